@@ -1,0 +1,53 @@
+"""Element formats: their names, other spellings and sizes."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from llmsize.errors import quoted
+
+WeightDtype = Literal["fp32", "bf16", "fp16"]
+
+WEIGHT_DTYPE_BYTES: Mapping[str, int] = {"fp32": 4, "bf16": 2, "fp16": 2}
+
+# llama.cpp's formats keep a 16-bit scale (and for `_1`, an offset) for every 32 elements.
+CACHE_DTYPE_BITS: Mapping[str, float] = {
+    "fp32": 32,
+    "bf16": 16,
+    "fp16": 16,
+    "fp8": 8,
+    "int8": 8,
+    "q8_0": 8.5,
+    "q5_1": 6,
+    "q5_0": 5.5,
+    "q4_1": 5,
+    "q4_0": 4.5,
+}
+
+_SPELLINGS = {
+    "fp32": ("float32", "f32", "float"),
+    "bf16": ("bfloat16",),
+    "fp16": ("float16", "f16", "half"),
+    "fp8": ("float8", "fp8_e4m3", "fp8_e5m2", "float8_e4m3fn", "float8_e5m2"),
+}
+_CANONICAL = {spelling: name for name, others in _SPELLINGS.items() for spelling in others}
+
+
+def canonical_dtype(value: object) -> str:
+    name = str(value).strip().lower().removeprefix("torch.")
+    return _CANONICAL.get(name, name)
+
+
+def parse_weight_dtype(value: object) -> str:
+    if canonical_dtype(value) in CACHE_DTYPE_BITS.keys() - WEIGHT_DTYPE_BYTES.keys():
+        raise ValueError(f"{quoted(value)} is a quantization; give it to `weights --quant`")
+    return _parse(value, WEIGHT_DTYPE_BYTES)
+
+
+def parse_cache_dtype(value: object) -> str:
+    return _parse(value, CACHE_DTYPE_BITS)
+
+
+def _parse(value: object, known: Mapping[str, float]) -> str:
+    if (name := canonical_dtype(value)) not in known:
+        raise ValueError(f"{quoted(value)} is not a known format; choose from {', '.join(known)}")
+    return name
