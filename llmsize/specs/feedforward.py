@@ -1,0 +1,55 @@
+"""Parts that work on each token alone."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from llmsize.specs.fields import Count, Positive, Size
+from llmsize.specs.part import Part
+
+
+class Mlp(Part):
+    """A feed-forward network."""
+
+    key = "mlp"
+
+    width: Size | None = None
+    expand: Positive | None = Field(None, description="Without width: this times hidden_size.")
+    gated: bool = Field(True, description="Three matrices, as in SwiGLU, and not two.")
+    bias: bool = False
+    fused: bool = Field(False, description="The checkpoint holds gate and up as one matrix.")
+
+    def inner_size(self, hidden_size: int) -> int:
+        return self.width or max(1, int(hidden_size * (self.expand or 0)))
+
+    @model_validator(mode="after")
+    def _has_a_width(self) -> Self:
+        if not (self.width or self.expand):
+            raise ValueError("width is missing; add it")
+        return self
+
+
+class Moe(Part):
+    """A mixture of experts: each token goes through `top_k` of them, and the shared one."""
+
+    key = "moe"
+
+    experts: Size
+    top_k: Size
+    width: Size = Field(description="The width of one routed expert.")
+    shared_width: Count = Field(0, description="The shared experts' widths, summed.")
+    shared_gate: bool = Field(False, description="A sigmoid gate on the shared expert.")
+    latent_dim: Size | None = Field(None, description="Routed experts work at this size.")
+    gated: bool = Field(True, description="Three matrices an expert, and not two.")
+    bias: bool = Field(False, description="Biases in the routed experts.")
+    shared_bias: bool = Field(False, description="Biases in the shared and latent matrices.")
+    router_bias: bool = False
+
+
+class LayerEmbedding(Part):
+    """A small embedding table of the layer's own, gated by the hidden state."""
+
+    key = "layer_embedding"
+
+    width: Size
+    vocab_size: Size | None = Field(None, description="Default: the model's.")

@@ -1,0 +1,123 @@
+"""A whole model: its settings, its distinct blocks, and the order they come in."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import chain, cycle, islice, repeat
+from typing import Annotated, Any, Literal, NamedTuple, get_args
+
+from pydantic import BeforeValidator, Field
+
+from llmsize.dtypes import WeightDtype, canonical_dtype
+from llmsize.errors import FieldPath
+from llmsize.specs.attention import AnyAttention
+from llmsize.specs.feedforward import LayerEmbedding, Mlp, Moe
+from llmsize.specs.fields import AnyCase, Count, Positive, Size, Spec, Tokens
+from llmsize.specs.origin import Origin
+from llmsize.specs.part import ExtraWeight
+from llmsize.specs.quantization import Scheme
+from llmsize.specs.recurrent import AnyRecurrent
+
+MAX_LAYERS = 10_000
+FORMAT_VERSION = 1
+
+AnyPart = AnyAttention | AnyRecurrent | Mlp | Moe | LayerEmbedding
+PART_TYPES: Mapping[str, type[AnyPart]] = {part.key: part for part in get_args(AnyPart)}
+
+NormKind = Literal["rms", "centered_rms", "layer", "layer_no_bias", "plain"]
+Dtype = Annotated[WeightDtype, BeforeValidator(canonical_dtype)]
+
+
+def _as_schemes(value: Any) -> Any:
+    """Let one scheme stand without its list, and a format without its scheme."""
+    entries = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    return [{"format": entry} if isinstance(entry, str) else entry for entry in entries]
+
+
+class Extras(Spec):
+    """What ships beside the language model."""
+
+    vision: Count = Field(0, description="Parameters of the vision tower and its projector.")
+    mtp_layers: Annotated[Count, Field(le=MAX_LAYERS)] = Field(
+        0, description="Multi-token-prediction layers."
+    )
+    mtp_block: str | None = Field(None, description="Their block. Default: the last layer's.")
+
+
+class Settings(Spec):
+    """Everything about a model that is not in a block."""
+
+    name: str = Field("model", description="Default: the file's name.")
+    source: str | None = Field(None, description="The Hub id that the figures come from.")
+    vocab_size: Size
+    hidden_size: Size
+    layers: Annotated[Size, Field(le=MAX_LAYERS)]
+    context: Tokens | None = Field(None, description="The longest sequence. Default: no limit.")
+    tie_embeddings: bool = Field(False, description="The head shares the embedding's weights.")
+    norm: Annotated[NormKind, AnyCase] = Field(
+        "rms",
+        description="RMSNorm, RMSNorm scaled by 1 + weight, LayerNorm with or without a bias, "
+        "or LayerNorm with no parameters.",
+    )
+    learned_positions: bool = Field(False, description="A table with a row for each position.")
+    position_offset: Count = Field(0, description="Unused rows at the start of that table.")
+    embedding_dim: Size | None = Field(
+        None, description="The embedding and head work at this size, through projections."
+    )
+    embedding_norm: bool = Field(False, description="A norm after the embedding.")
+    final_norm: bool = Field(True, description="A norm before the head.")
+    head_bias: bool = False
+    logit_softcap: Positive | None = Field(None, description="Squash the logits with tanh.")
+    extra_weights: tuple[ExtraWeight, ...] = ()
+    dtype: Dtype = Field("bf16", description="The format of weights that are not quantized.")
+    quantization: Annotated[tuple[Scheme, ...], BeforeValidator(_as_schemes)] = ()
+    kv_dtype: Annotated[Literal["fp8"], BeforeValidator(canonical_dtype)] | None = Field(
+        None, description="The KV format that the checkpoint asks its engine for."
+    )
+    state_dtype: Dtype = Field("fp32", description="The format of recurrent state.")
+    extras: Extras | None = None
+    omitted: tuple[str, ...] = Field((), description="What the source declares and is not counted.")
+
+
+class Run(NamedTuple):
+    """Consecutive layers with the same block."""
+
+    block: str
+    layers: int
+
+
+@dataclass(frozen=True)
+class Model:
+    """A language model's architecture. `llmsize.load` makes one; its fields are internal."""
+
+    settings: Settings
+    blocks: Mapping[str, tuple[AnyPart, ...]]
+    pattern: tuple[Run, ...]
+    first: tuple[Run, ...] = ()
+    origin: Origin = field(default=Origin(), repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    @property
+    def layer_blocks(self) -> list[str]:
+        """Each layer's block: `first`, then `pattern` over and over."""
+        runs = chain(self.first, cycle(self.pattern))
+        names = chain.from_iterable(repeat(run.block, run.layers) for run in runs)
+        return list(islice(names, self.settings.layers))
+
+    def parts(self) -> Iterator[tuple[FieldPath, AnyPart]]:
+        """Every distinct part, with the path that `--set` knows it by."""
+        for name, block in self.blocks.items():
+            for part in block:
+                yield ("blocks", name, part.key), part
+
+    def with_settings(self, **changes: object) -> "Model":
+        """For values that are already valid."""
+        return replace(self, settings=self.settings.model_copy(update=changes))
+
+    def as_shipped(self) -> "Model":
+        """With the quantization that some checkpoints declare only in a file of its own."""
+        if self.settings.quantization:
+            return self
+        return self.with_settings(**self.origin.shipped_format(self.settings.layers))

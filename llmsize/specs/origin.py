@@ -1,0 +1,55 @@
+"""Where a model came from. It travels with the model, and is no part of its value."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from llmsize.errors import FieldPath, LlmsizeError, Position, Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    label: str | None = None
+    """The file, preset or Hub id, as the user named it."""
+    notes: tuple[str, ...] = ()
+    """What the reading assumed, to be shown with every answer."""
+    problems: tuple[Problem, ...] = ()
+    """Doubts about the file that did not stop the reading."""
+    config: Mapping[str, Any] | None = field(default=None, repr=False)
+    """The Hugging Face config, unless `--set` has made the model differ from it."""
+    checkpoint: Path | str | None = None
+    """The folder, GGUF file or Hub id where the weights would be."""
+    shipped_format: Callable[[int], Mapping[str, Any]] = lambda layers: {}
+    """Settings from a quantization file beside the config, which is read only when asked for."""
+    spelling: Callable[[FieldPath], FieldPath] = lambda path: path
+    """From a spec field to the key that set it in the file."""
+    locate: Callable[[FieldPath], Position | None] = lambda path: None
+    """From a key in the file to its place there."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Origin)
+
+    def __hash__(self) -> int:
+        return 0
+
+    def in_file(self, problem: Problem) -> Problem:
+        """A problem with a spec field, restated for the file that the user has open."""
+        return self.placed(replace(problem, field=self.spelling(problem.field)))
+
+    def placed(self, problem: Problem) -> Problem:
+        if problem.position or not problem.field:
+            return problem
+        return replace(problem, position=self.locate(problem.field))
+
+    def error(self, problem: Problem) -> LlmsizeError:
+        return LlmsizeError(self.in_file(problem), self.label)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The problems that may mean a figure is not the one that the user wanted."""
+        return tuple(
+            self.placed(problem).describe(self.label)
+            for problem in self.problems
+            if problem.kind != "unused-window"
+        )

@@ -1,0 +1,80 @@
+"""From a list of layers to named blocks and the shortest pattern that gives it."""
+
+from collections.abc import Sequence
+from itertools import accumulate, groupby, pairwise
+
+from llmsize.specs.attention import Attention, CompressedAttention, LatentAttention
+from llmsize.specs.expand import DEFAULT_BLOCK
+from llmsize.specs.model import AnyPart, Model, Run, Settings
+
+Block = tuple[AnyPart, ...]
+
+
+def model_from_layers(settings: Settings, layers: Sequence[Block]) -> Model:
+    # Layers nearly always share their part objects, and identities compare far quicker.
+    identities = [tuple(map(id, block)) for block in layers]
+    by_identity = dict(zip(identities, layers, strict=True))
+    distinct = list(dict.fromkeys(by_identity.values())) if len(by_identity) > 1 else [layers[0]]
+    names = _block_names(distinct)
+    name_of = {key: names[distinct.index(block)] for key, block in by_identity.items()}
+    first, pattern = _first_and_pattern([name_of[key] for key in identities])
+    return Model(settings, dict(zip(names, distinct, strict=True)), pattern, first)
+
+
+def _block_names(blocks: Sequence[Block]) -> list[str]:
+    """Name each block for what sets it apart from the others."""
+    if len(blocks) == 1:
+        return [DEFAULT_BLOCK]
+    traits = [[word for part in block for word in _traits(part)] for block in blocks]
+    common = set.intersection(*map(set, traits))
+    names: list[str] = []
+    for words in traits:
+        name = "_".join(word for word in words if word not in common) or "plain"
+        names.append(f"{name}_{len(names) + 1}" if name in names else name)
+    return names
+
+
+def _traits(part: AnyPart) -> list[str]:
+    match part:
+        case Attention():
+            reach = "local" if part.window else "chunked" if part.chunk else "global"
+            return [reach, *["shared"] * part.shared_kv, *["rope"] * bool(part.rope)]
+        case LatentAttention():
+            return [part.key, *["indexer"] * bool(part.indexer)]
+        case CompressedAttention():
+            return [f"pool{part.ratio}" if part.ratio else "local"]
+    return [{"mlp": "dense", "moe": "sparse"}.get(part.key, part.key)]
+
+
+def _first_and_pattern(names: list[str]) -> tuple[tuple[Run, ...], tuple[Run, ...]]:
+    """Split where the fewest runs, and then the fewest layers, need to be written."""
+    if len(set(names)) == 1:
+        return (), (Run(names[0], 1),)
+    periods = _suffix_periods(names)
+    changes = [0, *accumulate(left != right for left, right in pairwise(names))]
+
+    def cost(start: int) -> tuple[int, int]:
+        end = start + periods[start]
+        runs_before = changes[start - 1] + 1 if start else 0
+        return runs_before + changes[end - 1] - changes[start] + 1, end
+
+    # The pattern must come round again, or it is no guide to layers that `--set` adds.
+    repeating = [start for start, period in enumerate(periods) if start + period < len(names)]
+    start = min([0, *repeating], key=cost)
+    return _runs(names[:start]), _runs(names[start : start + periods[start]])
+
+
+def _suffix_periods(names: list[str]) -> list[int]:
+    """The shortest period of `names[i:]` for each i, by the prefix function of the reverse."""
+    backwards = names[::-1]
+    borders = [0]
+    for name in backwards[1:]:
+        border = borders[-1]
+        while border and name != backwards[border]:
+            border = borders[border - 1]
+        borders.append(border + (name == backwards[border]))
+    return [length - border for length, border in enumerate(borders, start=1)][::-1]
+
+
+def _runs(names: list[str]) -> tuple[Run, ...]:
+    return tuple(Run(name, len(list(run))) for name, run in groupby(names))
