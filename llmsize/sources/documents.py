@@ -1,0 +1,134 @@
+"""From the bytes of a JSON or YAML file to plain data, within stated limits."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from llmsize.errors import FieldPath, LlmsizeError, Position, Problem
+from llmsize.sources.yaml_text import MAX_DEPTH, TOO_DEEP, locate_in_yaml, parse_yaml
+from llmsize.units import MIB, format_bytes
+
+MAX_FILE_BYTES = 16 * MIB
+
+_JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}\[\]]')
+
+
+class Document(NamedTuple):
+    data: dict[str, Any]
+    locate: Callable[[FieldPath], Position | None]
+    problems: tuple[Problem, ...] = ()
+
+
+def read_document(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            return read_stream(file, path.suffix)
+    except OSError as error:
+        raise _unreadable(f"cannot be read ({error.strerror}); check the path") from None
+
+
+def read_stream(stream: BinaryIO, suffix: str = "") -> Document:
+    raw = stream.read(MAX_FILE_BYTES + 1)
+    if len(raw) > MAX_FILE_BYTES:
+        limit = format_bytes(MAX_FILE_BYTES)
+        raise _unreadable(f"is over the limit of {limit}; give the model's config.json or spec")
+    try:
+        text = raw.decode(json.detect_encoding(raw))
+    except UnicodeDecodeError as error:
+        raise _unreadable(f"byte {error.start} is not UTF-8 text; save the file as UTF-8") from None
+    _refuse_stand_ins(text.lstrip()[:100])
+    is_json = suffix.lower() == ".json" or (
+        suffix.lower() not in (".yaml", ".yml") and re.match(r'\s*\{\s*"', text)
+    )
+    data, problems = _parse_json(text) if is_json else (parse_yaml(text), ())
+    if data is None:
+        raise _unreadable("is empty; give a spec or a config.json")
+    if not isinstance(data, dict):
+        raise _unreadable("holds no keys and values; give a spec or a config.json")
+    return Document(data, partial(_locate_in_json if is_json else locate_in_yaml, text), problems)
+
+
+def _refuse_stand_ins(start: str) -> None:
+    """Name what people end up with when a download goes wrong."""
+    if not start:
+        raise _unreadable("is empty; give a spec or a config.json")
+    if start.startswith("<") and not start.startswith("<<"):
+        raise _unreadable("is a web page; download the raw file, or give the Hub id")
+    if start.startswith("version https://git-lfs"):
+        raise _unreadable("is a Git LFS pointer; run `git lfs pull`")
+
+
+def _parse_json(text: str) -> tuple[Any, tuple[Problem, ...]]:
+    repeated: list[str] = []
+
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        result = dict(pairs)
+        if len(result) < len(pairs):
+            repeated.extend(Counter(key for key, value in pairs if result[key] != value))
+        return result
+
+    try:
+        data = json.loads(text, object_pairs_hook=mapping)
+    except json.JSONDecodeError as error:
+        raise _unreadable(_json_advice(error), Position(error.lineno, error.colno)) from None
+    except RecursionError:
+        raise _unreadable(TOO_DEEP) from None
+    except ValueError:
+        raise _unreadable("holds a number with thousands of digits; correct it") from None
+    if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(data):
+        raise _unreadable(TOO_DEEP)
+    advice = "is given twice with different values, and the last is used; remove one"
+    return data, tuple(Problem("duplicate-key", advice, (key,)) for key in repeated)
+
+
+def _json_advice(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
+    if not after or error.msg.startswith("Unterminated string"):
+        return "the JSON is cut short; download or save it again"
+    if after.startswith(("//", "/*", "#")):
+        return "JSON has no comments; remove this one"
+    if re.fullmatch(r"\d,\d{3}", before[-2:] + after[:3]):
+        return "JSON numbers have no thousands separators; remove the comma"
+    if (before.endswith(",") and after[0] in "}]") or re.match(r",\s*[}\]]", after):
+        return "JSON allows no comma before a closing bracket; remove it"
+    return f"is not valid JSON ({error.msg}); correct it here"
+
+
+def _is_too_deep(data: Any) -> bool:
+    level = [data]
+    for _ in range(MAX_DEPTH):
+        level = [child for value in level for child in _containers_in(value)]
+    return bool(level)
+
+
+def _containers_in(value: Any) -> Iterator[Any]:
+    children = value.values() if isinstance(value, dict) else value if type(value) is list else ()
+    return (child for child in children if isinstance(child, dict | list))
+
+
+def _locate_in_json(text: str, field: FieldPath) -> Position | None:
+    """The last key that is `field`, or failing that, the longest start of it."""
+    wanted = [json.dumps(key, ensure_ascii=False) for key in field]
+    trail: list[str] = []
+    best = (0, 0)
+    for token in _JSON_TOKEN.finditer(text):
+        if token[0] in "{[":
+            trail.append("")
+        elif token[0] in "}]":
+            trail.pop()
+        elif token[2]:
+            trail[-1] = token[1]
+            if trail == wanted[: len(trail)]:
+                best = max(best, (len(trail), token.start()))
+    depth, offset = best
+    if not depth:
+        return None
+    return Position(text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
+
+
+def _unreadable(message: str, position: Position | None = None) -> LlmsizeError:
+    return LlmsizeError(Problem("unreadable", message, position=position))

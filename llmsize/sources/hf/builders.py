@@ -1,0 +1,130 @@
+"""The parts and layer schedules that many families share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.rope import read_rope
+from llmsize.specs.attention import Attention, LatentAttention
+from llmsize.specs.feedforward import Mlp, Moe
+from llmsize.specs.model import AnyPart, NormKind
+from llmsize.specs.part import ExtraWeight, Part
+from llmsize.specs.schedule import Block
+
+P = TypeVar("P", bound=Part)
+
+_IS_LOCAL = {"sliding_attention": True, "full_attention": False, "attention": False}
+IS_RECURRENT = {
+    "linear_attention": True,
+    "mamba": True,
+    "conv": True,
+    "full_attention": False,
+    "attention": False,
+}
+
+
+class Decoder(NamedTuple):
+    """What an importer returns: each layer's parts, and the settings that differ from Llama's."""
+
+    layers: Sequence[Block]
+    norm: NormKind = "rms"
+    learned_positions: bool = False
+    position_offset: int = 0
+    embedding_dim: int | None = None
+    embedding_norm: bool = False
+    final_norm: bool = True
+    head_bias: bool = False
+    logit_softcap: float | None = None
+    extra_weights: tuple[ExtraWeight, ...] = ()
+    mtp_like_layer: int | None = None
+    """The layer whose block an MTP layer repeats. With none, declared MTP layers are omitted."""
+
+
+Importer = Callable[[Config], Decoder]
+
+
+def stack(config: Config, *columns: AnyPart | Sequence[AnyPart]) -> list[Block]:
+    """The layers, from parts that all layers have and from lists with a part for each."""
+    lists = [part if isinstance(part, Sequence) else [part] * config.layers for part in columns]
+    return list(zip(*lists, strict=True))
+
+
+def choose(flags: Iterable[object], if_true: AnyPart, if_false: AnyPart) -> list[AnyPart]:
+    return [if_true if flag else if_false for flag in flags]
+
+
+def changed(part: P, **changes: object) -> P:
+    return part.model_copy(update=changes)
+
+
+def grouped_attention(config: Config, **traits: Any) -> Attention:
+    """Attention with Llama's keys. `traits` are fields that the family sets in its own way."""
+    if "kv_heads" not in traits:
+        traits["kv_heads"] = config.optional_size("num_key_value_heads")
+    if "head_dim" not in traits:
+        traits["head_dim"] = config.optional_size("head_dim")
+    if "bias" not in traits:
+        traits["bias"] = config.flag("attention_bias")
+    if "rope" not in traits:
+        traits["rope"] = read_rope(config)
+    return Attention(heads=config.size("num_attention_heads"), **traits)
+
+
+def multi_head_attention(config: Config, **traits: Any) -> Attention:
+    """For families with no keys for KV heads or head size."""
+    return Attention(heads=config.size("num_attention_heads"), **traits)
+
+
+def latent_attention(config: Config, **traits: Any) -> LatentAttention:
+    if "rope" not in traits:
+        traits["rope"] = read_rope(config)
+    heads = config.size("num_attention_heads")
+    return LatentAttention(
+        heads=heads,
+        q_rank=config.optional_size("q_lora_rank"),
+        kv_rank=config.size("kv_lora_rank"),
+        nope_dim=config.count("qk_nope_head_dim"),
+        rope_dim=config.size("qk_rope_head_dim"),
+        v_dim=config.optional_size("v_head_dim") or max(1, config.hidden_size // heads),
+        bias=config.flag("attention_bias"),
+        **traits,
+    )
+
+
+def mlp(config: Config, width_key: str = "intermediate_size", **traits: Any) -> Mlp:
+    return Mlp(width=config.size(width_key), **traits)
+
+
+def moe(config: Config, width_key: str = "moe_intermediate_size", **traits: Any) -> Moe:
+    return Moe(
+        experts=config.size("num_experts"),
+        top_k=config.size("num_experts_per_tok"),
+        width=config.size(width_key),
+        **traits,
+    )
+
+
+def moe_with_shared_experts(config: Config, **traits: Any) -> Moe:
+    """Shared experts that are as wide as the routed ones."""
+    shared_width = config.count("n_shared_experts") * config.size("moe_intermediate_size")
+    return moe(config, shared_width=shared_width, **traits)
+
+
+def all_but_every(config: Config, period: int) -> list[bool]:
+    """True for each layer, except the last of every `period`."""
+    return [(layer + 1) % period != 0 for layer in range(config.layers)]
+
+
+def local_layers(config: Config, otherwise: Sequence[bool]) -> Sequence[bool]:
+    return config.per_layer("layer_types", _IS_LOCAL) or otherwise
+
+
+def windowed(config: Config, attention: Attention, **changes: object) -> Attention:
+    return changed(attention, window=config.tokens("sliding_window"), **changes)
+
+
+def sparse_layers(config: Config, leading_dense_key: str = "first_k_dense_replace") -> list[bool]:
+    if listed := config.per_layer("mlp_layer_types", {"dense": False, "sparse": True}):
+        return listed
+    dense = config.count(leading_dense_key)
+    return [layer >= dense for layer in range(config.layers)]

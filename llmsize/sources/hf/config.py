@@ -1,0 +1,201 @@
+"""A typed reader over one config, which remembers what it was asked for."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+from llmsize.errors import FieldPath, LlmsizeError, ProblemKind, bad_field, quoted
+from llmsize.specs.model import MAX_LAYERS
+from llmsize.units import parse_positive, parse_size, parse_tokens
+
+T = TypeVar("T")
+
+# Importers ask for the first name. Any of the others serves where it is absent.
+SPELLINGS: Mapping[str, tuple[str, ...]] = {
+    names[0]: names
+    for names in (
+        ("hidden_size", "n_embd", "n_embed", "d_model"),
+        ("num_hidden_layers", "n_layer", "n_layers", "num_layers"),
+        ("num_attention_heads", "n_head", "n_heads"),
+        ("num_key_value_heads", "num_kv_heads"),
+        ("max_position_embeddings", "n_positions", "max_seq_len", "model_max_length"),
+        ("num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts"),
+        (
+            "num_experts_per_tok",
+            "num_experts_per_token",
+            "moe_k",
+            "moe_topk",
+            "top_k_experts",
+            "experts_per_token",
+        ),
+        ("n_shared_experts", "num_shared_experts", "moe_num_shared_experts"),
+        ("num_nextn_predict_layers", "num_mtp_layers", "mtp_num_hidden_layers", "num_mtp_modules"),
+        ("tie_word_embeddings", "tie_embedding"),
+        ("layer_types", "layers_block_type"),
+        ("dtype", "torch_dtype"),
+        ("rope_theta", "rotary_emb_base"),
+        ("partial_rotary_factor", "rotary_pct"),
+        ("rope_type", "type"),
+        ("mamba_n_groups", "n_groups"),
+        ("mamba_d_conv", "conv_kernel"),
+        ("mamba_conv_bias", "use_conv_bias"),
+        ("mamba_d_state", "state_size", "ssm_state_size"),
+        ("mamba_expand", "expand"),
+        ("mamba_dt_rank", "time_step_rank"),
+        ("mamba_ssm_dtype", "mamba_ssm_cache_dtype"),
+    )
+}
+
+
+@dataclass
+class Config:
+    """A key that the file lacks takes the family's default; with none, it is null."""
+
+    data: Mapping[str, Any]
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    path: FieldPath = ()
+    asked: set[str] = field(default_factory=set)
+    defaulted_sizes: dict[str, int] = field(default_factory=dict)
+    sections: list["Config"] = field(default_factory=list)
+
+    def spelling(self, key: str) -> str:
+        """The name that `key` goes by in this file."""
+        if key not in self.data:
+            for name in SPELLINGS.get(key, ()):
+                if name in self.data:
+                    return name
+        return key
+
+    def has(self, key: str) -> bool:
+        self.asked.add(key)
+        return self.spelling(key) in self.data
+
+    def raw(self, key: str) -> Any:
+        self.asked.add(key)
+        return self.data.get(self.spelling(key), self.defaults.get(key))
+
+    def optional(self, key: str, parse: Callable[[Any], T]) -> T | None:
+        if (value := self.raw(key)) is None:
+            return None
+        try:
+            return parse(value)
+        except ValueError as error:
+            raise self.error(key, str(error)) from None
+
+    def optional_size(self, key: str) -> int | None:
+        size = self.optional(key, parse_size)
+        if size and self.spelling(key) not in self.data:
+            self.defaulted_sizes[key] = size
+        return size
+
+    def size(self, key: str) -> int:
+        if (size := self.optional_size(key)) is None:
+            raise self.error(key, "is missing, and this model type has no default; add it")
+        return size
+
+    def count(self, key: str) -> int:
+        """A size that may be zero. Null is zero."""
+        return self.optional(key, _parse_count) or 0
+
+    def tokens(self, key: str) -> int | None:
+        """A context or window. Configs turn one off with null or 0."""
+        return None if self.raw(key) == 0 else self.optional(key, parse_tokens)
+
+    def number(self, key: str) -> float | None:
+        return self.optional(key, parse_positive)
+
+    def flag(self, key: str) -> bool:
+        return bool(self.optional(key, _parse_flag))
+
+    def text(self, key: str) -> str | None:
+        return self.optional(key, _parse_text)
+
+    def listed(self, key: str, parse: Callable[[Any], T]) -> list[T] | None:
+        return self.optional(key, partial(_parse_list, parse=parse))
+
+    def indices(self, key: str) -> frozenset[int] | None:
+        found = self.listed(key, _parse_count)
+        return None if found is None else frozenset(found)
+
+    def per_layer(self, key: str, meanings: Mapping[Any, T]) -> list[T] | None:
+        """A list with an entry for each layer. Entries for MTP layers may follow."""
+        if (entries := self.schedule(key, meanings)) is None:
+            return None
+        if not 0 <= len(entries) - self.layers <= self.count("num_nextn_predict_layers"):
+            message = f"has {len(entries)} entries for {self.layers} layers; give one for each"
+            raise self.error(key, message, "layer-list")
+        return entries[: self.layers]
+
+    def schedule(self, key: str, meanings: Mapping[Any, T]) -> list[T] | None:
+        """A list, or a string of letters, with each entry replaced by its meaning."""
+        if (entries := self.raw(key)) in (None, [], ""):
+            return None
+        if not isinstance(entries, list | str) or len(entries) > 2 * MAX_LAYERS:
+            raise self.error(key, f"expected a list of at most {MAX_LAYERS:,} layers")
+        try:
+            return [meanings[entry] for entry in entries]
+        except (KeyError, TypeError):
+            odd = next(entry for entry in entries if entry not in list(meanings))
+            known = ", ".join(map(str, meanings))
+            raise self.error(key, f"{quoted(odd)} is not one of {known}") from None
+
+    def section(self, key: str, defaults: Mapping[str, Any] | None = None) -> "Config":
+        """A nested mapping. One that is absent is empty."""
+        data = self.optional(key, _parse_mapping) or {}
+        self.sections.append(Config(data, defaults or {}, (*self.path, self.spelling(key))))
+        return self.sections[-1]
+
+    @cached_property
+    def layers(self) -> int:
+        if (layers := self.size("num_hidden_layers")) > MAX_LAYERS:
+            raise self.error("num_hidden_layers", f"is past the limit of {MAX_LAYERS:,} layers")
+        return layers
+
+    @cached_property
+    def hidden_size(self) -> int:
+        return self.size("hidden_size")
+
+    def walk(self) -> Iterator["Config"]:
+        yield self
+        for section in self.sections:
+            yield from section.walk()
+
+    def field_of(self, key: str) -> FieldPath:
+        return (*self.path, self.spelling(key))
+
+    def error(self, key: str, message: str, kind: ProblemKind = "bad-value") -> LlmsizeError:
+        return bad_field(self.field_of(key), message, kind)
+
+    def unsupported(self, key: str, what: str) -> LlmsizeError:
+        return self.error(key, f"{what} is not supported; describe it in a spec", "unsupported")
+
+
+def _parse_count(value: object) -> int:
+    return parse_size(value, minimum=0)
+
+
+def _parse_flag(value: object) -> bool:
+    if isinstance(value, str) and value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    if value not in (True, False):
+        raise ValueError(f"expected true or false, not {quoted(value)}")
+    return bool(value)
+
+
+def _parse_text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"expected a name, not {quoted(value)}")
+    return value.strip().lower()
+
+
+def _parse_list(value: object, parse: Callable[[Any], T]) -> list[T]:
+    if not isinstance(value, list):
+        raise ValueError(f"expected a list, not {quoted(value)}")
+    return [parse(entry) for entry in value]
+
+
+def _parse_mapping(value: object) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise ValueError(f"expected keys and values, not {quoted(value)}")
+    return value

@@ -1,0 +1,173 @@
+"""Choosing a config's importer, and reading what every family spells alike."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from llmsize.dtypes import WEIGHT_DTYPE_BYTES, canonical_dtype
+from llmsize.errors import FieldPath, LlmsizeError, Problem, quoted, suggestion
+from llmsize.sources.hf.builders import Decoder
+from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.near_misses import near_misses
+from llmsize.sources.hf.quantization import read_quantization
+from llmsize.sources.hf.table import IMPORTERS, NOT_DECODERS, WRAPPERS, Wrapper
+from llmsize.specs.expand import validated
+from llmsize.specs.model import Extras, Model, Settings
+from llmsize.specs.origin import Origin
+from llmsize.specs.schedule import model_from_layers
+
+# The config key behind each spec field that can make a shape impossible.
+_CONFIG_KEYS = {
+    "heads": "num_attention_heads",
+    "kv_heads": "num_key_value_heads",
+    "head_dim": "head_dim",
+    "rope_dim": "qk_rope_head_dim",
+    "top_k": "num_experts_per_tok",
+    "groups": "mamba_n_groups",
+    "key_heads": "linear_num_key_heads",
+    "out_groups": "o_groups",
+    "shared_kv": "num_kv_shared_layers",
+    "scaling": "rope_scaling",
+    "context": "max_position_embeddings",
+}
+
+
+@cache
+def family_defaults() -> Mapping[str, Mapping[str, Any]]:
+    text = Path(__file__).with_name("defaults.yaml").read_bytes()
+    defaults: dict[str, Mapping[str, Any]] = yaml.load(text, yaml.CSafeLoader)
+    return defaults
+
+
+def import_config(data: Mapping[str, Any], name: str, origin: Origin, as_type: str | None) -> Model:
+    root = Config(data)
+    model_type = _model_type(root, as_type)
+    root.defaults = family_defaults()[model_type]
+    wrapper = WRAPPERS.get(model_type)
+    text, text_type = _language_model(root, model_type, wrapper)
+    try:
+        decoder = IMPORTERS[text_type](text)
+    except ValidationError:  # Each key was in range, so a product of them was not.
+        raise LlmsizeError("its sizes multiply out to one past the limits; check them") from None
+
+    notes = [f"Read as {model_type}, as asked; nothing confirms that it is one."] * bool(as_type)
+    fields = {"name": name, "vocab_size": text.size("vocab_size"), "hidden_size": text.hidden_size}
+    fields |= {
+        key: value for key, value in decoder._asdict().items() if key in Settings.model_fields
+    }
+    fields |= {
+        "source": origin.checkpoint if isinstance(origin.checkpoint, str) else None,
+        "layers": len(decoder.layers),
+        "context": text.tokens("max_position_embeddings"),
+        "tie_embeddings": _is_tied(root, text, wrapper),
+    }
+    fields |= _dtypes(root, text, notes) | read_quantization(root, text, len(decoder.layers))
+    model = model_from_layers(validated(Settings, fields, ()), decoder.layers)
+    model = _with_extras(model, decoder, root, text, wrapper)
+
+    if defaulted := text.defaulted_sizes:
+        listed = ", ".join(f"{key}={size}" for key, size in defaulted.items())
+        notes.append(f"Not in the config, so {text_type}'s defaults: {listed}.")
+    problems = (*origin.problems, *_unused_window(text, model), *near_misses(root))
+    spelling = partial(_config_key, text)
+    origin = replace(origin, notes=tuple(notes), problems=problems, config=data, spelling=spelling)
+    return replace(model, origin=origin)
+
+
+def _model_type(config: Config, as_type: str | None) -> str:
+    known = sorted([*IMPORTERS, *WRAPPERS])
+    if as_type:
+        if (chosen := as_type.strip().lower()) not in known:
+            advice = suggestion(chosen, known, "docs/models.md lists them")
+            raise LlmsizeError(f"--as: {quoted(as_type)} is not a known model type; {advice}")
+        return chosen
+    if not (model_type := config.text("model_type")):
+        raise config.error("model_type", "is missing; add it, or name the type with --as")
+    if model_type not in known:
+        raise _unknown_type(config, model_type)
+    return model_type
+
+
+def _unknown_type(config: Config, model_type: str) -> LlmsizeError:
+    if model_type in NOT_DECODERS or config.data.get("is_encoder_decoder") is True:
+        message = f"{model_type} has an encoder and is not a decoder-only model; give one that is"
+    else:
+        message = (
+            f"{quoted(model_type)} is not a known model type; if it is built like one, say so "
+            "(--as llama), or measure it with `llmsize validate --against transformers`"
+        )
+    return config.error("model_type", message, "unsupported")
+
+
+def _language_model(root: Config, model_type: str, wrapper: Wrapper | None) -> tuple[Config, str]:
+    if not root.raw("text_config"):
+        text_type = wrapper.text_type if wrapper else model_type
+        if wrapper and not root.has("hidden_size"):
+            raise root.error("text_config", "is missing; give the model's whole config")
+        root.defaults = {**root.defaults, **family_defaults()[text_type]}
+        return root, text_type
+    text, text_type = root.section("text_config"), model_type
+    if wrapper:
+        stated = text.text("model_type")
+        text_type = stated if stated and stated != model_type else wrapper.text_type
+        if text_type not in IMPORTERS:
+            raise _unknown_type(text, text_type)
+    text.defaults = family_defaults()[text_type]
+    return text, text_type
+
+
+def _is_tied(root: Config, text: Config, wrapper: Wrapper | None) -> bool:
+    """What the file states comes before either default."""
+    key = "tie_word_embeddings"
+    order = (text, root) if not wrapper or wrapper.text_decides_tying else (root, text)
+    return next((config for config in order if config.has(key)), order[0]).flag(key)
+
+
+def _dtypes(root: Config, text: Config, notes: list[str]) -> dict[str, Any]:
+    dtype = canonical_dtype(root.raw("dtype") or text.raw("dtype"))
+    if dtype not in WEIGHT_DTYPE_BYTES:
+        notes.append("The config names no 16- or 32-bit dtype, so sizes in bytes assume bf16.")
+        dtype = "bf16"
+    state_dtype = canonical_dtype(text.raw("mamba_ssm_dtype"))
+    return {"dtype": dtype} | (
+        {"state_dtype": state_dtype} if state_dtype in WEIGHT_DTYPE_BYTES else {}
+    )
+
+
+def _with_extras(
+    model: Model, decoder: Decoder, root: Config, text: Config, wrapper: Wrapper | None
+) -> Model:
+    extras: dict[str, Any] = {}
+    omitted = ["audio"] * bool(root.raw("audio_config"))
+    if root.raw("vision_config"):
+        vision = root.section("vision_config", root.defaults.get("vision_config"))
+        extras["vision"] = wrapper.tower(root, vision, text.hidden_size) if wrapper else 0
+        omitted += ["vision"] * (not extras["vision"])
+    if text.has("num_nextn_predict_layers") and (layers := text.count("num_nextn_predict_layers")):
+        if decoder.mtp_like_layer is None:
+            omitted.append("mtp")
+        else:
+            blocks = model.layer_blocks
+            block = blocks[decoder.mtp_like_layer]
+            extras |= {"mtp_layers": layers, "mtp_block": None if block == blocks[-1] else block}
+    if not (extras or omitted):
+        return model
+    counted = validated(Extras, extras, ()) if any(extras.values()) else None
+    return model.with_settings(extras=counted, omitted=tuple(omitted))
+
+
+def _unused_window(text: Config, model: Model) -> Iterator[Problem]:
+    window = text.data.get("sliding_window")
+    if window and not any(getattr(part, "window", None) for _, part in model.parts()):
+        message = f"is {quoted(window)}, and no layer uses it; turn it on, or set it to null"
+        yield Problem("unused-window", message, text.field_of("sliding_window"))
+
+
+def _config_key(text: Config, field: FieldPath) -> FieldPath:
+    key = _CONFIG_KEYS.get(str(field[-1])) if field else None
+    return text.field_of(key) if key else field

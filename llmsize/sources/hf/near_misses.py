@@ -1,0 +1,46 @@
+"""Keys that look like a misspelling of one that the family reads and the file lacks."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from llmsize.errors import Problem
+from llmsize.sources.hf.config import SPELLINGS, Config
+
+MAX_EDITS = 2
+
+# Published configs use these in their own right, and each is near a key that some family reads.
+_REAL_KEYS = frozenset(
+    {"head_dim", "qk_head_dim", "v_head_dim", "n_group", "top_k", "top_p", "num_heads", "use_mtp"}
+    | {"use_mla", "use_cla", "no_bias", "use_bias", "mlp_bias", "qkv_bias", "rope_dim", "bias"}
+    | {name for names in SPELLINGS.values() for name in names}
+)
+
+
+def near_misses(root: Config) -> Iterator[Problem]:
+    for config in root.walk():
+        lacking = frozenset(key for key in config.asked if config.spelling(key) not in config.data)
+        for key in config.data:
+            unread = key not in config.asked and key not in _REAL_KEYS
+            if unread and isinstance(key, str) and (meant := _meant(key, lacking)):
+                message = f"is not read, and {meant} is missing; did you mean {meant}?"
+                yield Problem("misspelt-key", message, (*config.path, key))
+
+
+@lru_cache(maxsize=16_384)
+def _meant(key: str, lacking: frozenset[str]) -> str | None:
+    typed = key.strip().lower().replace("-", "_")
+    names = [name for wanted in sorted(lacking) for name in SPELLINGS.get(wanted, (wanted,))]
+    near = (name for edits in range(MAX_EDITS + 1) for name in names if _within(typed, name, edits))
+    return next(near, None)
+
+
+def _within(left: str, right: str, edits: int) -> bool:
+    """Whether that many insertions, deletions and substitutions turn one into the other."""
+    if abs(len(left) - len(right)) > edits:
+        return False
+    while left and right and left[0] == right[0]:
+        left, right = left[1:], right[1:]
+    if not (left and right):
+        return True
+    tails = ((left[1:], right[1:]), (left[1:], right), (left, right[1:]))
+    return edits > 0 and any(_within(*tail, edits - 1) for tail in tails)

@@ -1,0 +1,202 @@
+"""What a config says about quantization, as schemes. Whatever is not understood is `unknown`."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from llmsize.errors import LlmsizeError, shortened
+from llmsize.sources.hf.config import Config
+from llmsize.specs.expand import validated
+from llmsize.specs.module_patterns import folded
+from llmsize.specs.quantization import Scheme
+
+Fields = dict[str, Any]
+
+_IGNORE_KEYS = (
+    "ignore",
+    "ignored_layers",
+    "exclude_modules",
+    "modules_to_not_convert",
+    "llm_int8_skip_modules",
+)
+_MODELOPT_FORMATS = {
+    "fp8": "fp8-tensor",
+    "fp8_per_channel_per_token": "fp8",
+    "fp8_pb_wo": "fp8-block",
+    "fp8_block_scales": "fp8-block",
+    "mxfp8": "mxfp8",
+    "mxfp4": "mxfp4",
+    "nvfp4": "nvfp4",
+    "nvfp4_awq": "nvfp4",
+    "w4a16_nvfp4": "nvfp4",
+}
+
+
+def read_quantization(root: Config, text: Config, layers: int) -> Fields:
+    """The `quantization` and `kv_dtype` settings, where the config has any."""
+    data = root.raw("quantization") or root.raw("quantization_config")
+    if not (data := data or text.raw("quantization_config")):
+        return {}
+    if isinstance(data, Mapping) and "expert_dtype" in text.data:
+        data = {"expert_dtype": text.data["expert_dtype"], **data}
+    return _settings(data, layers)
+
+
+def read_sidecar(data: Mapping[str, Any], layers: int) -> Fields:
+    """The same, from ModelOpt's hf_quant_config.json."""
+    return _settings(data.get("quantization", data), layers)
+
+
+def _settings(data: object, layers: int) -> Fields:
+    if not isinstance(data, Mapping):
+        return {"quantization": (Scheme(format="unknown", method=shortened(str(data))),)}
+    config = Config(data)
+    guess = "modelopt" if "quant_algo" in data else "mlx" if "bits" in data else "unnamed"
+    method = shortened(str(data.get("quant_method") or guess)).lower()
+    try:
+        ignore = [name for key in _IGNORE_KEYS for name in config.listed(key, str) or ()]
+        schemes = tuple(
+            _scheme(fields, ignore, layers) for fields in _READERS.get(method, _refuse)(config)
+        )
+    except LlmsizeError:
+        # Counts do not depend on this, so only the commands that price weights refuse.
+        schemes = (Scheme(format="unknown", method=method),)
+    cache = data.get("kv_cache_scheme") or data.get("kv_cache_quant_algo")
+    is_fp8 = cache.get("num_bits") == 8 if isinstance(cache, Mapping) else cache in ("FP8", "fp8")
+    return {"quantization": schemes, "kv_dtype": "fp8" if is_fp8 else None}
+
+
+def _scheme(fields: Fields, ignore: list[str], layers: int) -> Scheme:
+    """The ignore list is for catch-all schemes: a module that a scheme names is meant."""
+    targets = fields.get("targets", ())
+    is_catch_all = not targets or any(
+        name == "Linear" or name.startswith("re:") for name in targets
+    )
+    named = {
+        "targets": folded(targets, layers) or targets[:1],
+        "ignore": folded(ignore, layers) if is_catch_all else (),
+    }
+    return validated(Scheme, fields | named, ())
+
+
+def _refuse(config: Config) -> Iterable[Fields]:
+    raise LlmsizeError("not understood")
+
+
+def _fp8(config: Config) -> Iterator[Fields]:
+    yield from _modelopt_layers(config)
+    if config.text("expert_dtype") == "fp4":
+        yield {"format": "mxfp4"}
+    block = config.listed("weight_block_size", lambda size: size)
+    yield _fp8_blocks(block) if block else {"format": "fp8-tensor"}
+
+
+def _fp8_blocks(block: list[Any]) -> Fields:
+    if block == [1, 32]:
+        return {"format": "mxfp8"}
+    if len(block) != 2 or block[0] != block[1]:
+        raise LlmsizeError("not understood")
+    return {"format": "fp8-block", "group_size": None if block[0] == 128 else block[0]}
+
+
+def _grouped_integers(name: str, config: Config) -> Iterator[Fields]:
+    """AWQ and GPTQ. GPTQ's `dynamic` maps regular expressions to exceptions."""
+    usual = {"format": name, **_bits_and_group(config)}
+    exceptions = config.section("dynamic")
+    for pattern in map(str, exceptions.data):
+        targets = ["re:" + pattern.removeprefix("-:").removeprefix("+:")]
+        if pattern.startswith("-:"):
+            yield {"format": "none", "targets": targets}
+        else:
+            yield usual | _bits_and_group(exceptions.section(pattern)) | {"targets": targets}
+    yield usual | ({"targets": ["Linear", "lm_head"]} if config.flag("lm_head") else {})
+
+
+def _bits_and_group(config: Config) -> Fields:
+    sizes = {key: config.data[key] for key in ("bits", "group_size") if key in config.data}
+    return sizes | ({"group_size": 0} if sizes.get("group_size") == -1 else {})
+
+
+def _bitsandbytes(config: Config) -> Iterator[Fields]:
+    if config.flag("load_in_8bit"):
+        yield {"format": "int8"}
+    else:
+        yield {"format": "nf4", "double_quant": config.flag("bnb_4bit_use_double_quant")}
+
+
+def _compressed_tensors(config: Config) -> Iterator[Fields]:
+    if config.section("sparsity_config").text("format") not in (None, "dense"):
+        _refuse(config)
+    groups = config.section("config_groups")
+    schemes = [
+        _weight_format(group.section("weights")) | {"targets": group.listed("targets", str) or []}
+        for group in map(groups.section, groups.data)
+        if group.raw("weights")
+    ]
+    yield from sorted(schemes, key=lambda fields: "Linear" in fields["targets"])
+
+
+def _weight_format(weights: Config) -> Fields:
+    bits, group_size = weights.size("num_bits"), weights.raw("group_size")
+    group_size = 0 if group_size in (None, -1) else group_size
+    if weights.text("type") == "int":
+        zero_point = weights.raw("symmetric") is False
+        return {"format": "int", "bits": bits, "group_size": group_size, "zero_point": zero_point}
+    match bits, group_size, weights.text("strategy"):
+        case 4, 16 | 32, _:
+            return {"format": "nvfp4" if group_size == 16 else "mxfp4"}
+        case 8, 32, _:
+            return {"format": "mxfp8"}
+        case 8, 0, "block":
+            return _fp8_blocks(weights.listed("block_structure", lambda size: size) or [])
+        case 8, 0, strategy:
+            return {"format": "fp8" if strategy == "channel" else "fp8-tensor"}
+    raise LlmsizeError("not understood")
+
+
+def _modelopt(config: Config) -> Iterable[Fields]:
+    if config.raw("quantized_layers"):
+        return _modelopt_layers(config)
+    if algorithm := config.text("quant_algo"):
+        return [{"format": _MODELOPT_FORMATS.get(algorithm), "targets": ["Linear"]}]
+    return _compressed_tensors(config)
+
+
+def _modelopt_layers(config: Config) -> Iterator[Fields]:
+    layers = config.section("quantized_layers")
+    modules: dict[str | None, list[str]] = {}
+    for name in layers.data:
+        algorithm = layers.section(name).text("quant_algo") or ""
+        modules.setdefault(_MODELOPT_FORMATS.get(algorithm), []).append(str(name))
+    return ({"format": name, "targets": targets} for name, targets in modules.items())
+
+
+def _mlx(config: Config) -> Iterator[Fields]:
+    """A key that is not a setting names a module, with its own settings or false."""
+    modules: dict[tuple[Any, ...], list[str]] = {}
+    for name, value in config.data.items():
+        if value is False or isinstance(value, Mapping):
+            fields = _mlx_format(config.section(name)) if value else {"format": "none"}
+            modules.setdefault(tuple(fields.items()), []).append(str(name))
+    yield from (dict(fields) | {"targets": targets} for fields, targets in modules.items())
+    usual = _mlx_format(config)
+    yield usual if usual["format"] == "mlx" else usual | {"targets": ["*"]}
+
+
+def _mlx_format(config: Config) -> Fields:
+    if (mode := config.text("mode") or "affine") != "affine":
+        return {"format": mode}
+    return {"format": "mlx", "bits": config.size("bits"), "group_size": config.size("group_size")}
+
+
+_READERS: Mapping[str, Callable[[Config], Iterable[Fields]]] = {
+    "awq": partial(_grouped_integers, "awq"),
+    "bitsandbytes": _bitsandbytes,
+    "compressed-tensors": _compressed_tensors,
+    "fbgemm_fp8": lambda config: [{"format": "fp8"}],
+    "fp8": _fp8,
+    "gptq": partial(_grouped_integers, "gptq"),
+    "mlx": _mlx,
+    "modelopt": _modelopt,
+    "mxfp4": lambda config: [{"format": "mxfp4"}],
+}
