@@ -1,0 +1,3 @@
+from llmsize.cli.main import main
+
+raise SystemExit(main())

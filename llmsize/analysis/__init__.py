@@ -1,0 +1,1 @@
+"""Pure functions from a model to typed results. They read the inventory, and know no family."""

@@ -1,0 +1,143 @@
+"""Where the parameters are."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from llmsize.dtypes import WEIGHT_DTYPE_BYTES, parse_weight_dtype
+from llmsize.inventory.lower import lower, lower_mtp
+from llmsize.inventory.records import COMPONENTS, FEED_FORWARD, Group, Inventory, Weight
+from llmsize.options import optional
+from llmsize.result import Result
+from llmsize.specs.model import Model
+
+
+@dataclass(frozen=True, slots=True)
+class TensorCount:
+    """One weight of one layer. Routed experts are `copies` of one shape."""
+
+    role: str
+    component: str
+    shape: tuple[int, ...]
+    copies: int
+    parameters: int
+
+
+@dataclass(frozen=True)
+class BlockCount:
+    """One distinct block. Its counts are for a single layer."""
+
+    name: str
+    layers: tuple[int, ...]
+    parameters: int
+    active: int
+    feed_forward_share: float
+    tensors: tuple[TensorCount, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountResult(Result):
+    model: str
+    total: int
+    active: int
+    active_without_embedding: int
+    components: Mapping[str, int]
+    extras: Mapping[str, int]
+    omitted: tuple[str, ...]
+    dtype: str
+    size_bytes: int
+    """`total` in `dtype`, with no quantization and no extras."""
+    tie_embeddings: bool
+    blocks: tuple[BlockCount, ...]
+    outside_blocks: tuple[TensorCount, ...]
+
+
+def count(model: Model, *, dtype: str | None = None, explain: bool = False) -> CountResult:
+    """Count parameters as `torch.nn.Module.parameters()` does: tied weights once, no buffers."""
+    settings, inventory = model.settings, lower(model)
+    dtype = optional("dtype", parse_weight_dtype, dtype) or settings.dtype
+    blocks = tuple(map(_block, inventory.groups))
+    outside = _tensors((*inventory.inputs, *inventory.outputs))
+
+    components: dict[str, int] = dict.fromkeys(COMPONENTS, 0)
+    for tensors, layers in (
+        (outside, 1),
+        *((block.tensors, len(block.layers)) for block in blocks),
+    ):
+        for tensor in tensors:
+            components[tensor.component] += tensor.parameters * layers
+    total = sum(components.values())
+    active = total - sum((block.parameters - block.active) * len(block.layers) for block in blocks)
+    embedding = 0 if settings.tie_embeddings else inventory.inputs[0].parameters
+
+    result = CountResult(
+        model=model.name,
+        total=total,
+        active=active,
+        active_without_embedding=active - embedding,
+        components=components,
+        extras=extra_parameters(model),
+        omitted=settings.omitted,
+        dtype=dtype,
+        size_bytes=total * WEIGHT_DTYPE_BYTES[dtype],
+        tie_embeddings=settings.tie_embeddings,
+        blocks=blocks,
+        outside_blocks=outside,
+        assumptions=(*model.origin.notes, *_shipping_note(model)),
+        warnings=model.origin.warnings,
+    )
+    return replace(result, explanation=tuple(_explain(result, inventory))) if explain else result
+
+
+def extra_parameters(model: Model) -> dict[str, int]:
+    extras = model.settings.extras
+    counts = {"vision": extras.vision} if extras and extras.vision else {}
+    if mtp := lower_mtp(model):
+        counts["mtp"] = sum(weight.parameters for weight in mtp.weights) * len(mtp.layers)
+    return counts
+
+
+def _tensors(weights: Iterable[Weight]) -> tuple[TensorCount, ...]:
+    return tuple(
+        TensorCount(weight.role, weight.component, weight.shape, weight.copies, weight.parameters)
+        for weight in weights
+    )
+
+
+def _block(group: Group) -> BlockCount:
+    weights = group.weights
+    tensors = _tensors(weights)
+    total = sum(tensor.parameters for tensor in tensors)
+    skipped = sum(w.parameters - w.active_parameters for w in weights if w.copies > 1)
+    feed_forward = sum(tensor.parameters for tensor in tensors if tensor.component in FEED_FORWARD)
+    return BlockCount(
+        group.name, group.layers, total, total - skipped, feed_forward / total, tensors
+    )
+
+
+def _shipping_note(model: Model) -> Iterator[str]:
+    if any(scheme.format != "none" for scheme in model.settings.quantization):
+        yield "The checkpoint is quantized; `llmsize weights` gives its size as it ships."
+
+
+def _explain(result: CountResult, inventory: Inventory) -> Iterator[str]:
+    for component, parameters in result.components.items():
+        terms = [
+            _term(weight, layers)
+            for weight, layers in inventory.weights()
+            if weight.component == component and not weight.tied
+        ]
+        if terms:
+            yield f"{component} = {' + '.join(terms)} = {parameters:,}"
+    parts = " + ".join(f"{parameters:,}" for parameters in result.components.values() if parameters)
+    yield f"total = {parts} = {result.total:,}"
+    skipped = result.total - result.active
+    yield f"active = total - {skipped:,} in experts that a token skips = {result.active:,}"
+    each = WEIGHT_DTYPE_BYTES[result.dtype]
+    yield f"size = total x {each} bytes = {result.size_bytes:,} bytes"
+
+
+def _term(weight: Weight, layers: int) -> str:
+    factors = [f"{layers} layers"] * (layers > 1) + [f"{weight.copies} experts"] * (
+        weight.copies > 1
+    )
+    return f"{' x '.join([*factors, *map(str, weight.shape)])} ({weight.role})"

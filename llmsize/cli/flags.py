@@ -1,0 +1,128 @@
+"""Flags that several commands share. Values stay text here: the Python functions read them."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+
+from llmsize.sources.load import load
+from llmsize.sources.presets import preset_files
+from llmsize.specs.model import Model
+
+
+def flag(*names: str, metavar: str | None = None, panel: str | None = None, help: str) -> Any:
+    return typer.Option(
+        *names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False
+    )
+
+
+def complete_preset(incomplete: str) -> list[str]:
+    return [name for name in preset_files() if name.startswith(incomplete)]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a model is read, whatever its source."""
+
+    overrides: Annotated[
+        list[str] | None,
+        flag(
+            "--set",
+            metavar="PATH=VALUE",
+            panel="Model",
+            help="Change a spec field first, as in attention.kv_heads=32. Repeats.",
+        ),
+    ] = None
+    as_type: Annotated[
+        str | None,
+        flag("--as", metavar="TYPE", panel="Model", help="Read an unknown model_type as this one."),
+    ] = None
+
+    def read(self, source: str | None) -> Model:
+        return load(source, overrides=self.overrides or (), as_type=self.as_type)
+
+
+@dataclass(frozen=True)
+class ModelSource(Reading):
+    model: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="MODEL",
+            help="A preset, YAML spec, config.json, folder, Hub id, .gguf file, or - for standard "
+            "input. Default: $LLMSIZE_MODEL, else llama3-8b.",
+            autocompletion=complete_preset,
+            show_default=False,
+        ),
+    ] = None
+
+    def load(self) -> Model:
+        return self.read(self.model)
+
+
+Batch = Annotated[str | None, flag("--batch", metavar="N", help="Sequences. Default: 1.")]
+Ctx = Annotated[
+    str | None,
+    flag(
+        "--ctx",
+        metavar="TOKENS",
+        help="Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.",
+    ),
+]
+Dtype = Annotated[
+    str | None,
+    flag("--dtype", metavar="NAME", help="fp32, bf16 or fp16. Default: as the model ships."),
+]
+Tokens = Annotated[
+    str | None, flag("--tokens", metavar="COUNT", help="Tokens to train on, such as 15.6T.")
+]
+
+
+@dataclass(frozen=True)
+class Workload:
+    batch: Batch = None
+    ctx: Ctx = None
+
+
+@dataclass(frozen=True)
+class CacheDtypes:
+    kv_dtype: Annotated[
+        str | None,
+        flag(
+            "--kv-dtype",
+            "--kv-cache-dtype",
+            metavar="NAME",
+            help="bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the engine's choice.",
+        ),
+    ] = None
+    state_dtype: Annotated[
+        str | None,
+        flag(
+            "--state-dtype",
+            metavar="NAME",
+            help="For recurrent and convolution state. Default: the config's, else fp32.",
+        ),
+    ] = None
+
+
+def _degree(*names: str, help: str) -> Any:
+    return flag(*names, metavar="N", panel="GPUs", help=help)
+
+
+Tp = Annotated[str | None, _degree("--tp", "--tensor-parallel-size", help="Tensor parallelism.")]
+
+
+@dataclass(frozen=True)
+class Parallelism:
+    tp: Tp = None
+    pp: Annotated[
+        str | None,
+        _degree(
+            "--pp", "--pipeline-parallel-size", help="Pipeline stages, or llama.cpp's layer split."
+        ),
+    ] = None
+    ep: Annotated[
+        str | None, _degree("--ep", help="Spread whole experts over this many of the same GPUs.")
+    ] = None
+    num_gpus: Annotated[
+        str | None, _degree("--num-gpus", help="TP x PP x data-parallel. Default: TP x PP.")
+    ] = None

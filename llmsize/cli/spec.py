@@ -1,0 +1,28 @@
+import json
+from typing import Annotated
+
+from llmsize.cli.flags import ModelSource, flag
+from llmsize.cli.output import complain, output_flag, write
+from llmsize.specs.schema import spec_schema
+from llmsize.specs.shorten import shorten
+from llmsize.specs.writing import spec
+
+
+def command(
+    source: ModelSource,
+    schema: Annotated[bool, flag("--schema", help="Print the JSON Schema of spec files.")] = False,
+    as_json: Annotated[bool, output_flag("--json", "Print the spec as JSON.")] = False,
+) -> None:
+    """Print a model as an editable YAML spec.
+
+    Example: llmsize spec qwen3-8b > mine.yaml
+    """
+    if schema:
+        write(json.dumps(spec_schema(), indent=2))
+        return
+    model = source.load()
+    for note in model.origin.notes:
+        complain("note", note)
+    for warning in model.origin.warnings:
+        complain("warning", warning)
+    write(json.dumps(shorten(model.as_shipped()), indent=2) if as_json else spec(model).rstrip())

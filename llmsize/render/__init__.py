@@ -1,0 +1,1 @@
+"""From results to reports, and from reports to a terminal or Markdown."""

@@ -1,0 +1,33 @@
+"""The report of `kvcache`."""
+
+from llmsize.analysis.cache import KvCacheResult
+from llmsize.render.report import Report, Section, Table, report
+from llmsize.units import format_bytes, format_number, plural
+
+
+def kvcache_report(result: KvCacheResult) -> Report:
+    def sizes(per_token: float, per_sequence: int) -> tuple[str, ...]:
+        return tuple(map(format_bytes, (per_token, per_sequence, per_sequence * result.batch)))
+
+    rows = [
+        (kind.label, str(kind.layers), *sizes(kind.bytes_per_token, kind.bytes_per_sequence))
+        for kind in result.kinds
+    ]
+    if len(rows) > 1:
+        rows.append(("total", "", *sizes(result.bytes_per_token, result.bytes_per_sequence)))
+    columns = ("Cache", "Layers", "Per token", "Per sequence", f"Batch of {result.batch:,}")
+    sections: list[Section] = [Table(columns, rows, "lrrrr")]
+    if (mha := result.mha) and mha.total_bytes != result.total_bytes:
+        rows.append(
+            ("with full multi-head", "", *sizes(mha.bytes_per_token, mha.bytes_per_sequence))
+        )
+        ratio = format_number(mha.total_bytes / result.total_bytes)
+        sections.append(f"Keys and values for every head and token would take {ratio}x as much.")
+
+    formats = [f"{result.kv_dtype} KV"] * bool(result.mha)
+    formats += [f"{result.state_dtype} state"] * bool(result.state_bytes)
+    headline = (
+        f"{result.model}: {format_bytes(result.total_bytes)} of cache for "
+        f"{plural(result.batch, 'sequence')} of {plural(result.ctx, 'token')}"
+    )
+    return report(result, headline + f" ({', '.join(formats)})" * bool(formats), sections)

@@ -1,0 +1,60 @@
+"""What a command shows, apart from how. Every string here is plain text, never markup."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from llmsize.result import Result
+
+FULL, DARK, MEDIUM, LIGHT, DOT = "█▓▒░·"
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+ASCII_GLYPHS = str.maketrans(FULL + DARK + MEDIUM + LIGHT + DOT + _EIGHTHS, "#=+:.    ####")
+
+
+class Table(NamedTuple):
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    align: str
+    """A letter for each column: `l` for left, `r` for right."""
+    title: str = ""
+
+
+class Figure(NamedTuple):
+    """Lines that keep their spacing and are never wrapped: a plot, or a command to copy."""
+
+    lines: Sequence[str]
+    title: str = ""
+
+
+Section = Table | Figure | str
+
+
+class Report(NamedTuple):
+    """The answer in one line, then its sections, then what it rests on."""
+
+    headline: str
+    sections: Sequence[Section] = ()
+    notes: Sequence[str] = ()
+    explanation: Sequence[str] = ()
+
+
+def report(result: Result, headline: str, sections: Sequence[Section]) -> Report:
+    certainty = (
+        "~ marks an estimate; other figures are exact."
+        if result.ranges
+        else "All figures are exact."
+    )
+    return Report(headline, sections, (certainty, *result.assumptions), result.explanation)
+
+
+def figure(result: Result, field: str, show: Callable[[float], str], *, span: bool = False) -> str:
+    """A result's field, marked if it is an estimate, and then with its range on request."""
+    text = show(getattr(result, field))
+    if field not in result.ranges:
+        return text
+    low, high = result.ranges[field]
+    return f"~{text} ({show(low)} to {show(high)})" if span else f"~{text}"
+
+
+def bar(share: float, width: int = 20) -> str:
+    whole, eighths = divmod(round(min(share, 1) * width * 8), 8)
+    return FULL * whole + _EIGHTHS[eighths].strip()
