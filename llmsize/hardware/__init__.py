@@ -1,0 +1,1 @@
+"""GPUs, and how a model is spread over them."""

@@ -1,0 +1,100 @@
+"""Tensor, pipeline, expert and data parallelism, and whether a model divides that way."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypedDict
+
+from llmsize.errors import LlmsizeError
+from llmsize.inventory.records import VOCABULARY, Inventory, Weight
+from llmsize.options import Quantity, optional
+from llmsize.units import parse_size, plural
+
+MAX_GPUS = 1_000_000
+_DEGREES_OFFERED = range(1, 129)
+
+
+class LayoutOptions(TypedDict, total=False):
+    tp: Quantity
+    pp: Quantity
+    ep: Quantity
+    num_gpus: Quantity
+
+
+class Layout(NamedTuple):
+    tp: int = 1
+    pp: int = 1
+    ep: int = 1
+    """Whole experts are spread over this many of one stage's GPUs. It adds none."""
+    dp: int = 1
+
+    @property
+    def num_gpus(self) -> int:
+        return self.tp * self.pp * self.dp
+
+    @property
+    def expert_tp(self) -> int:
+        """Into how many pieces each expert is still cut."""
+        return max(1, self.tp // self.ep)
+
+    def flags(self) -> str:
+        """The flags that ask for this layout."""
+        degrees = {"tp": self.tp, "pp": self.pp, "ep": self.ep}
+        degrees["num-gpus"] = self.num_gpus if self.dp > 1 else 1
+        return " ".join(f"--{name} {count}" for name, count in degrees.items() if count > 1)
+
+
+def read_layout(options: LayoutOptions) -> Layout:
+    tp, pp, ep = (optional(key, parse_size, options.get(key)) or 1 for key in ("tp", "pp", "ep"))
+    num_gpus = optional("num_gpus", parse_size, options.get("num_gpus")) or tp * pp
+    if num_gpus > MAX_GPUS:
+        raise LlmsizeError(f"{num_gpus:,} GPUs is past the limit of {MAX_GPUS:,}")
+    if num_gpus % (tp * pp):
+        raise LlmsizeError(
+            f"--num-gpus: {num_gpus} is no multiple of --tp x --pp, which is {tp * pp}"
+        )
+    in_stage = num_gpus // pp
+    if in_stage % ep or (ep % tp and tp % ep):
+        raise LlmsizeError(
+            f"--ep: {ep} does not divide the {plural(in_stage, 'GPU')} of a stage, and adds none; "
+            f"give --tp {ep}, or --num-gpus {ep * pp}"
+        )
+    return Layout(tp, pp, ep, num_gpus // (tp * pp))
+
+
+def layout_faults(inventory: Inventory, layout: Layout) -> Iterator[str]:
+    """What does not divide, each with the degrees that do."""
+    if obstacle := _tp_obstacle(inventory, layout):
+        working = _working(lambda tp: not _tp_obstacle(inventory, layout._replace(tp=tp)))
+        yield f"{obstacle} do not divide across --tp {layout.tp}; use --tp {working}"
+    layers = sum(len(group.layers) for group in inventory.groups)
+    if layout.pp > layers:
+        yield f"{plural(layers, 'layer')} cannot fill --pp {layout.pp}; use at most {layers}"
+    experts = {weight.copies for weight, _ in inventory.weights() if weight.component == "experts"}
+    if layout.ep > 1 and not experts:
+        yield f"there are no experts for --ep {layout.ep} to spread; leave it out"
+    elif uneven := sorted(count for count in experts if count % layout.ep):
+        working = _working(lambda ep: all(count % ep == 0 for count in experts))
+        yield f"{uneven[0]} experts do not divide across --ep {layout.ep}; use --ep {working}"
+
+
+def require_layout(name: str, inventory: Inventory, layout: Layout) -> None:
+    for fault in layout_faults(inventory, layout):
+        raise LlmsizeError(fault, name)
+
+
+def tensor_degree(weight: Weight, layout: Layout) -> int:
+    return layout.expert_tp if weight.component == "experts" else layout.tp
+
+
+def _tp_obstacle(inventory: Inventory, layout: Layout) -> str | None:
+    for weight, _ in inventory.weights():
+        split, degree = weight.split, tensor_degree(weight, layout)
+        if not split or split.noun == VOCABULARY or split.units % degree == 0:
+            continue
+        if not (split.replicates and degree % split.units == 0):
+            return f"{split.units} {split.noun}"
+    return None
+
+
+def _working(works: Callable[[int], bool], degrees: Iterable[int] = _DEGREES_OFFERED) -> str:
+    *most, last = (str(degree) for degree in degrees if works(degree))
+    return f"{', '.join(most)} or {last}" if most else last
