@@ -12,6 +12,7 @@ MAX_EDITS = 2
 _REAL_KEYS = frozenset(
     {"head_dim", "qk_head_dim", "v_head_dim", "n_group", "top_k", "top_p", "num_heads", "use_mtp"}
     | {"use_mla", "use_cla", "no_bias", "use_bias", "mlp_bias", "qkv_bias", "rope_dim", "bias"}
+    | {"bits", "lm_head", "mm_hidden_size", "mtp_layer_types", "num_beams", "num_labels"}
     | {name for names in SPELLINGS.values() for name in names}
 )
 
@@ -21,9 +22,14 @@ def near_misses(root: Config) -> Iterator[Problem]:
         lacking = frozenset(key for key in config.asked if config.spelling(key) not in config.data)
         for key in config.data:
             unread = key not in config.asked and key not in _REAL_KEYS
-            if unread and isinstance(key, str) and (meant := _meant(key, lacking)):
+            if unread and _is_public(key) and (meant := _meant(key, lacking)):
                 message = f"is not read, and {meant} is missing; did you mean {meant}?"
                 yield Problem("misspelt-key", message, (*config.path, key))
+
+
+def _is_public(key: object) -> bool:
+    """transformers saves its own bookkeeping under a leading underscore."""
+    return isinstance(key, str) and not key.startswith("_")
 
 
 @lru_cache(maxsize=16_384)

@@ -1,0 +1,1 @@
+"""Rules for model files, and running them over files and folders."""

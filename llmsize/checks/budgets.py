@@ -1,0 +1,72 @@
+"""Limits that a team sets for its models.
+
+A budget is an entry in `BUDGETS`, a rule in rules.py, a setting in settings.py, and a flag.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from llmsize.checks.figures import FIGURES, Settings, changes, format_growth
+from llmsize.checks.rules import Breach
+from llmsize.specs.model import Model
+
+
+class Budget(NamedTuple):
+    needs: tuple[str, ...]
+    """It applies where all these settings are given."""
+    judge: Callable[[Model, Settings], Iterator[str]]
+    """Yields a message for each way in which the model is over."""
+
+
+def _over_limit(key: str, name: str, model: Model, settings: Settings) -> Iterator[str]:
+    figure, limit = FIGURES[name], settings[key]
+    if (value := figure.measure(model, settings)) > limit:
+        yield (
+            f"{figure.describe(model, settings)}: {figure.show(value)} is "
+            f"{figure.show(value - limit)} over the budget of {figure.show(limit)}; "
+            f"shrink the model, or raise {key.replace('_', '-')}"
+        )
+
+
+def _limit(key: str, figure: str) -> Budget:
+    return Budget((key,), partial(_over_limit, key, figure))
+
+
+def _overgrown(model: Model, settings: Settings) -> Iterator[str]:
+    limit = settings["max_growth"]
+    for change in changes(model.name, model, settings):
+        if change.growth is None or change.growth > limit:
+            show = FIGURES[change.figure].show
+            yield (
+                f"{change.label}: {show(change.before)} in {change.baseline}, now "
+                f"{show(change.after)} ({format_growth(change.growth)}), past the "
+                f"{limit * 100:g}% allowed; shrink the model, or raise max-growth"
+            )
+
+
+# By the name of the rule that reports each.
+BUDGETS: Mapping[str, Budget] = {
+    "max-params": _limit("max_params", "total"),
+    "max-active": _limit("max_active", "active"),
+    "max-flops": _limit("max_flops", "forward_per_token"),
+    "max-kv-cache": _limit("max_kv_cache", "kv_total_bytes"),
+    "max-growth": Budget(("max_growth", "baseline"), _overgrown),
+}
+
+
+def overruns(model: Model, settings: Settings) -> Iterator[Breach]:
+    for rule in _applying(settings):
+        for message in BUDGETS[rule].judge(model, settings):
+            yield Breach(rule, message)
+
+
+def unmeasured(settings: Settings) -> Iterator[Breach]:
+    """For a file that gave no model to measure, which must not pass for one within budget."""
+    for rule in _applying(settings):
+        message = f"{rule} applies, and this model cannot be measured; "
+        yield Breach(rule, message + "make it readable, or narrow the budget to other files")
+
+
+def _applying(settings: Settings) -> list[str]:
+    return [rule for rule, one in BUDGETS.items() if all(key in settings for key in one.needs)]

@@ -1,0 +1,110 @@
+"""Finding the files in a folder, and telling a decoder's from the other JSON and YAML there."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from llmsize.errors import LlmsizeError
+from llmsize.sources.documents import read_document
+from llmsize.sources.hf.config import SPELLINGS
+from llmsize.sources.load import is_config
+from llmsize.specs.expand import SPEC_KEYS
+from llmsize.specs.model import PART_TYPES
+from llmsize.units import MIB
+
+# Tokenizers and data sets are larger than this. Of models' files, only a config.json can be.
+MAX_UNNAMED_BYTES = MIB
+
+_SUFFIXES = (".json", ".yaml", ".yml")
+_INSTALLED = ("node_modules", "site-packages")
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+
+_SPEC_SIZES = frozenset({"vocab_size", "hidden_size", "layers"})
+_SPEC_PARTS = frozenset({*PART_TYPES, "blocks"})
+_CONFIG_SIZES = frozenset(
+    {*SPELLINGS["hidden_size"], *SPELLINGS["num_hidden_layers"], "text_config"}
+)
+_CONFIG_MARKS = frozenset({"architectures", "transformers_version"})
+_GENERATES = re.compile("CausalLM|LMHead|ConditionalGeneration|Chat")
+_JSON_KEY = re.compile(r"""["'](\w+)["']\s*:""")
+_YAML_KEY = re.compile(r"^(\w+) *:", re.MULTILINE)
+
+
+def files_in(folder: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
+    """JSON and YAML files, in order, outside hidden folders and installed packages."""
+    for parent, folders, names in os.walk(folder, onerror=on_error):
+        if parent != folder and any(mark in names + folders for mark in _ENVIRONMENT_MARKS):
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in _INSTALLED)
+        for name in sorted(names):
+            if name.lower().endswith(_SUFFIXES):
+                yield str(Path(parent, name))
+
+
+def holds_decoder(path: Path) -> bool:
+    """Whether the file is meant as a decoder's config or spec, sound or not."""
+    named_config = path.name.lower() == "config.json"
+    if not path.is_file():
+        return named_config and not path.exists()  # A link to a download that is gone.
+    if not named_config and path.stat().st_size > MAX_UNNAMED_BYTES:
+        return False
+    try:
+        data = read_document(path).data
+    except LlmsizeError:
+        return _was_a_model(path, named_config)
+    if not is_config(data):
+        return _is_spec(set(data))
+    if named_config and data.keys() & {"model_type", "architectures", "num_hidden_layers"}:
+        return _is_decoder(data)
+    # Training recipes name a model_type too, and then give no sizes.
+    sized = data.keys() & _CONFIG_SIZES or data.keys() >= _CONFIG_MARKS
+    return "model_type" in data and bool(sized) and _is_decoder(data, must_say_so=True)
+
+
+def _is_spec(keys: set[str]) -> bool:
+    """It has the marks of a spec, with room for a mistake or two."""
+    foreign = keys.difference(SPEC_KEYS)
+    if not foreign and len(keys & _SPEC_SIZES) > 1:
+        return True
+    parts, sizes = len(keys & _SPEC_PARTS), len(keys & _SPEC_SIZES)
+    return bool(parts and sizes) and parts + sizes >= 3 and len(foreign) < len(keys) / 2
+
+
+def _is_decoder(config: Mapping[str, Any], *, must_say_so: bool = False) -> bool:
+    """A type that we don't know is taken for a decoder unless its classes say otherwise."""
+    from llmsize.sources.hf.table import IMPORTERS, NOT_DECODERS, WRAPPERS
+
+    model_type = str(config.get("model_type")).strip().lower()
+    if "peft_type" in config or model_type in NOT_DECODERS:
+        return False
+    if model_type in IMPORTERS or model_type in WRAPPERS:
+        return True
+    if config.get("is_encoder_decoder") is True:
+        return False
+    if config.get("architectures"):
+        return bool(_GENERATES.search(f"{config['architectures']} {config.get('auto_map')}"))
+    return not must_say_so or bool(config.keys() & {"num_attention_heads", "text_config"})
+
+
+def _was_a_model(path: Path, named_config: bool) -> bool:
+    """Judge a file that does not parse by the keys in its text."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_UNNAMED_BYTES)
+    except OSError:
+        return named_config
+    text = raw.decode(json.detect_encoding(raw), "replace").lstrip()
+    if path.suffix.lower() != ".json":
+        return _is_spec(set(_YAML_KEY.findall(text)))
+    if text.startswith("["):
+        return False
+    keys = set(_JSON_KEY.findall(text))
+    named = bool(keys & {"model_type", "architectures"})
+    if named_config:
+        # With no keys at all, it is what a failed download leaves.
+        return named or bool(keys & _CONFIG_SIZES) or not keys or text.startswith("<")
+    return named and bool(keys & _CONFIG_SIZES)

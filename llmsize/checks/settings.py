@@ -1,0 +1,130 @@
+"""What `check` can be told. Flags, Python keywords and pyproject.toml share these names."""
+
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from os import PathLike
+from typing import NamedTuple, cast
+
+from llmsize.checks.figures import Settings
+from llmsize.checks.rules import RULES, parse_rules
+from llmsize.dtypes import parse_cache_dtype
+from llmsize.errors import quoted, suggestion
+from llmsize.hardware.layout import Layout, LayoutOptions, read_layout
+from llmsize.options import Quantity, option, refuse_unknown
+from llmsize.sources.load import Source, load
+from llmsize.specs.model import Model
+from llmsize.units import parse_bytes, parse_count, parse_positive, parse_size, parse_tokens
+
+
+class CheckOptions(LayoutOptions, total=False):
+    select: str | Sequence[str]
+    ignore: str | Sequence[str]
+    strict: bool
+    advice: bool
+    as_type: str
+    max_params: Quantity
+    max_active: Quantity
+    max_flops: Quantity
+    max_kv_cache: Quantity
+    baseline: Source | Model
+    max_growth: Quantity
+    batch: Quantity
+    ctx: Quantity
+    kv_dtype: str
+    state_dtype: str
+
+
+def _parse_switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"expected true or false, not {quoted(value)}")
+    return value
+
+
+def _parse_selection(value: object) -> frozenset[str]:
+    if not (codes := parse_rules(value)):
+        raise ValueError("selects no rule; name some, or leave it out")
+    return codes
+
+
+def _parse_growth(value: object) -> float:
+    """A percentage, as a share."""
+    text = str(value).strip()
+    number = text.removesuffix("%").strip()
+    try:
+        percent = 0 if number in ("0", "0.0") else parse_positive(number)
+    except ValueError:
+        raise ValueError(f"expected a percentage such as 5%, not {quoted(value)}") from None
+    if 0 < percent < 1 and text == number:
+        raise ValueError(f"{text} could be {text}% or {percent * 100:g}%; write which")
+    return float(Fraction(str(percent)) / 100)
+
+
+def _parse_baseline(value: object) -> Model:
+    if isinstance(value, Model):
+        return value
+    if not isinstance(value, str | PathLike | Mapping):
+        raise ValueError(f"expected a model's file or name, not {quoted(value)}")
+    return load(value)
+
+
+def _parse_model_type(value: object) -> str:
+    from llmsize.sources.hf.table import IMPORTERS, WRAPPERS
+
+    known = sorted([*IMPORTERS, *WRAPPERS])
+    if (name := str(value).strip().lower()) not in known:
+        advice = suggestion(name, known, "docs/models.md lists them")
+        raise ValueError(f"{quoted(value)} is not a known model type; {advice}")
+    return name
+
+
+PARSERS: Mapping[str, Callable[[object], object]] = {
+    "select": _parse_selection,
+    "ignore": parse_rules,
+    "strict": _parse_switch,
+    "advice": _parse_switch,
+    "as_type": _parse_model_type,
+    "max_params": parse_count,
+    "max_active": parse_count,
+    "max_flops": parse_count,
+    "max_kv_cache": parse_bytes,
+    "baseline": _parse_baseline,
+    "max_growth": _parse_growth,
+    "batch": parse_size,
+    "ctx": parse_tokens,
+    "kv_dtype": parse_cache_dtype,
+    "state_dtype": parse_cache_dtype,
+    **dict.fromkeys(LayoutOptions.__annotations__, parse_size),
+}
+
+
+def flag_name(key: str) -> str:
+    return "as" if key == "as_type" else key.replace("_", "-")
+
+
+def read_options(options: Mapping[str, object]) -> Settings:
+    refuse_unknown(options, PARSERS)
+    return {
+        key: option(flag_name(key), PARSERS[key], value)
+        for key, value in options.items()
+        if value is not None
+    }
+
+
+class Policy(NamedTuple):
+    """What one file is held to."""
+
+    settings: Settings
+    codes: frozenset[str]
+    layout: Layout
+
+
+def policy(settings: Settings, *, advise: bool) -> Policy:
+    """`advise` is whether to give advice where the settings do not say."""
+    if "select" in settings:
+        codes = settings["select"]
+    else:
+        codes = {rule.code for rule in RULES.values() if rule.severity != "advice"}
+    if settings.get("advice", advise and "select" not in settings):
+        codes = codes | parse_rules("A")
+    layout = read_layout(cast(LayoutOptions, settings))
+    return Policy(settings, frozenset(codes) - settings.get("ignore", frozenset()), layout)

@@ -1,0 +1,64 @@
+"""The report of `check`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from llmsize.checks.figures import FIGURES, Change, format_growth
+from llmsize.checks.review import Finding
+from llmsize.checks.run import CheckResult
+from llmsize.render.report import Figure, Report, Section, Table
+from llmsize.units import plural
+
+
+def check_report(result: CheckResult) -> Report:
+    """Findings are lines that never wrap, so that editors and grep can follow them."""
+    lines = [f"{_place(found)} {found.code} {found.message}" for found in result.findings]
+    return _report(result, Figure(lines))
+
+
+def check_table_report(result: CheckResult) -> Report:
+    """Findings are a table, for a comment on a pull request."""
+    rows = [
+        (_place(found), found.severity, f"{found.code} {found.name}", found.message)
+        for found in result.findings
+    ]
+    return _report(result, Table(("Where", "Severity", "Rule", "Message"), rows, "llll"))
+
+
+def summary(result: CheckResult) -> str:
+    severities = Counter(finding.severity for finding in result.findings)
+    found = [plural(severities[kind], kind) for kind in ("error", "warning") if severities[kind]]
+    if severities["advice"]:
+        found.append(f"{plural(severities['advice'], 'piece')} of advice")
+    files = [f"{plural(result.checked, 'file')} checked"]
+    files += [f"{result.not_checked:,} not checked"] * bool(result.not_checked)
+    files += [f"{result.skipped:,} passed over"] * bool(result.skipped)
+    verdict = "Passed" if result.ok else "Failed"
+    return f"{verdict}: {', '.join(files)}; {', '.join(found) or 'no findings'}"
+
+
+def changes_by_file(result: CheckResult) -> Iterator[tuple[Change, list[tuple[str, ...]]]]:
+    """A file's first change, and the label, before, after and growth of each."""
+    for _, group in groupby(result.changes, lambda change: change.path):
+        changes = list(group)
+        yield changes[0], [_change_row(change) for change in changes]
+
+
+def _change_row(change: Change) -> tuple[str, ...]:
+    show = FIGURES[change.figure].show
+    return change.label, show(change.before), show(change.after), format_growth(change.growth)
+
+
+def _report(result: CheckResult, findings: Section) -> Report:
+    sections = [findings] if result.findings else []
+    for first, rows in changes_by_file(result):
+        title = f"From {first.baseline} to {first.path}"
+        sections.append(Table(("Figure", "Before", "After", "Change"), rows, "lrrr", title))
+    return Report(summary(result), sections, result.assumptions)
+
+
+def _place(finding: Finding) -> str:
+    # A CI runner obeys any line of its log that starts with `::`.
+    prefix = "./" if finding.path.lstrip().startswith("::") else ""
+    return f"{prefix}{finding.path}:{finding.line}:{finding.column}"
