@@ -1,0 +1,46 @@
+"""The report of `validate`."""
+
+from collections import Counter
+
+from llmsize.render.report import Report, Table
+from llmsize.units import plural
+from llmsize.validation.checks import Check
+from llmsize.validation.run import ValidateResult
+
+_SUBJECTS = {"reference": "the reference model", "transformers": "transformers"}
+
+
+def validate_report(result: ValidateResult) -> Report:
+    groups: dict[str, list[Check]] = {}
+    for check in sorted(result.checks, key=lambda check: check.device is None):
+        title = f"{check.size} size, on {check.device}" if check.size else "not measured"
+        groups.setdefault(title.capitalize(), []).append(check)
+    columns = ("Figure", "Predicted", "Measured", "Status")
+    tables = [
+        Table(columns, list(map(_row, rows)), "lrrl", title) for title, rows in groups.items()
+    ]
+    return Report(f"{result.model}: {_verdict(result)}", tables, result.assumptions)
+
+
+def _verdict(result: ValidateResult) -> str:
+    counts, subject = Counter(check.status for check in result.checks), _SUBJECTS[result.against]
+    if counts["not predicted"]:
+        return f"counted by {subject}, with no prediction to confirm"
+    others = [
+        f"{counts[status]} {status}" for status in ("known", "not measured") if counts[status]
+    ]
+    rest = f" ({', '.join(others)})" * bool(others)
+    if result.ok:
+        return f"agrees with {subject} on {plural(counts['ok'], 'figure')}{rest}"
+    return f"differs from {subject} on {plural(counts['mismatch'], 'figure')}{rest}"
+
+
+def _row(check: Check) -> tuple[str, ...]:
+    status = "MISMATCH" if check.status == "mismatch" else check.status
+    return check.name, _number(check.predicted), _number(check.measured), status
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.4f}"

@@ -1,0 +1,1 @@
+"""Checking the arithmetic against real torch models. Only this package imports torch."""

@@ -1,0 +1,121 @@
+"""Measuring the reference model: counted at full size, and run at a size that fits."""
+
+import torch
+
+from llmsize.errors import LlmsizeError
+from llmsize.inventory.records import COMPONENTS
+from llmsize.specs.attention import CompressedAttention
+from llmsize.specs.model import Model
+from llmsize.units import format_bytes, format_count, plural
+from llmsize.validation import devices, predicted
+from llmsize.validation.checks import Outcome, Place, Progress, compare, compare_parameters
+from llmsize.validation.reduce import reduced
+from llmsize.validation.reference.decoder import Decoder, build
+from llmsize.validation.reference.layers import parameters_by_component
+from llmsize.validation.reference.rope import Rotary
+from llmsize.validation.running import (
+    BATCH,
+    DECODE_STEPS,
+    holds_idle_matrices,
+    predictions,
+    run_checks,
+)
+from llmsize.validation.spectra import rope_checks
+
+# A reduced model's run goes past its window, chunk and top_k, and ends within a chunk.
+TOKENS = {"full": 64, "reduced": 16}
+
+# A generous bound on the fp32 activations that are alive at once, each as wide as the widest.
+_LIVE_ACTIVATIONS = 32
+
+
+def against_reference(model: Model, device: str, progress: Progress) -> Outcome:
+    progress(f"Building {model.name} on the meta device")
+    skeleton, place = build_skeleton(model), Place("meta", "full")
+    rotaries = [module for module in skeleton.modules() if isinstance(module, Rotary)]
+    checks = [
+        *compare_parameters(predicted.parameters(model), _parameters(skeleton), place),
+        *rope_checks(model, lambda ctx: [r.frequencies(ctx).tolist() for r in rotaries], place),
+    ]
+    if reason := why_not_run(model, device):
+        unmeasured = compare(predictions(model, TOKENS["reduced"]), {}, place)
+        return Outcome([*checks, *unmeasured], [reason])
+
+    subject, place, notes = _subject(model, skeleton, device)
+    tokens = _tokens_for(subject, TOKENS[place.size])
+    progress(f"Running the {place.size} model on {device}")
+    # The caller's random numbers are left as they were.
+    with torch.random.fork_rng(devices=[torch.cuda.current_device()] if device == "cuda" else []):
+        torch.manual_seed(0)
+        checks += run_checks(subject, tokens, place)
+    notes.append(
+        f"Ran {BATCH} sequences in {subject.settings.dtype}: {tokens - DECODE_STEPS} tokens of "
+        f"prefill, then {DECODE_STEPS} decode steps."
+    )
+    if holds_idle_matrices(model):
+        notes.append("FLOPs are not measured: the spec does not say how its extra_weights are run.")
+    if any(check.name.startswith("memory.") for check in checks):
+        notes.append(devices.ALLOCATOR_NOTE)
+    return Outcome(checks, notes)
+
+
+def build_skeleton(model: Model) -> Decoder:
+    try:
+        return build(model, "meta")
+    except (RuntimeError, TypeError) as error:
+        if "overflow" not in str(error).lower():
+            raise
+        raise LlmsizeError(
+            "has a tensor too large for torch; check its sizes", model.name
+        ) from None
+
+
+def why_not_run(model: Model, device: str) -> str | None:
+    if any(isinstance(part, CompressedAttention) for _, part in model.parts()):
+        return "The reference model cannot run compressed attention; try --against transformers."
+    if device == "meta":
+        return "Nothing runs on the meta device; --device cpu measures the cache and FLOPs."
+    if _tokens_for(model, TOKENS["reduced"]) <= DECODE_STEPS:
+        return "The table of positions is too short for a prefill and decode steps."
+    return None
+
+
+def needed_bytes(skeleton: Decoder, model: Model, tokens: int) -> int:
+    """An upper bound for a run without gradients. A tied head is briefly held twice."""
+    weights = sum(p.nbytes for _, p in skeleton.named_parameters(remove_duplicate=False))
+    widest = max(max(p.shape) for p in skeleton.parameters())
+    activations = _LIVE_ACTIVATIONS * BATCH * tokens * widest * torch.float32.itemsize
+    return weights + activations + 4 * predicted.cache_bytes(model, BATCH, tokens)
+
+
+def _subject(model: Model, skeleton: Decoder, device: str) -> tuple[Model, Place, list[str]]:
+    """The full model on a GPU that holds it, and otherwise the reduced one."""
+    free, notes = devices.free_bytes(device), []
+    if device == "cuda":
+        if (need := needed_bytes(skeleton, model, TOKENS["full"])) <= free:
+            return model, Place(device, "full"), notes
+        notes.append(f"The full model needs {format_bytes(need)}; {format_bytes(free)} is free.")
+    small = reduced(model)
+    skeleton = build_skeleton(small)
+    if (need := needed_bytes(skeleton, small, TOKENS["reduced"])) > free:
+        raise LlmsizeError(
+            f"even reduced, {model.name} needs {format_bytes(need)} and {device} has "
+            f"{format_bytes(free)} free; free some, or use --device meta"
+        )
+    size = format_count(sum(p.numel() for p in skeleton.parameters()))
+    notes.append(
+        f"The reduced model has every kind of block: {plural(small.settings.layers, 'layer')} "
+        f"and {size} parameters."
+    )
+    return small, Place(device, "reduced"), notes
+
+
+def _parameters(decoder: Decoder) -> dict[str, int]:
+    counts = parameters_by_component(decoder)
+    total = sum(parameter.numel() for parameter in decoder.parameters())
+    return {f"params.{name}": counts[name] for name in COMPONENTS} | {"params.total": total}
+
+
+def _tokens_for(model: Model, wanted: int) -> int:
+    settings = model.settings
+    return min(wanted, settings.context or 0) if settings.learned_positions else wanted

@@ -1,0 +1,114 @@
+"""Measuring transformers' own class for the config. This is what catches an importer's mistake."""
+
+from collections.abc import Mapping
+from math import lcm
+from typing import Any
+
+from llmsize.specs.model import Model
+from llmsize.specs.recurrent import AnyRecurrent
+from llmsize.units import format_bytes, round_up
+from llmsize.validation import devices, predicted
+from llmsize.validation.checks import Check, Outcome, Place, Progress, compare, compare_parameters
+from llmsize.validation.library import components, rotary, trace
+from llmsize.validation.library.build import LIBRARY, LibraryError, build, library_call
+from llmsize.validation.library.known import known_difference
+from llmsize.validation.spectra import rope_checks
+
+BATCH, MIN_TOKENS = 2, 8
+
+_META = Place("meta", "full")
+
+
+def against_transformers(model: Model, device: str, progress: Progress) -> Outcome:
+    config, source = model.origin.config or {}, model.origin.label
+    progress(f"Building {model.name} with {LIBRARY} on the meta device")
+    built = build(config, source)
+    difference = known_difference(model, config)
+    as_built = difference.as_built if difference else model
+    measured = components.parameters(built)
+    expected, known = predicted.parameters(model), predicted.parameters(as_built)
+    checks = list(compare_parameters(expected, measured, _META, known))
+    notes = [f"Built {type(built).__name__} with {LIBRARY}."]
+
+    with library_call("give this config's RoPE", source):
+        checks += rope_checks(model, lambda ctx: rotary.frequencies(built, ctx), _META, as_built)
+    parts = [_run(model, as_built, built, progress)]
+    if device == "cuda":
+        parts.append(_on_gpu(as_built, config, built, progress))
+    for part in parts:
+        checks += part.checks
+        notes += part.notes
+    if difference and any(check.status == "known" for check in checks):
+        notes.append(f"Known: {difference.reason}")
+    return Outcome(checks, notes)
+
+
+def counts_alone(config: Mapping[str, Any], name: str, progress: Progress) -> Outcome:
+    progress(f"Building {name} with {LIBRARY} on the meta device")
+    built = build(config, name)
+    counts = components.parameters(built).items()
+    checks = [Check(row, None, size, "not predicted", *_META) for row, size in counts if size]
+    note = f"Built {type(built).__name__} with {LIBRARY}. Components are judged by module names."
+    return Outcome(checks, [note])
+
+
+def _run(model: Model, as_built: Model, built: Any, progress: Progress) -> Outcome:
+    ctx = _tokens_for(model, built)
+    expected = _predictions(model, ctx)
+    progress(f"Running {ctx:,} tokens through it")
+    try:
+        with library_call("run this model on the meta device", None):
+            ran = trace.trace(built, BATCH, ctx)
+    except LibraryError as error:
+        return Outcome(list(compare(expected, {}, _META)), [f"{error}."])
+    measured = {
+        "cache.decode_bytes": ran.cache_bytes,
+        "cache.state_elements": ran.state_elements,
+        "flops.full": ran.prefill_flops,
+    }
+    notes = [
+        f"Ran {BATCH} sequences in bf16: {ctx - 1:,} tokens of prefill, then a decode step.",
+        "A window or a convolution is counted at what a step reads; transformers keeps one less "
+        "token, and one more column.",
+    ]
+    if any(isinstance(part, AnyRecurrent) for _, part in model.parts()):
+        notes.append("FLOPs leave out the recurrent mixers, which transformers runs in chunks.")
+    checks = compare(expected, measured, _META, _predictions(as_built, ctx))
+    return Outcome([check for check in checks if check.predicted or check.measured], notes)
+
+
+def _predictions(model: Model, ctx: int) -> dict[str, int]:
+    flops = predicted.forward_flops(model, BATCH, ctx - 1, "full")
+    flops -= BATCH * (ctx - 1) * predicted.recurrent_flops(model)
+    return predicted.cache_and_state(model, BATCH, ctx) | {"flops.full": flops}
+
+
+def _tokens_for(model: Model, built: Any) -> int:
+    """Past every window that either side knows of, and at the end of a pooled span."""
+    parts = [part for _, part in model.parts()]
+    spans = [getattr(part, key, None) or 0 for part in parts for key in ("window", "chunk")]
+    context = model.settings.context
+    spans = [span for span in spans + trace.windows(built.config) if not context or span < context]
+    pooled = lcm(*(getattr(part, "ratio", None) or 1 for part in parts))
+    tokens = round_up(max(MIN_TOKENS, max(spans) + 2), pooled)
+    return max(2, min(tokens, context or tokens))
+
+
+def _on_gpu(model: Model, config: Mapping[str, Any], skeleton: Any, progress: Progress) -> Outcome:
+    """The weights alone: transformers' cache holds more than it reads, in formats of its own."""
+    sizes = [p.nbytes for _, p in skeleton.named_parameters(remove_duplicate=False)]
+    # Initialising a tensor can take a copy of it in fp32.
+    need, free = sum(sizes) + 2 * max(sizes), devices.free_bytes("cuda")
+    if need > free:
+        return Outcome(
+            [], [f"It needs {format_bytes(need)}; {format_bytes(free)} is free on cuda."]
+        )
+    progress("Building it on cuda")
+    before = devices.allocated_bytes("cuda")
+    built = build(config, model.origin.label, "cuda")
+    # Towers are no part of the predicted size, and nor are the few tensors that stay in fp32.
+    total = components.parameters(built)["params.total"]
+    beside = sum(parameter.nbytes for parameter in built.parameters()) - 2 * total
+    size = predicted.weight_bytes(model.with_settings(dtype="bf16")) + beside
+    checks = devices.weights_checks(size, before, built, Place("cuda", "full"))
+    return Outcome(checks, [devices.ALLOCATOR_NOTE])

@@ -1,0 +1,64 @@
+"""A prediction beside its measurement, and whether the two agree."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Status = Literal["ok", "mismatch", "known", "not measured", "not predicted"]
+Size = Literal["full", "reduced"]
+Figures = Mapping[str, float]
+Progress = Callable[[str], None]
+
+# Counts must be equal. Wavelengths are floats, and transformers holds them in 32 bits.
+FLOAT_TOLERANCE = 1e-5
+
+
+class Place(NamedTuple):
+    device: str
+    size: Size
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    predicted: float | None
+    measured: float | None
+    status: Status
+    device: str | None = None
+    size: Size | None = None
+
+
+class Outcome(NamedTuple):
+    checks: list[Check]
+    notes: list[str]
+
+
+def agree(predicted: float, measured: float) -> bool:
+    if isinstance(predicted, int) and isinstance(measured, int):
+        return predicted == measured
+    return math.isclose(predicted, measured, rel_tol=FLOAT_TOLERANCE)
+
+
+def compare(
+    predicted: Figures, measured: Figures, place: Place, known: Figures | None = None
+) -> Iterator[Check]:
+    """A row for each prediction. `known` is what a known difference should measure instead."""
+    for name, expected in predicted.items():
+        if name not in measured:
+            yield Check(name, expected, None, "not measured")
+            continue
+        status: Status = "mismatch"
+        if agree(expected, measured[name]):
+            status = "ok"
+        elif known and name in known and agree(known[name], measured[name]):
+            status = "known"
+        yield Check(name, expected, measured[name], status, *place)
+
+
+def compare_parameters(
+    predicted: Figures, measured: Figures, place: Place, known: Figures | None = None
+) -> Iterator[Check]:
+    """As `compare`, without the components that both sides find empty."""
+    checks = compare(predicted, measured, place, known)
+    return (check for check in checks if check.predicted or check.measured)

@@ -1,0 +1,1 @@
+"""Building transformers' own class for a config, and measuring it."""

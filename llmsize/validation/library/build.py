@@ -1,0 +1,91 @@
+"""From a config to transformers' model. No weights are fetched, and no remote code is run."""
+
+import copy
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import transformers
+from transformers.models.auto import modeling_auto
+
+from llmsize.errors import LlmsizeError, quoted, shortened
+from llmsize.sources.hf.table import WRAPPERS
+
+LIBRARY = f"transformers {transformers.__version__}"
+
+# Keys that name code to fetch or kernels to use, or say how the weights are stored.
+_IGNORED_KEYS = ("auto_map", "quantization_config", "attn_implementation", "experts_implementation")
+_CAUSAL = modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+_MULTIMODAL = modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+
+
+class LibraryError(LlmsizeError):
+    """transformers raised an error of its own."""
+
+
+@contextmanager
+def library_call(doing: str, source: str | None) -> Iterator[None]:
+    """Keep transformers quiet, and turn whatever it raises into one line."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity(transformers.logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except LlmsizeError:
+        raise
+    except Exception as error:  # It has no error class of its own, and checks configs unevenly.
+        reason = shortened(" ".join(f"{type(error).__name__}: {error}".split()), 160)
+        raise LibraryError(f"{LIBRARY} cannot {doing} ({reason})", source) from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
+def build(data: Mapping[str, Any], source: str | None, device: str = "meta") -> Any:
+    """In bf16, with the plain attention and experts that torch's FLOP counter can see into."""
+    with library_call("build this config", source):
+        config = library_config(data, source)
+        is_multimodal = config.model_type in _MULTIMODAL
+        auto: Any = (
+            transformers.AutoModelForImageTextToText
+            if is_multimodal
+            else transformers.AutoModelForCausalLM
+        )
+        with torch.device(device):
+            model = auto.from_config(
+                config,
+                trust_remote_code=False,
+                dtype=torch.bfloat16,
+                attn_implementation="eager",
+                # The usual experts choose their tokens by value, and meta tensors have none.
+                experts_implementation="batched_mm",
+            )
+        return model.eval().requires_grad_(False)
+
+
+def library_config(data: Mapping[str, Any], source: str | None) -> Any:
+    model_type = str(data.get("model_type"))
+    builds = (*_CAUSAL, *_MULTIMODAL)
+    wrapper = next((name for name, one in WRAPPERS.items() if one.text_type == model_type), None)
+    if model_type not in builds and wrapper not in builds:
+        raise LlmsizeError(
+            f"{LIBRARY} has no language model of type {quoted(data.get('model_type'))}, and remote "
+            "code is never run; try a newer version, or --against reference",
+            source,
+        )
+    config = transformers.CONFIG_MAPPING[model_type].from_dict(_cleaned(data))
+    if model_type in builds:
+        return config
+    # Some text-only types have a head only inside their wrapper.
+    tied = getattr(config, "tie_word_embeddings", False)
+    wrapped = {"text_config": _cleaned(data), "tie_word_embeddings": tied}
+    return transformers.CONFIG_MAPPING[str(wrapper)].from_dict(wrapped)
+
+
+def _cleaned(data: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: _cleaned(value) if isinstance(value, Mapping) else copy.deepcopy(value)
+        for key, value in data.items()
+        if not str(key).lstrip("_").startswith(_IGNORED_KEYS)
+    }

@@ -1,0 +1,59 @@
+"""Sorting the parameters of transformers' models into components, by their modules and names."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from torch import nn
+
+from llmsize.inventory.records import COMPONENTS
+
+_BESIDE = {"audio": r"audio", "vision": r"vision|visual|projector|^model\.merger"}
+# The first that matches a parameter's path names its component.
+_FEED_FORWARD = {
+    "router": r"\.(router|gate|shared_expert_gate)\.",
+    "shared_experts": r"\.shared_(experts?|mlp)\.",
+    "experts": r"\.(experts|block_sparse_moe)\.",
+    "mlp": r"\.(mlp|feed_forward|ffn|mixer|fc\d)\.",
+}
+
+
+def parameters(model: Any) -> dict[str, int]:
+    """`params.total` leaves out the towers, as `count` does."""
+    mixers = tuple(f"{path}." for path, module in model.named_modules() if is_recurrent(module))
+    counts: Counter[str] = Counter()
+    for path, parameter in model.named_parameters():
+        counts[_component(model, path, mixers)] += parameter.numel()
+    if not counts["experts"]:  # With nothing routed, a shared expert is simply the MLP.
+        counts["mlp"] += counts.pop("shared_experts", 0)
+    figures = {f"params.{name}": counts[name] for name in COMPONENTS}
+    figures["params.total"] = sum(figures.values())
+    return figures | {f"extras.{name}": counts[name] for name in _BESIDE if counts[name]}
+
+
+def is_recurrent(module: nn.Module) -> bool:
+    """Every recurrent mixer starts with a depthwise convolution."""
+    return any(isinstance(child, nn.Conv1d) and child.groups > 1 for child in module.children())
+
+
+def _component(model: Any, path: str, mixers: tuple[str, ...]) -> str:
+    if beside := _first_match(_BESIDE, path):
+        return beside
+    names = path.split(".")
+    around = [model.get_submodule(".".join(names[:depth])) for depth in range(1, len(names))]
+    owner = around[-1] if around else model
+    if "Norm" in type(owner).__name__:
+        return "norm"
+    if isinstance(owner, nn.Embedding):
+        return "embedding"
+    if owner is model.get_output_embeddings():
+        return "head"
+    if path.startswith(mixers):
+        return "recurrent"
+    if any(re.search("Attention$|MLA$", type(module).__name__) for module in around):
+        return "attention"
+    return _first_match(_FEED_FORWARD, path) or "other"
+
+
+def _first_match(patterns: dict[str, str], path: str) -> str | None:
+    return next((name for name, pattern in patterns.items() if re.search(pattern, path)), None)

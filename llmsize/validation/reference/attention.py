@@ -1,0 +1,102 @@
+"""Grouped-query attention with a KV cache."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from llmsize.specs import attention as specs
+from llmsize.specs.model import Settings
+from llmsize.validation.reference.cache import Step
+from llmsize.validation.reference.layers import Linear, Norm, softcap
+from llmsize.validation.reference.rope import Rotary
+
+
+class Scoring(NamedTuple):
+    """Softmax attention over (batch, tokens, heads, channels), with fewer KV heads or as many."""
+
+    scale: float
+    cap: float | None = None
+    sinks: Tensor | None = None
+
+    def attend(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor, skip_masked: bool) -> Tensor:
+        if not skip_masked:
+            return self._all_pairs(q, k, v, mask)
+        outputs = []
+        for query, visible in zip(q.split(1, dim=1), mask.unbind(1), strict=True):
+            keys, values = (x[visible].view(len(q), -1, *x.shape[2:]) for x in (k, v))
+            outputs.append(self._all_pairs(query, keys, values))
+        return torch.cat(outputs, dim=1)
+
+    def _all_pairs(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> Tensor:
+        group = q.shape[2] // k.shape[2]
+        k, v = (x.repeat_interleave(group, dim=2).transpose(1, 2) for x in (k, v))
+        scores = softcap(q.transpose(1, 2) @ k.mT * self.scale, self.cap).float()
+        if mask is not None:
+            scores = scores.masked_fill(~mask[:, None], -torch.inf)
+        if self.sinks is not None:  # A sink takes its share of the softmax, and has no value.
+            sinks = self.sinks.float()[:, None, None].expand(*scores.shape[:-1], 1)
+            scores = torch.cat((scores, sinks), dim=-1)
+        weights = scores.softmax(-1)[..., : k.shape[2]]
+        return (weights.to(v.dtype) @ v).transpose(1, 2)
+
+
+class Attention(nn.Module):
+    component = "attention"
+
+    def __init__(self, part: specs.Attention, settings: Settings) -> None:
+        super().__init__()
+        hidden, heads, kv_heads = settings.hidden_size, part.heads, part.kv_head_count
+        self.part = part
+        self.key_dim, self.value_dim = part.head_size(hidden), part.value_size(hidden)
+        bias = part.bias in (True, "qkv")
+        self.q = Linear(hidden, heads * self.key_dim, bias)
+        self.q_norm = self._qk_norm(heads, settings)
+        if not part.shared_kv:
+            self.k = Linear(hidden, kv_heads * self.key_dim, bias)
+            self.k_norm = self._qk_norm(kv_heads, settings)
+            if not part.keys_as_values:
+                self.v = Linear(hidden, kv_heads * self.value_dim, bias)
+        self.gate = Linear(hidden, heads * self.value_dim, bias) if part.gate else None
+        self.out = Linear(heads * self.value_dim, hidden, part.bias in (True, "out"))
+        self.sinks = nn.Parameter(torch.zeros(heads)) if part.sinks else None
+        self.rotary = Rotary(part.rope, self.key_dim) if part.rope else None
+
+    def forward(self, x: Tensor, step: Step) -> Tensor:
+        part = self.part
+        q = self._heads(self.q(x), self.q_norm, step)
+        kind = (part.window, part.chunk, part.kv_head_count, self.key_dim, self.value_dim)
+        if not part.shared_kv:
+            step.shared_kv[kind] = self._keys_and_values(x, step)
+        k, v = step.shared_kv[kind]
+        mask = step.mask(k.shape[1], part.window, part.chunk)
+        scoring = Scoring(self.key_dim**-0.5, part.softcap, self.sinks)
+        y = scoring.attend(q, k, v, mask, step.skip_masked).flatten(2)
+        if self.gate:
+            y = y * self.gate(x).sigmoid()
+        return self.out(y)
+
+    def _keys_and_values(self, x: Tensor, step: Step) -> tuple[Tensor, Tensor]:
+        k = self.k(x)
+        v = (k if self.part.keys_as_values else self.v(x)).unflatten(-1, (-1, self.value_dim))
+        k = self._heads(k, self.k_norm, step)
+        keep = self.part.window or self.part.chunk
+        return step.extend(self, "keys", k, keep), step.extend(self, "values", v, keep)
+
+    def _heads(self, x: Tensor, norm: nn.Module, step: Step) -> Tensor:
+        """Split queries or keys into heads, normed and rotated."""
+        shape = (*x.shape[:2], -1, self.key_dim)
+        x = norm(x).view(shape) if self.part.qk_norm == "full" else norm(x.view(shape))
+        return self.rotary(x, step.start) if self.rotary else x
+
+    def _qk_norm(self, heads: int, settings: Settings) -> nn.Module:
+        match self.part.qk_norm:
+            case "head":
+                return Norm(self.key_dim, kind=settings.norm)
+            case "per_head":
+                return Norm(heads, self.key_dim)
+            case "full":
+                return Norm(heads * self.key_dim)
+            case "plain":
+                return Norm(self.key_dim, kind="plain")
+        return nn.Identity()

@@ -1,0 +1,114 @@
+"""The whole model: an embedding, blocks of residual branches, and a head."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from llmsize.specs.model import AnyPart, Model, Settings
+from llmsize.validation.reference import attention, feedforward, latent, recurrent
+from llmsize.validation.reference.cache import Cache, Step
+from llmsize.validation.reference.layers import Linear, Norm, counted_as, held, softcap
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+MODULES: Mapping[str, Callable[[Any, Settings], nn.Module]] = {
+    "attention": attention.Attention,
+    "mla": latent.LatentAttention,
+    "compressed_attention": latent.CompressedAttention,
+    "mamba": recurrent.Mamba,
+    "mamba2": recurrent.Mamba2,
+    "deltanet": recurrent.DeltaNet,
+    "kda": recurrent.Kda,
+    "conv": recurrent.ShortConv,
+    "mlp": feedforward.Mlp,
+    "moe": feedforward.Moe,
+    "layer_embedding": feedforward.LayerEmbedding,
+}
+
+
+def _norm_if(wanted: bool, settings: Settings) -> nn.Module:
+    return Norm(settings.hidden_size, kind=settings.norm) if wanted else nn.Identity()
+
+
+class Branch(nn.Module):
+    def __init__(self, part: AnyPart, settings: Settings) -> None:
+        super().__init__()
+        self.part = part
+        self.before = _norm_if(part.norm_before, settings)
+        self.body = MODULES[part.key](part, settings)
+        self.after = _norm_if(part.norm_after, settings)
+        self.extra = held(part.extra_weights, settings.hidden_size)
+
+
+class Block(nn.Module):
+    """For Llama: h' = h + Attention(RMSNorm(h)), and then out = h' + MLP(RMSNorm(h'))."""
+
+    def __init__(self, parts: tuple[AnyPart, ...], settings: Settings) -> None:
+        super().__init__()
+        self.branches = nn.ModuleList(Branch(part, settings) for part in parts)
+
+    def forward(self, h: Tensor, step: Step) -> Tensor:
+        source = normed = h
+        branch: Any
+        for branch in self.branches:
+            if not branch.part.parallel:
+                source = normed = h
+            if branch.part.norm_before:
+                normed = branch.before(source)
+            h = h + branch.after(branch.body(normed, step))
+        return h
+
+
+class Decoder(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.settings = settings = model.settings
+        hidden, narrow = settings.hidden_size, settings.embedding_dim
+        table = nn.Embedding(settings.vocab_size, narrow or hidden)
+        self.embedding = counted_as("embedding", table)
+        self.project_in = Linear(narrow, hidden) if narrow else nn.Identity()
+        self.positions = None
+        if settings.learned_positions:
+            rows = settings.position_offset + (settings.context or 0)
+            self.positions = counted_as("embedding", nn.Embedding(rows, hidden))
+        self.embedding_norm = _norm_if(settings.embedding_norm, settings)
+        self.blocks = nn.ModuleList(
+            Block(model.blocks[name], settings) for name in model.layer_blocks
+        )
+        self.extra = held(settings.extra_weights, hidden)
+        self.final_norm = _norm_if(settings.final_norm, settings)
+        self.project_out = Linear(hidden, narrow) if narrow else nn.Identity()
+        head = Linear(narrow or hidden, settings.vocab_size, settings.head_bias)
+        self.head = counted_as("head", head)
+        if settings.tie_embeddings:
+            self.head.weight = self.embedding.weight
+
+    def forward(
+        self, tokens: Tensor, cache: Cache | None = None, *, skip_masked: bool = False
+    ) -> Tensor:
+        """Logits for (batch, tokens). With a cache, the tokens follow those that it has seen."""
+        h = self.project_in(self.embedding(tokens))
+        step = Step(tokens, h, cache, DTYPES[self.settings.state_dtype], skip_masked)
+        if self.positions:
+            rows = torch.arange(step.start, step.end, device=tokens.device)
+            h = h + self.positions(rows + self.settings.position_offset)
+        h = self.embedding_norm(h)
+        for block in self.blocks:
+            h = block(h, step)
+        if cache:
+            cache.length = step.end
+        logits = self.head(self.project_out(self.final_norm(h)))
+        return softcap(logits, self.settings.logit_softcap)
+
+
+def build(model: Model, device: str = "cpu") -> Decoder:
+    """With random weights, made on `device` in the model's dtype so that no wider copy exists."""
+    usual = torch.get_default_dtype()
+    torch.set_default_dtype(DTYPES[model.settings.dtype])
+    try:
+        with torch.device(device):
+            return Decoder(model)
+    finally:
+        torch.set_default_dtype(usual)

@@ -1,0 +1,142 @@
+"""Attention to low-rank entries: MLA with its indexer, and compressed attention."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from llmsize.specs import attention as specs
+from llmsize.specs.model import Settings
+from llmsize.validation.reference.attention import Scoring
+from llmsize.validation.reference.cache import Step
+from llmsize.validation.reference.layers import Held, Linear, Norm
+from llmsize.validation.reference.rope import Rotary
+
+
+class LatentAttention(nn.Module):
+    """Caches one latent and one rotary key a token. `kv_up` expands a latent for every head."""
+
+    component = "attention"
+
+    def __init__(self, part: specs.LatentAttention, settings: Settings) -> None:
+        super().__init__()
+        hidden, heads, query_size = settings.hidden_size, part.heads, part.q_rank
+        self.part = part
+        self.q_down = nn.Sequential()
+        if query_size:
+            self.q_down = nn.Sequential(Linear(hidden, query_size, part.bias), Norm(query_size))
+        self.q_up = Linear(query_size or hidden, heads * (part.nope_dim + part.rope_dim))
+        self.kv_down = Linear(hidden, part.kv_rank + part.rope_dim, part.bias)
+        self.kv_norm = Norm(part.kv_rank)
+        self.kv_up = Linear(part.kv_rank, heads * (part.nope_dim + part.v_dim))
+        self.out = Linear(heads * part.v_dim, hidden, part.bias)
+        self.rotary = Rotary(part.rope, part.rope_dim) if part.rope else None
+        self.indexer = Indexer(part.indexer, query_size or hidden, hidden) if part.indexer else None
+        self.scoring = Scoring((part.nope_dim + part.rope_dim) ** -0.5)
+
+    def forward(self, x: Tensor, step: Step) -> Tensor:
+        part, query = self.part, self.q_down(x)
+        q = self.q_up(query).unflatten(-1, (part.heads, -1))
+        q_nope, q_rope = q.split([part.nope_dim, part.rope_dim], dim=-1)
+        latent, k_rope = self.kv_down(x)[:, :, None].split([part.kv_rank, part.rope_dim], dim=-1)
+        if self.rotary:
+            q_rope, k_rope = self.rotary(q_rope, step.start), self.rotary(k_rope, step.start)
+        entries = step.extend(self, "latent", torch.cat((self.kv_norm(latent), k_rope), dim=-1))
+
+        mask = step.mask(entries.shape[1])
+        if self.indexer:
+            step.ratings = self.indexer(x, query, step)
+        if part.top_k and step.ratings is not None:
+            best = step.ratings.topk(min(part.top_k, entries.shape[1])).indices
+            mask = mask & mask.new_zeros(mask.shape).scatter(-1, best, True)
+        attend = self._absorbed if step.start else self._expanded
+        return self.out(attend(q_nope, q_rope, entries, mask, step).flatten(2))
+
+    def _expanded(
+        self, q_nope: Tensor, q_rope: Tensor, entries: Tensor, mask: Tensor, step: Step
+    ) -> Tensor:
+        """For a prompt: make every head's keys and values."""
+        part = self.part
+        latent, k_rope = entries.split_with_sizes([part.kv_rank, part.rope_dim], dim=-1)
+        expanded = self.kv_up(latent[:, :, 0]).unflatten(-1, (part.heads, -1))
+        k_nope, v = expanded.split([part.nope_dim, part.v_dim], dim=-1)
+        k = torch.cat((k_nope, k_rope.expand(-1, -1, part.heads, -1)), dim=-1)
+        q = torch.cat((q_nope, q_rope), dim=-1)
+        return self.scoring.attend(q, k, v, mask, step.skip_masked)
+
+    def _absorbed(
+        self, q_nope: Tensor, q_rope: Tensor, entries: Tensor, mask: Tensor, step: Step
+    ) -> Tensor:
+        """For decoding: move `kv_up` onto the query and the output, and attend to the latents."""
+        part = self.part
+        up = self.kv_up.weight.view(part.heads, -1, part.kv_rank)
+        to_keys, to_values = up[:, : part.nope_dim], up[:, part.nope_dim :]
+        q = torch.cat((_each_head(q_nope, to_keys), q_rope), dim=-1)
+        y = self.scoring.attend(q, entries, entries[..., : part.kv_rank], mask, step.skip_masked)
+        return _each_head(y, to_values.mT)
+
+
+def _each_head(x: Tensor, matrices: Tensor) -> Tensor:
+    """(batch, tokens, heads, in) through (heads, in, out)."""
+    y = x.flatten(0, 1).transpose(0, 1) @ matrices
+    return y.transpose(0, 1).reshape(*x.shape[:3], -1)
+
+
+class Indexer(nn.Module):
+    """Scores every earlier position with one small key that all its heads share."""
+
+    def __init__(self, spec: specs.Indexer, query_size: int, hidden: int) -> None:
+        super().__init__()
+        self.q = Linear(query_size, spec.heads * spec.head_dim)
+        self.k = nn.Sequential(Linear(hidden, spec.head_dim), Norm(spec.head_dim, kind="layer"))
+        self.mix = Linear(hidden, spec.heads)
+
+    def forward(self, x: Tensor, query: Tensor, step: Step) -> Tensor:
+        """(batch, queries, positions), with -inf for the future."""
+        k = step.extend(self, "keys", self.k(x))
+        q = self.q(query).unflatten(-1, (-1, k.shape[-1]))
+        mix = self.mix(x)[:, :, None]
+
+        def scores(rows: slice, positions: int) -> Tensor:
+            by_head: Tensor = (q[:, rows] @ k[:, None, :positions].mT).relu()
+            return pad((mix[:, rows] @ by_head)[:, :, 0], (0, step.end - positions))
+
+        if step.skip_masked:
+            rows = [scores(slice(t, t + 1), step.start + t + 1) for t in range(x.shape[1])]
+        else:
+            rows = [scores(slice(None), step.end)]
+        return torch.cat(rows, dim=1).masked_fill(~step.mask(step.end), -torch.inf)
+
+
+class CompressedAttention(nn.Module):
+    """Its parameters and its RoPE only: it has no forward pass."""
+
+    component = "attention"
+
+    def __init__(self, part: specs.CompressedAttention, settings: Settings) -> None:
+        super().__init__()
+        hidden, width = settings.hidden_size, part.heads * part.head_dim
+        self.q = nn.Sequential(
+            Linear(hidden, part.q_rank), Norm(part.q_rank), Linear(part.q_rank, width)
+        )
+        self.kv = nn.Sequential(Linear(hidden, part.head_dim), Norm(part.head_dim))
+        self.sinks = nn.Parameter(torch.zeros(part.heads))
+        self.groups = Held((part.out_groups, part.out_rank, width // part.out_groups), "attention")
+        self.out = Linear(part.out_groups * part.out_rank, hidden)
+        self.rotary = Rotary(part.rope, part.head_dim) if part.rope else None
+        if part.ratio:
+            self.pool = Compressor(hidden, part.head_dim, part.ratio, part.overlap)
+            if index := part.indexer:
+                self.index_pool = Compressor(hidden, index.head_dim, part.ratio, part.overlap)
+                self.index_q = Linear(part.q_rank, index.heads * index.head_dim)
+                self.index_mix = Linear(hidden, index.heads)
+
+
+class Compressor(nn.Module):
+    """With overlap, a token has values and gates for its own entry and for the next."""
+
+    def __init__(self, hidden: int, size: int, ratio: int, overlap: bool) -> None:
+        super().__init__()
+        width = 2 * size if overlap else size
+        self.values, self.gates = Linear(hidden, width), Linear(hidden, width)
+        self.position_bias = nn.Parameter(torch.zeros(ratio, width))
+        self.norm = Norm(size)

@@ -1,0 +1,102 @@
+"""Whether a real torch model agrees with the arithmetic. torch is imported only on a call."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+from llmsize.errors import LlmsizeError
+from llmsize.options import one_of, option
+from llmsize.result import Result
+from llmsize.specs.model import Model
+from llmsize.validation.checks import Check, Outcome, Progress
+
+DEVICES = ("auto", "cuda", "cpu", "meta")
+_PACKAGES = {"reference": ("torch", "psutil"), "transformers": ("torch", "psutil", "transformers")}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidateResult(Result):
+    model: str
+    ok: bool
+    """Something was confirmed, and nothing disagrees but a known difference."""
+    against: str
+    device: str
+    """Where real tensors were held, or `meta` if nowhere. Each check also names its own."""
+    checks: tuple[Check, ...]
+
+
+def validate(
+    model: Model,
+    *,
+    device: str = "auto",
+    against: str = "reference",
+    progress: Progress = lambda step: None,
+) -> ValidateResult:
+    """Compare parameters, cache, FLOPs and RoPE with those of a torch model.
+
+    `progress` is called with a line of text as each long step starts.
+    """
+    device = option("device", one_of(DEVICES), device)
+    against = parse_against(against)
+    if against == "transformers" and model.origin.config is None:
+        raise LlmsizeError(_why_no_config(model), model.origin.label)
+    device = _prepare(device, against)
+    if against == "reference":
+        from llmsize.validation.against_reference import against_reference
+
+        outcome = against_reference(model, device, progress)
+    else:
+        from llmsize.validation.against_transformers import against_transformers
+
+        outcome = against_transformers(model, device, progress)
+    outcome.notes.extend(model.origin.notes)
+    return _result(model.name, against, outcome, model.origin.warnings)
+
+
+def measure_only(
+    config: Mapping[str, Any], name: str, *, device: str = "auto", progress: Progress
+) -> ValidateResult:
+    """transformers' counts for a config that llmsize cannot read. They confirm nothing."""
+    _prepare(option("device", one_of(DEVICES), device), "transformers")
+    from llmsize.validation.against_transformers import counts_alone
+
+    return _result(name, "transformers", counts_alone(config, name, progress))
+
+
+def parse_against(against: str) -> str:
+    return option("against", one_of(_PACKAGES), against)
+
+
+def _prepare(device: str, against: str) -> str:
+    if missing := [name for name in _PACKAGES[against] if not find_spec(name)]:
+        raise LlmsizeError(
+            f"validate needs {missing[0]}; in a clone of llmsize, run: pip install '.[validate]'"
+        )
+    from llmsize.validation import devices
+
+    return devices.choose(device)
+
+
+def _why_no_config(model: Model) -> str:
+    hub_id = f" ({model.settings.source})" if model.settings.source else ""
+    return (
+        "--against transformers builds from a Hugging Face config as it stands; "
+        f"give a config.json or a Hub id{hub_id}, without --set"
+    )
+
+
+def _result(
+    name: str, against: str, outcome: Outcome, warnings: tuple[str, ...] = ()
+) -> ValidateResult:
+    statuses = {check.status for check in outcome.checks}
+    real = (check.device for check in outcome.checks if check.device not in (None, "meta"))
+    return ValidateResult(
+        model=name,
+        ok="ok" in statuses and "mismatch" not in statuses,
+        against=against,
+        device=next(real, None) or "meta",
+        checks=tuple(outcome.checks),
+        assumptions=tuple(outcome.notes),
+        warnings=warnings,
+    )

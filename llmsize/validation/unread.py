@@ -1,0 +1,28 @@
+"""The config behind a model that llmsize refused, where transformers may still build it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from llmsize.errors import LlmsizeError
+from llmsize.sources.documents import read_document
+from llmsize.sources.hf.table import NOT_DECODERS
+
+
+def config_behind(error: LlmsizeError) -> Mapping[str, Any] | None:
+    """None unless the refusal was of a decoder's config for something that is not supported."""
+    source = error.source
+    is_unsupported = error.problem.kind == "unsupported" and error.problem.field
+    if not (source and is_unsupported) or source.lower().endswith(".gguf"):
+        return None
+    path: Path | None = Path(source).expanduser()
+    if source == "stdin" or (path and path.exists() and not path.is_file()):
+        message = "to measure a config that llmsize cannot read, save it and give the file"
+        raise LlmsizeError(message, source)
+    if not (path and path.is_file()):
+        from llmsize.sources.hub import download
+
+        path = download(source, "config.json")
+    config = read_document(path).data if path else {}
+    is_decoder = config.get("model_type") not in NOT_DECODERS
+    return config if config and is_decoder and not config.get("is_encoder_decoder") else None
