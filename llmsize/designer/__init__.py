@@ -1,0 +1,1 @@
+"""Proposing shapes for a parameter budget."""

@@ -1,0 +1,136 @@
+"""A template at another size. Head sizes and states stay, and the number of heads changes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import lcm, log
+from typing import Any, NamedTuple
+
+from llmsize.checks.conventions import ALIGNMENT, BEST_ALIGNMENT, feed_forwards
+from llmsize.designer.template import routed_parts
+from llmsize.specs.attention import Attention, LatentAttention
+from llmsize.specs.feedforward import Mlp, Moe
+from llmsize.specs.model import AnyPart, Model
+from llmsize.specs.recurrent import DeltaNet, Kda, Mamba, Mamba2
+from llmsize.units import round_up
+
+# Grouped-query models of every size settle near this many KV heads.
+_USUAL_KV_HEADS = 8
+
+
+class Shape(NamedTuple):
+    hidden_size: int
+    layers: int
+    width: int
+    """Of an MLP, or of one routed expert. Every other feed-forward width is a multiple of it."""
+    experts: int
+    top_k: int
+    tied: bool
+
+
+def resized(template: Model, shape: Shape, tp: int) -> Model:
+    blocks = {
+        name: tuple(
+            part.model_copy(update=_changes(part, block, template, shape, tp)) for part in block
+        )
+        for name, block in template.blocks.items()
+    }
+    return replace(template, blocks=blocks).with_settings(
+        hidden_size=shape.hidden_size, layers=shape.layers, tie_embeddings=shape.tied
+    )
+
+
+def nearest_multiple(value: float, step: int) -> int:
+    return max(1, round(value / step)) * step
+
+
+def _changes(
+    part: AnyPart, block: Sequence[AnyPart], template: Model, shape: Shape, tp: int
+) -> dict[str, Any]:
+    before = template.settings.hidden_size
+    scale = shape.hidden_size / before
+    match part:
+        case Attention():
+            return _attention(part, template, shape.hidden_size, tp)
+        case LatentAttention():
+            return _latent_attention(part, scale, shape.hidden_size, tp)
+        case Mamba():
+            return {"width": None, "expand": part.inner_size(before) / before, "dt_rank": None}
+        case Mamba2():
+            return {"heads": nearest_multiple(part.heads * scale, lcm(part.groups, tp))}
+        case DeltaNet():
+            heads = nearest_multiple(part.key_heads * scale, tp)
+            return {"key_heads": heads, "value_heads": heads * part.value_heads // part.key_heads}
+        case Kda():
+            return {"heads": nearest_multiple(part.heads * scale, tp)}
+        case Mlp():
+            return {"width": shape.width * _mlp_units(part, block, template), "expand": None}
+        case Moe():
+            return _experts(part, scale, shape)
+    return {}
+
+
+def _attention(part: Attention, template: Model, hidden_size: int, tp: int) -> dict[str, Any]:
+    """Where layers differ in head size, they still share one number of heads."""
+    before = template.settings.hidden_size
+    sizes = (one.head_size(before) for _, one in template.parts() if isinstance(one, Attention))
+    heads = nearest_multiple(hidden_size / round_up(min(sizes), ALIGNMENT), tp)
+    head_size = round_up(part.head_size(before), ALIGNMENT)
+    kv_heads = _kv_heads(part, heads, tp)
+    return {
+        "heads": heads,
+        "kv_heads": None if kv_heads == heads else kv_heads,
+        "head_dim": None if heads * head_size == hidden_size else head_size,
+    }
+
+
+def _kv_heads(part: Attention, heads: int, tp: int) -> int:
+    if part.kv_head_count == part.heads:
+        return heads
+    if part.kv_head_count == 1:
+        return 1
+    wanted = min(heads * part.kv_head_count / part.heads, _USUAL_KV_HEADS)
+    dividing = [n for n in range(2, heads) if heads % n == 0 and not (n % tp and tp % n)]
+    return min(dividing, key=lambda n: abs(log(n / wanted)), default=1)
+
+
+def _latent_attention(
+    part: LatentAttention, scale: float, hidden_size: int, tp: int
+) -> dict[str, Any]:
+    changes: dict[str, Any] = {
+        "heads": nearest_multiple(part.heads * scale, lcm(2, tp)),
+        "q_rank": part.q_rank and nearest_multiple(part.q_rank * scale, BEST_ALIGNMENT),
+        "kv_rank": min(part.kv_rank, nearest_multiple(hidden_size / 4, BEST_ALIGNMENT)),
+    }
+    if part.indexer:
+        heads = nearest_multiple(part.indexer.heads * scale, 2)
+        changes["indexer"] = part.indexer.model_copy(update={"heads": heads})
+    return changes
+
+
+def _mlp_units(part: Mlp, block: Sequence[AnyPart], template: Model) -> int:
+    """An MLP beside experts keeps its proportion. One alone is as wide as a sparse layer's work."""
+    if not (routed := routed_parts(template)):
+        return 1
+    moe = routed[0]
+    if any(isinstance(other, Moe) for other in feed_forwards(block)):
+        return _units(part.inner_size(template.settings.hidden_size), moe)
+    return moe.top_k + _units(moe.shared_width, moe)
+
+
+def _units(width: int, moe: Moe) -> int:
+    return width and max(1, round(width / moe.width))
+
+
+def _experts(part: Moe, scale: float, shape: Shape) -> dict[str, Any]:
+    per_expert = {"shape": (shape.experts,)}
+    return {
+        "experts": shape.experts,
+        "top_k": shape.top_k,
+        "width": shape.width,
+        "shared_width": shape.width * _units(part.shared_width, part),
+        "latent_dim": part.latent_dim and nearest_multiple(part.latent_dim * scale, BEST_ALIGNMENT),
+        "extra_weights": tuple(
+            weight.model_copy(update=per_expert) if weight.shape == (part.experts,) else weight
+            for weight in part.extra_weights
+        ),
+    }

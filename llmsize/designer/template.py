@@ -1,0 +1,136 @@
+"""What every candidate has in common: a vocabulary, a context, and a pattern of mechanisms."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from llmsize.checks.conventions import ALIGNMENT, BEST_ALIGNMENT
+from llmsize.checks.hazards import short_wavelength
+from llmsize.errors import LlmsizeError
+from llmsize.specs.attention import AnyAttention, CompressedAttention
+from llmsize.specs.expand import expand
+from llmsize.specs.feedforward import Mlp, Moe
+from llmsize.specs.model import AnyPart, Model, Settings
+from llmsize.specs.origin import Origin
+from llmsize.specs.part import Part
+from llmsize.units import round_up
+
+# With no model to follow: the largest vocabulary whose floor of active parameters is met.
+_VOCABULARY_FLOORS = {16_384: 0, 32_768: 100e6, 65_536: 1e9, 131_072: 3e9}
+_TIED_BELOW = 2e9
+_SMALL_HEADS_BELOW = 1e9
+_TOP_KS = (8, 4, 2, 1)
+
+# These describe the checkpoint that was published, and not its architecture.
+_CHECKPOINT_SETTINGS: Mapping[str, object] = {
+    "source": None,
+    "quantization": (),
+    "kv_dtype": None,
+    "extras": None,
+    "omitted": (),
+}
+
+
+class Template(NamedTuple):
+    model: Model
+    top_ks: tuple[int, ...]
+    """The experts a token that a design may have, best first. A dense model has only 1."""
+    notes: tuple[str, ...]
+
+
+def template(like: Model | None, active: int, *, sparse: bool, vocab_size: int | None) -> Template:
+    """`active` is about how many parameters a token is to use."""
+    if like:
+        _refuse_unscalable(like)
+        blocks = {name: like.blocks[name] for name in dict.fromkeys(like.layer_blocks)}
+        model = replace(like, blocks=blocks, origin=Origin()).with_settings(**_CHECKPOINT_SETTINGS)
+        notes = [f"The vocabulary, context, head size and mechanisms follow {like.name}."]
+        if like.settings.quantization or like.settings.extras:
+            notes.append("Its quantization, vision tower and MTP layers are not carried over.")
+    else:
+        model = _plain(active)
+        notes = ["Blocks are Llama's; --like follows another model's."]
+
+    wanted = vocab_size or model.settings.vocab_size
+    padded = round_up(wanted, BEST_ALIGNMENT) if wanted % ALIGNMENT else wanted
+    if padded != wanted:
+        notes.append(f"The vocabulary of {wanted:,} is padded to {padded:,}, for tensor cores.")
+    model = model.with_settings(vocab_size=padded)
+    reaching = _each_part(model, lambda part: _reaching(part, model.settings))
+    if reaching != model:
+        notes.append("The RoPE base is raised until its longest wavelength spans the context.")
+
+    if routed := routed_parts(reaching):
+        return Template(reaching, (routed[0].top_k,), tuple(notes))
+    if sparse:
+        notes += ["Experts take the place of each MLP."] * bool(like)
+        return Template(_with_experts(reaching), _TOP_KS, tuple(notes))
+    return Template(reaching, (1,), tuple(notes))
+
+
+def routed_parts(model: Model) -> list[Moe]:
+    return [part for _, part in model.parts() if isinstance(part, Moe)]
+
+
+def _plain(active: int) -> Model:
+    return expand(
+        {
+            "vocab_size": max(size for size, n in _VOCABULARY_FLOORS.items() if active >= n),
+            "hidden_size": 4096,
+            "layers": 32,
+            "context": 8192,
+            "tie_embeddings": active < _TIED_BELOW,
+            "attention": {"heads": 64 if active < _SMALL_HEADS_BELOW else 32}
+            | {"kv_heads": 16 if active < _SMALL_HEADS_BELOW else 8},
+            "mlp": {"width": 14336},
+            "rope": {"base": 500_000},
+        }
+    )
+
+
+def _refuse_unscalable(like: Model) -> None:
+    for obstacle in _obstacles(like):
+        raise LlmsizeError(
+            f"--like: {like.name} has {obstacle}, which design cannot resize; "
+            "follow another model, or edit what `llmsize spec` prints"
+        )
+
+
+def _obstacles(like: Model) -> Iterator[str]:
+    parts = [part for _, part in like.parts()]
+    if any(isinstance(part, CompressedAttention) for part in parts):
+        yield "compressed attention"
+    if like.settings.embedding_dim:
+        yield "an embedding of another size than its layers"
+    if len({(part.experts, part.top_k) for part in routed_parts(like)}) > 1:
+        yield "layers with different numbers of experts"
+    for weight in (*like.settings.extra_weights, *(w for p in parts for w in p.extra_weights)):
+        if len(weight.shape) > 1 and "hidden_size" not in weight.shape:
+            yield f"a matrix of its own, {weight.name}"
+
+
+def _reaching(part: AnyPart, settings: Settings) -> AnyPart:
+    """With one rotating pair, no base makes a difference."""
+    while isinstance(part, AnyAttention) and part.rope and short_wavelength(part, settings):
+        if part.rope.base > 1e20:
+            raise LlmsizeError("--like: no RoPE base spans its context; rotate more of each head")
+        rope = part.rope.model_copy(update={"base": part.rope.base * 10})
+        part = part.model_copy(update={"rope": rope})
+    return part
+
+
+def _with_experts(model: Model) -> Model:
+    def routed(part: AnyPart) -> AnyPart:
+        if not isinstance(part, Mlp):
+            return part
+        kept = {key: getattr(part, key) for key in (*Part.model_fields, "gated", "bias")}
+        return Moe(experts=64, top_k=8, width=1024, **kept)
+
+    if not routed_parts(sparse := _each_part(model, routed)):
+        raise LlmsizeError(f"--active: {model.name} has no MLP to make experts of; leave it out")
+    return sparse
+
+
+def _each_part(model: Model, change: Callable[[AnyPart], AnyPart]) -> Model:
+    blocks = {name: tuple(map(change, block)) for name, block in model.blocks.items()}
+    return replace(model, blocks=blocks)
