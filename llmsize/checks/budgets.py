@@ -56,17 +56,17 @@ BUDGETS: Mapping[str, Budget] = {
 
 
 def overruns(model: Model, settings: Settings) -> Iterator[Breach]:
-    for rule in _applying(settings):
+    for rule in applying(settings):
         for message in BUDGETS[rule].judge(model, settings):
             yield Breach(rule, message)
 
 
 def unmeasured(settings: Settings) -> Iterator[Breach]:
     """For a file that gave no model to measure, which must not pass for one within budget."""
-    for rule in _applying(settings):
+    for rule in applying(settings):
         message = f"{rule} applies, and this model cannot be measured; "
         yield Breach(rule, message + "make it readable, or narrow the budget to other files")
 
 
-def _applying(settings: Settings) -> list[str]:
+def applying(settings: Settings) -> list[str]:
     return [rule for rule, one in BUDGETS.items() if all(key in settings for key in one.needs)]

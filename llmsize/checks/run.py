@@ -11,7 +11,7 @@ from llmsize.checks.discovery import files_in, holds_decoder
 from llmsize.checks.figures import Change, Settings
 from llmsize.checks.project import Projects
 from llmsize.checks.review import Finding, review
-from llmsize.checks.settings import CheckOptions, policy, read_options
+from llmsize.checks.settings import CheckOptions, Policy, policy, read_options
 from llmsize.errors import LlmsizeError, quoted
 from llmsize.result import Result
 from llmsize.units import plural
@@ -53,15 +53,15 @@ def check(
         if label != STDIN and (skip_others or not named) and not holds_decoder(Path(label)):
             files["skipped"] += 1
             continue
-        settings = _settings(label, flags, projects)
-        found = review(label, policy(settings, advise=advise))
-        failing = ("error", "warning") if settings.get("strict") else ("error",)
+        held_to = _policy(label, flags, projects, advise=advise)
+        found = review(label, held_to)
+        failing = ("error", "warning") if held_to.settings.get("strict") else ("error",)
         ok = ok and not any(finding.severity in failing for finding in found.findings)
         files["checked" if found.supported else "not_checked"] += 1
         findings += found.findings
         changes += found.changes
         notes += found.notes
-        warnings += found.warnings
+        warnings += (*held_to.warnings(), *found.warnings)
     if files.total() == files["skipped"] and not skip_others:
         passed_over = f" ({plural(files['skipped'], 'other file')} passed over)" * bool(files)
         message = f"holds no decoder's config or spec{passed_over}; check the path"
@@ -100,13 +100,16 @@ def _files(labels: Sequence[str], warnings: list[str]) -> Iterator[tuple[str, bo
                 yield file, absolute in named
 
 
-def _settings(label: str, flags: Settings, projects: Projects) -> Settings:
+def _policy(label: str, flags: Settings, projects: Projects, *, advise: bool) -> Policy:
     path = Path(_absolute(label))
     project = projects.above(path.parent)
     settings = {**project.settings_for(path), **flags} if project else flags
     if "max_growth" in flags and "baseline" not in settings:
         raise LlmsizeError("--max-growth needs a model to compare with; give --baseline")
-    return settings
+    try:
+        return policy(settings, advise=advise)
+    except LlmsizeError as error:  # Each setting is sound, and they don't go together.
+        raise LlmsizeError(error.problem, str(project.file) if project else None) from None
 
 
 def _absolute(label: str) -> str:

@@ -1,10 +1,12 @@
 """What `check` can be told. Flags, Python keywords and pyproject.toml share these names."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from math import lcm
 from os import PathLike
 from typing import NamedTuple, cast
 
+from llmsize.checks.budgets import applying
 from llmsize.checks.figures import Settings
 from llmsize.checks.rules import RULES, parse_rules
 from llmsize.dtypes import parse_cache_dtype
@@ -117,6 +119,15 @@ class Policy(NamedTuple):
     codes: frozenset[str]
     layout: Layout
 
+    def warnings(self) -> Iterator[str]:
+        """Doubts about the baseline, and budgets that `select` leaves out without naming them."""
+        if "baseline" in self.settings:
+            yield from self.settings["baseline"].origin.warnings
+        for name in applying(self.settings):
+            code = RULES[name].code
+            if code not in self.codes and code not in self.settings.get("ignore", ()):
+                yield f"{name} is set and not enforced, since select leaves out {code}"
+
 
 def policy(settings: Settings, *, advise: bool) -> Policy:
     """`advise` is whether to give advice where the settings do not say."""
@@ -126,5 +137,7 @@ def policy(settings: Settings, *, advise: bool) -> Policy:
         codes = {rule.code for rule in RULES.values() if rule.severity != "advice"}
     if settings.get("advice", advise and "select" not in settings):
         codes = codes | parse_rules("A")
-    layout = read_layout(cast(LayoutOptions, settings))
+    # Only divisibility is asked about, so `ep` may bring the GPUs that it needs.
+    needed = lcm(settings.get("tp", 1), settings.get("ep", 1)) * settings.get("pp", 1)
+    layout = read_layout(cast(LayoutOptions, {"num_gpus": needed, **settings}))
     return Policy(settings, frozenset(codes) - settings.get("ignore", frozenset()), layout)
