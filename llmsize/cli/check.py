@@ -88,7 +88,7 @@ def command(
     paths: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="PATH...",
+            metavar="PATH",
             help="Specs, configs and folders, or - for standard input. Default: this folder.",
             show_default=False,
         ),

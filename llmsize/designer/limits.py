@@ -3,15 +3,8 @@
 from collections.abc import Sequence
 
 from llmsize.checks.conventions import vocabulary_parameters
-from llmsize.designer.shapes import (
-    HIDDEN_SIZES,
-    MAX_EXPERTS,
-    TOLERANCE,
-    Frame,
-    Goal,
-    frames,
-    solutions,
-)
+from llmsize.designer.frames import HIDDEN_SIZES, Frame, Goal, frames
+from llmsize.designer.shapes import MAX_EXPERTS, TOLERANCE, solutions, spans_active
 from llmsize.designer.template import Template
 from llmsize.units import format_count, plural
 
@@ -75,12 +68,7 @@ def _size_binds(template: Template, goal: Goal, tried: Sequence[Frame]) -> str |
 def _sparsity_binds(goal: Goal, tried: Sequence[Frame]) -> str | None:
     if not (active := goal.active):
         return None
-    near = [
-        frame
-        for frame in tried
-        if frame.least_active <= active * (1 + TOLERANCE)
-        and frame.rates.active(frame.widths.high, MAX_EXPERTS, frame.shape.top_k) >= active
-    ]
+    near = [frame for frame in tried if spans_active(frame, active)]
     if not near:
         return None
     lead = f"--active binds: with {format_count(active)} active"

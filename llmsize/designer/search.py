@@ -11,9 +11,10 @@ from llmsize.analysis.compute import flops
 from llmsize.analysis.params import count
 from llmsize.analysis.workload import workload
 from llmsize.checks.advice import advice
+from llmsize.designer.frames import Frame, Goal, frames
 from llmsize.designer.limits import binding_constraint
 from llmsize.designer.resize import Shape, resized
-from llmsize.designer.shapes import TOLERANCE, Frame, Goal, frames, solutions
+from llmsize.designer.shapes import TOLERANCE, solutions
 from llmsize.designer.template import Template, template
 from llmsize.errors import LlmsizeError
 from llmsize.options import Quantity, option, optional

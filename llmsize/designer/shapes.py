@@ -1,33 +1,14 @@
-"""Solving for the shapes that meet a budget, and ranking them.
+"""Solving for the width and the experts that bring a frame to its budget."""
 
-At one hidden size, parameters are linear in the layers, the width and the experts. So one probe
-model gives the rates, and the rest is arithmetic.
-"""
+from collections.abc import Iterator
+from math import lcm, log
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from math import floor, gcd, lcm, log
-from operator import add
-from typing import NamedTuple
-
-from llmsize.checks import conventions
-from llmsize.checks.conventions import ALIGNMENT, ASPECT, BEST_ALIGNMENT, Convention
-from llmsize.designer.resize import Shape, nearest_multiple, resized
-from llmsize.designer.template import Template, routed_parts
-from llmsize.hardware.layout import Layout, layout_faults
-from llmsize.inventory.lower import lower
-from llmsize.inventory.records import FEED_FORWARD, Weight
-from llmsize.specs.attention import Attention
-from llmsize.specs.model import Model
+from llmsize.checks.conventions import ALIGNMENT
+from llmsize.designer.frames import Frame, Goal, Rates, oddness
+from llmsize.designer.resize import Shape, nearest_multiple
 
 TOLERANCE = 0.02
 MAX_EXPERTS = 1024
-HIDDEN_SIZES = (
-    *range(128, 1024, 64),
-    *range(1024, 4096, 128),
-    *range(4096, 8192, 256),
-    *range(8192, 32_768 + 1, 512),
-)
 
 _WIDTH_STEPS = (256, 64, 32)
 _EXPERT_STEPS = (32, 8, 2, 1)
@@ -35,144 +16,20 @@ _MIN_EXPERT_WIDTH = 128
 _USUAL_EXPERTS = 128
 
 
-class Goal(NamedTuple):
-    total: int
-    active: int | None
-    tp: int
-
-    def error(self, total: float, active: float) -> float:
-        """The larger relative miss."""
-        return max(abs(total / self.total - 1), abs(active / self.active - 1) if self.active else 0)
-
-
-class Rates(NamedTuple):
-    """Parameters, by what they grow with."""
-
-    fixed: float
-    per_width: float
-    per_expert: float
-    per_expert_width: float
-
-    def total(self, width: float, experts: float) -> float:
-        routed = experts * (self.per_expert + width * self.per_expert_width)
-        return self.fixed + width * self.per_width + routed
-
-    def active(self, width: float, experts: float, top_k: int) -> float:
-        return self.total(width, experts) - (experts - top_k) * width * self.per_expert_width
-
-
-class Frame(NamedTuple):
-    """A hidden size and a depth that follow the conventions. The width and experts are open."""
-
-    shape: Shape
-    rates: Rates
-    widths: Convention
-    cost: float
-    """How far it is from the usual and from round numbers; lower is better."""
-    regular: bool
-    """Heads x head size is the hidden size, and the heads fall into even groups."""
-
-    @property
-    def least_active(self) -> float:
-        return self.rates.active(self.widths.low, self.shape.top_k, self.shape.top_k)
-
-
-def frames(template: Template, goal: Goal) -> list[Frame]:
-    """From the smallest, up to the first hidden size that is over the goal at any depth."""
-    found: list[Frame] = []
-    for hidden_size in HIDDEN_SIZES:
-        here = [
-            one for top_k in template.top_ks for one in _frames(template, goal, hidden_size, top_k)
-        ]
-        found += here
-        if here and min(one.least_active for one in here) > (goal.active or goal.total) * 1.5:
-            break
-    return found
-
-
 def solutions(frame: Frame, goal: Goal) -> Iterator[tuple[float, Shape]]:
     """The frame's shapes within the tolerance, each with its cost."""
+    if goal.active and not spans_active(frame, goal.active):
+        return
     rates, top_k = frame.rates, frame.shape.top_k
     for width in _widths(frame, goal):
         for experts in _expert_counts(frame, goal, width):
             error = goal.error(rates.total(width, experts), rates.active(width, experts, top_k))
             if error <= TOLERANCE:
-                cost = frame.cost + error / TOLERANCE / 4 + _oddness(width, 256) / 2
+                cost = frame.cost + error / TOLERANCE / 4 + oddness(width, 256) / 2
                 cost += width and abs(log(width / frame.widths.usual))
                 if goal.active:
-                    cost += _oddness(experts, 32) + abs(log(experts / _USUAL_EXPERTS)) / 4
+                    cost += oddness(experts, 32) + abs(log(experts / _USUAL_EXPERTS)) / 4
                 yield cost, frame.shape._replace(width=width, experts=experts)
-
-
-def _frames(template: Template, goal: Goal, hidden_size: int, top_k: int) -> Iterator[Frame]:
-    model, routed = template.model, routed_parts(template.model)
-    untied = conventions.vocabulary_parameters(model.settings.vocab_size, hidden_size, tied=False)
-    crowded = untied > conventions.MAX_VOCABULARY_SHARE * (goal.active or goal.total)
-    tied = model.settings.tie_embeddings or crowded
-    experts = routed[0].experts if routed else 1
-    shape = Shape(
-        hidden_size, model.settings.layers, BEST_ALIGNMENT * goal.tp, experts, top_k, tied
-    )
-    probe = resized(model, shape, goal.tp)
-    inventory = lower(probe)
-    attention = _attention_share(probe)
-    if not 2 / 3 <= attention <= 2 or any(layout_faults(inventory, Layout(goal.tp))):
-        return
-    rates = _rates((*inventory.inputs, *inventory.outputs), shape)
-    by_block = {group.name: _rates(group.weights, shape) for group in inventory.groups}
-    regular = attention == 1 and _groups_evenly(probe)
-    widths, layers = _width_convention(probe, shape), Counter[str]()
-    deepest = probe.with_settings(layers=floor(2 * hidden_size / ASPECT.low))
-    for depth, name in enumerate(deepest.layer_blocks, start=1):
-        layers[name] += 1
-        rates = Rates(*map(add, rates, by_block[name]))
-        if hidden_size / depth > ASPECT.high:
-            continue
-        aspect = hidden_size / conventions.depth(probe, layers)
-        if aspect < ASPECT.low:
-            return
-        if ASPECT.holds(aspect) and len(layers) == len(by_block):
-            cost = abs(log(aspect / ASPECT.usual)) + _oddness(hidden_size, 1024)
-            cost += _raggedness(model, depth) + template.top_ks.index(top_k) / 10
-            yield Frame(shape._replace(layers=depth), rates, widths, cost, regular)
-
-
-def _rates(weights: Iterable[Weight], shape: Shape) -> Rates:
-    rates = dict.fromkeys(Rates._fields, 0.0)
-    for weight in weights:
-        # What tensor parallelism cuts in a feed-forward network is its width.
-        by_width = weight.component in FEED_FORWARD and weight.split is not None
-        by_expert = weight.component == "experts" or weight.role == "router"
-        name = Rates._fields[by_width + 2 * by_expert]
-        rates[name] += weight.parameters / shape.width**by_width / shape.experts**by_expert
-    return Rates(**rates)
-
-
-def _attention_share(model: Model) -> float:
-    """Heads x head size over the hidden size, in the layers with the smallest heads."""
-    hidden_size = model.settings.hidden_size
-    parts = (part for _, part in model.parts() if isinstance(part, Attention))
-    return min(
-        (part.heads * part.head_size(hidden_size) / hidden_size for part in parts), default=1
-    )
-
-
-def _groups_evenly(model: Model) -> bool:
-    """23 heads leave a choice of 1 KV head or 23, and 22 little better."""
-    heads = (part.heads for _, part in model.parts() if isinstance(part, Attention))
-    return all(count <= 3 or count % (4 if count > 16 else 2) == 0 for count in heads)
-
-
-def _width_convention(probe: Model, shape: Shape) -> Convention:
-    """The convention in terms of `Shape.width`, for all blocks at once. Zero with no such part."""
-    ranges = []
-    for block in probe.blocks.values():
-        if parts := conventions.feed_forwards(block):
-            units = conventions.active_width(parts, shape.hidden_size) / shape.width
-            ratios = conventions.width_convention(parts)
-            ranges.append([ratio * shape.hidden_size / units for ratio in ratios])
-    lows, usuals, highs = zip(*ranges or [(0, 0, 0)], strict=True)
-    return Convention(max(lows), max(usuals), min(highs))
 
 
 def _widths(frame: Frame, goal: Goal) -> list[int]:
@@ -209,12 +66,7 @@ def _expert_counts(frame: Frame, goal: Goal, width: int) -> list[int]:
     return [count for count in counts if frame.shape.top_k < count <= MAX_EXPERTS]
 
 
-def _oddness(size: int, roundest: int) -> float:
-    """A tenth for each factor of two by which the size falls short of a multiple of `roundest`."""
-    return log(roundest / gcd(size, roundest), 2) / 10
-
-
-def _raggedness(model: Model, layers: int) -> float:
-    """The cost of a depth that is odd, or that stops partway through the pattern."""
-    first, period = (sum(run.layers for run in runs) for runs in (model.first, model.pattern))
-    return _oddness(layers, 4) + bool((layers - first) % period) / 2
+def spans_active(frame: Frame, active: int) -> bool:
+    """Whether some conventional width gives about that many active parameters."""
+    most = frame.rates.active(frame.widths.high, MAX_EXPERTS, frame.shape.top_k)
+    return frame.least_active / (1 + TOLERANCE) <= active <= most / (1 - TOLERANCE)
