@@ -24,8 +24,11 @@ HIDDEN_SIZES = (
     *range(128, 1024, 64),
     *range(1024, 4096, 128),
     *range(4096, 8192, 256),
-    *range(8192, 32_768 + 1, 512),
+    *range(8192, 16_384, 512),
+    *range(16_384, 32_768 + 1, 1024),
 )
+# Past this depth, even numbers of layers are choice enough.
+_DEEP = 64
 
 
 class Goal(NamedTuple):
@@ -105,7 +108,7 @@ def _frames(template: Template, goal: Goal, hidden_size: int, top_k: int) -> Ite
     for depth, name in enumerate(deepest.layer_blocks, start=1):
         layers[name] += 1
         rates = Rates(*map(add, rates, by_block[name]))
-        if hidden_size / depth > ASPECT.high:
+        if hidden_size / depth > ASPECT.high or (depth > _DEEP and depth % 2):
             continue
         aspect = hidden_size / conventions.depth(probe, layers)
         if aspect < ASPECT.low:
