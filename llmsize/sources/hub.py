@@ -24,6 +24,10 @@ _ADVICE: tuple[tuple[type[Exception], str], ...] = (
     ),
     (errors.HFValidationError, "is neither a path here nor a valid Hub id; check the name"),
     (errors.NotASafetensorsRepoError, "has no safetensors weights; leave out --from-checkpoint"),
+    (
+        errors.SafetensorsParsingError,
+        "has a damaged safetensors header; leave out --from-checkpoint",
+    ),
 )
 
 
@@ -40,6 +44,17 @@ def download(hub_id: str, filename: str) -> Path | None:
             return Path(huggingface_hub.hf_hub_download(repository, filename, revision=revision))
         except errors.RemoteEntryNotFoundError:
             return None
+
+
+def tensor_sizes(hub_id: str) -> list[list[int]]:
+    """The bytes of each tensor in each safetensors file, by range requests for the headers."""
+    repository, revision = split_revision(hub_id)
+    with explained_failures(hub_id), disable_progress_bars():
+        files = huggingface_hub.get_safetensors_metadata(
+            repository, revision=revision
+        ).files_metadata
+    spans = ([tensor.data_offsets for tensor in file.tensors.values()] for file in files.values())
+    return [[end - start for start, end in file] for file in spans]
 
 
 @contextmanager

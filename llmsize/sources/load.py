@@ -59,7 +59,7 @@ def change(model: Model, overrides: Overrides) -> Model:
     for fault in faults(changed):
         raise LlmsizeError(f"with {told}: {fault.message}", model.origin.label)
     notes = (*model.origin.notes, f"Changed: {told}.")
-    return replace(changed, origin=replace(model.origin, notes=notes, config=None))
+    return replace(changed, origin=replace(model.origin, notes=notes, config=None, file_bytes=None))
 
 
 def read_model(source: Source, as_type: str | None = None) -> Model:
@@ -117,6 +117,12 @@ def _from_path(path: Path, label: str, as_type: str | None) -> Model:
         if not found:
             raise _unreadable("this folder has no config.json; give the model's file")
         return read_model(found, as_type)
+    if path.suffix.lower() == ".gguf":
+        from llmsize.sources.gguf.reader import read_gguf
+
+        if as_type:
+            raise _unreadable("--as is for a Hugging Face config; leave it out")
+        return read_gguf(path, label)
     if path.suffix.lower() == ".safetensors":
         raise _unreadable("holds weights, and no architecture; give the folder with config.json")
     if path.name.lower() != "config.json":

@@ -24,19 +24,32 @@ def folded(patterns: Iterable[str], layers: int) -> tuple[str, ...]:
     for (head, tail), indices in numbered.items():
         everywhere = tail.startswith(".") and indices.issuperset(range(layers))
         plain[head + ("*" if everywhere else f"{{{ranges(sorted(indices))}}}") + tail] = None
+    # A regular expression with alternatives may name other modules besides.
     return tuple(
         pattern
         for pattern in plain
-        if pattern.startswith("re:") or not any(word in pattern for word in _NEVER_QUANTIZED)
+        if "|" in pattern
+        or "(?" in pattern
+        or not any(word in pattern for word in _NEVER_QUANTIZED)
     )
 
 
-def unfolded(pattern: str) -> list[str]:
-    if pattern.startswith("re:") or not (match := _FOLDED.fullmatch(pattern)):
-        return [pattern]
-    spans = [[int(end) for end in span.split("-")] for span in match[2].split(",")]
-    numbers = {index for span in spans for index in range(span[0], span[-1] + 1)}
-    return [f"{match[1]}{index}{match[3]}" for index in sorted(numbers)]
+def compiled(pattern: str) -> re.Pattern[str]:
+    """To `match` against a module's full name. A plain name may be any run of its dotted parts."""
+    if pattern.startswith("re:"):
+        return re.compile(pattern.removeprefix("re:"))
+    pattern = pattern.removesuffix(".weight")
+    if match := _FOLDED.fullmatch(pattern):
+        spans = [[int(end) for end in span.split("-")] for span in match[2].split(",")]
+        numbers = {str(index) for span in spans for index in range(span[0], span[-1] + 1)}
+        body = f"{_glob(match[1])}(?:{'|'.join(sorted(numbers))}){_glob(match[3])}"
+    else:
+        body = _glob(pattern)
+    return re.compile(rf"(?:.*\.)?{body}(?:\.|$)")
+
+
+def _glob(pattern: str) -> str:
+    return ".*".join(map(re.escape, re.split(r"\*+", pattern)))
 
 
 def ranges(indices: Sequence[int]) -> str:

@@ -7,6 +7,8 @@ from typing import Any
 
 from llmsize.errors import FieldPath, LlmsizeError, Position, Problem
 
+FileBytes = Mapping[tuple[int | None, str], int]
+
 
 @dataclass(frozen=True, eq=False)
 class Origin:
@@ -20,6 +22,8 @@ class Origin:
     """The Hugging Face config, unless `--set` has made the model differ from it."""
     checkpoint: Path | str | None = None
     """The folder, GGUF file or Hub id where the weights would be."""
+    file_bytes: FileBytes | None = None
+    """A GGUF file's tensors, by layer and component."""
     shipped_format: Callable[[int], Mapping[str, Any]] = lambda layers: {}
     """Settings from a quantization file beside the config, which is read only when asked for."""
     spelling: Callable[[FieldPath], FieldPath] = lambda path: path

@@ -1,0 +1,70 @@
+"""The bytes of a real checkpoint, from its safetensors headers alone."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from llmsize.errors import LlmsizeError, Problem
+from llmsize.sources.documents import read_document
+from llmsize.units import MIB
+
+INDEX_FILE = "model.safetensors.index.json"
+MAX_HEADER_BYTES = 100 * MIB  # The format's own limit.
+
+
+class Checkpoint(NamedTuple):
+    files: int
+    tensors: int
+    size_bytes: int
+
+
+def measure_checkpoint(where: Path | str) -> Checkpoint:
+    """A folder or a Hub id. Sizes come from byte offsets, so no dtype has to be known."""
+    if isinstance(where, Path):
+        shards = [_tensor_sizes(path) for path in _shard_files(where)]
+    else:
+        from llmsize.sources.hub import tensor_sizes
+
+        shards = tensor_sizes(where)
+    return Checkpoint(len(shards), sum(map(len, shards)), sum(map(sum, shards)))
+
+
+def _shard_files(folder: Path) -> list[Path]:
+    """The index decides, since a folder may hold the same weights in a second layout."""
+    if (index := folder / INDEX_FILE).is_file():
+        try:
+            files = read_document(index).data.get("weight_map")
+        except LlmsizeError as error:
+            raise LlmsizeError(error.problem, str(index)) from None
+        if not (isinstance(files, dict) and files):
+            raise _unreadable(index, "has no weight_map; download it again")
+        return [folder / name for name in sorted(set(map(str, files.values())))]
+    if shards := sorted(folder.glob("model*.safetensors")) or sorted(folder.glob("*.safetensors")):
+        return shards
+    raise _unreadable(folder, "has no .safetensors files; leave out --from-checkpoint")
+
+
+def _tensor_sizes(path: Path) -> list[int]:
+    try:
+        with path.open("rb") as file:
+            length = int.from_bytes(file.read(8), "little")
+            data_bytes = path.stat().st_size - 8 - length
+            if length > MAX_HEADER_BYTES or data_bytes < 0:
+                raise _unreadable(
+                    path, "its header is cut short or not safetensors; download it again"
+                )
+            header = json.loads(file.read(length))
+        spans = [entry["data_offsets"] for name, entry in header.items() if name != "__metadata__"]
+        if not all(type(start) is type(end) is int and 0 <= start <= end for start, end in spans):
+            raise ValueError
+    except LlmsizeError:
+        raise
+    except OSError as error:
+        raise _unreadable(path, f"cannot be read ({error.strerror}); download it") from None
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        raise _unreadable(path, "its safetensors header is damaged; download it again") from None
+    return [end - start for start, end in spans]
+
+
+def _unreadable(path: Path, message: str) -> LlmsizeError:
+    return LlmsizeError(Problem("unreadable", message), str(path))

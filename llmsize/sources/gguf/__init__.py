@@ -1,0 +1,1 @@
+"""A local GGUF file as a model, from its header."""
