@@ -1,9 +1,69 @@
 """What every answer has in common."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A central value and the range around it. Sums and differences widen the range."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def exactly(cls, value: float) -> "Estimate":
+        return cls(value, value, value)
+
+    @classmethod
+    def around(cls, value: float, share: float) -> "Estimate":
+        return cls(value, value * (1 - share), value * (1 + share))
+
+    def __add__(self, other: "Estimate | float") -> "Estimate":
+        other = other if isinstance(other, Estimate) else Estimate.exactly(other)
+        return Estimate(self.value + other.value, self.low + other.low, self.high + other.high)
+
+    def __sub__(self, other: "Estimate | float") -> "Estimate":
+        return self + other * -1
+
+    def __mul__(self, factor: float) -> "Estimate":
+        return self.map(lambda value: value * factor)
+
+    def at_least(self, other: "Estimate") -> "Estimate":
+        return Estimate(
+            max(self.value, other.value), max(self.low, other.low), max(self.high, other.high)
+        )
+
+    def map(self, function: Callable[[float], float]) -> "Estimate":
+        """Through a function that only rises, or only falls."""
+        return Estimate(function(self.value), *sorted((function(self.low), function(self.high))))
+
+
+def ranges_of(**figures: Estimate | None) -> dict[str, tuple[float, float]]:
+    """A result's `ranges`: those of the figures that are not exact."""
+    return {
+        name: (one.low, one.high) for name, one in figures.items() if one and one.low != one.high
+    }
+
+
+Verdict = Literal["fits", "tight", "no"]
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A change that makes a set-up fit. Its flags replace those of the same name."""
+
+    change: str
+    flags: str
+    verdict: Verdict
+
+
+def verdict_of(spare: Estimate) -> Verdict:
+    """From what would be left over: `tight` where its range straddles zero."""
+    return "fits" if spare.low >= 0 else "no" if spare.high < 0 else "tight"
 
 
 @dataclass(frozen=True, kw_only=True)

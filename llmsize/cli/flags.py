@@ -77,6 +77,25 @@ Tokens = Annotated[
 ]
 
 
+Word = Annotated[
+    str, typer.Argument(help="List only those with this in their name.", show_default=False)
+]
+
+
+@dataclass(frozen=True)
+class WeightFormats:
+    dtype: Dtype = None
+    quant: Annotated[
+        str | None,
+        flag(
+            "--quant",
+            "--quantization",
+            metavar="NAME",
+            help="fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, or a GGUF mix: Q4_K_M...",
+        ),
+    ] = None
+
+
 @dataclass(frozen=True)
 class Workload:
     batch: Batch = None
@@ -126,3 +145,25 @@ class Parallelism:
     num_gpus: Annotated[
         str | None, _degree("--num-gpus", help="TP x PP x data-parallel. Default: TP x PP.")
     ] = None
+
+
+@dataclass(frozen=True)
+class Device:
+    gpu: Annotated[
+        str | None,
+        flag(
+            "--gpu", metavar="ID", panel="GPUs", help="An id from `llmsize gpus`, or a YAML file."
+        ),
+    ] = None
+    gpu_memory: Annotated[
+        str | None,
+        flag(
+            "--gpu-memory", metavar="SIZE", panel="GPUs", help="Each GPU's memory, such as 24GiB."
+        ),
+    ] = None
+
+
+Price = Annotated[
+    str | None,
+    flag("--price", metavar="COST", panel="GPUs", help="What one GPU costs for an hour."),
+]

@@ -1,19 +1,10 @@
-from typing import Annotated
-
-import typer
-
 from llmsize.analysis.catalogue import presets
+from llmsize.cli.flags import Word
 from llmsize.cli.output import Output
 from llmsize.render.presets import presets_report
 
 
-def command(
-    *,
-    word: Annotated[
-        str, typer.Argument(help="List only those with this in their name.", show_default=False)
-    ] = "",
-    output: Output,
-) -> None:
+def command(*, word: Word = "", output: Output) -> None:
     """List the built-in models.
 
     Example: llmsize presets qwen

@@ -46,7 +46,7 @@ def lower_mtp(model: Model) -> Group | None:
     joining = linear("mtp_join", "other", (hidden, 2 * hidden))
     for role in ("mtp_hidden_norm", "mtp_embedding_norm", "mtp_final_norm"):
         joining += norm(role, hidden, settings.norm)
-    return Group("mtp", indices, (*block.pieces, Piece(joining)))
+    return block._replace(pieces=(*block.pieces, Piece(joining)))
 
 
 def _group(model: Model, name: str, layers: tuple[int, ...]) -> Group:

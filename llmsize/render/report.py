@@ -37,12 +37,13 @@ class Report(NamedTuple):
     explanation: Sequence[str] = ()
 
 
-def report(result: Result, headline: str, sections: Sequence[Section]) -> Report:
-    certainty = (
-        "~ marks an estimate; other figures are exact."
-        if result.ranges
-        else "All figures are exact."
-    )
+def report(
+    result: Result, headline: str, sections: Sequence[Section], *, has_estimates: bool = False
+) -> Report:
+    """`has_estimates` is for estimates among a result's rows, which `ranges` does not list."""
+    certainty = "All figures are exact."
+    if result.ranges or has_estimates:
+        certainty = "~ marks an estimate; other figures are exact."
     return Report(headline, sections, (certainty, *result.assumptions), result.explanation)
 
 

@@ -1,0 +1,170 @@
+"""How many bytes the weights take, in a format or as they ship."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from llmsize.analysis.params import count
+from llmsize.dtypes import WEIGHT_DTYPE_BYTES
+from llmsize.errors import LlmsizeError
+from llmsize.inventory.lower import lower, lower_mtp
+from llmsize.inventory.records import COMPONENTS
+from llmsize.result import Estimate, Result, ranges_of
+from llmsize.sources.checkpoint import measure_checkpoint
+from llmsize.specs.model import Model
+from llmsize.storage.choice import loaded_dtype, storage_for
+from llmsize.storage.storage import Storage, Stored
+
+_COMMON_QUANTS = ("fp8", "awq", "nvfp4", "Q8_0", "Q4_K_M")
+
+
+@dataclass(frozen=True)
+class ComponentBytes:
+    parameters: int
+    size_bytes: int
+    formats: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FormatBytes:
+    format: str
+    total_bytes: int
+    bits_per_weight: float
+    exact: bool
+
+
+@dataclass(frozen=True)
+class CheckpointBytes:
+    """Measured from safetensors headers."""
+
+    source: str
+    files: int
+    tensors: int
+    total_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeightsResult(Result):
+    model: str
+    format: str
+    total_bytes: int
+    """The language model and its vision tower."""
+    bits_per_weight: float
+    components: Mapping[str, ComponentBytes]
+    mtp_bytes: int
+    """Multi-token-prediction layers, which are not in `total_bytes`."""
+    omitted: tuple[str, ...]
+    other_formats: tuple[FormatBytes, ...]
+    checkpoint: CheckpointBytes | None
+
+
+def weights(
+    model: Model,
+    *,
+    dtype: str | None = None,
+    quant: str | None = None,
+    from_checkpoint: bool = False,
+    explain: bool = False,
+) -> WeightsResult:
+    """Stored bytes, scales included. With no format given: as it ships, and in common formats."""
+    checkpoint = _checkpoint(model) if from_checkpoint else None
+    notes = []
+    shipped = () if dtype or quant else model.as_shipped().settings.quantization
+    if checkpoint and any(scheme.format == "unknown" for scheme in shipped):
+        quant = "none"
+        notes.append(
+            "Its quantization cannot be sized, so only the checkpoint's figure is as shipped."
+        )
+    storage = storage_for(model, dtype, quant)
+    components = _components(storage)
+    own = _summary(storage, components)
+    alternatives = [] if dtype or quant else _common_storages(model, storage)
+    mtp = None if storage.is_gguf else lower_mtp(model)
+    spread = Estimate.around(1, storage.uncertainty)
+    if vision_bytes(storage) and storage.label != storage.dtype:
+        notes.append(f"The vision tower is taken to stay in {storage.dtype}.")
+    return WeightsResult(
+        model=model.name,
+        format=storage.label,
+        total_bytes=own.total_bytes,
+        bits_per_weight=own.bits_per_weight,
+        components=components,
+        mtp_bytes=round(sum(one.size_bytes for one in storage.stored_group(mtp))) if mtp else 0,
+        omitted=model.settings.omitted,
+        other_formats=tuple(_summary(other, _components(other)) for other in alternatives),
+        checkpoint=checkpoint,
+        ranges=ranges_of(
+            total_bytes=spread * own.total_bytes, bits_per_weight=spread * own.bits_per_weight
+        ),
+        assumptions=(*storage.notes(), *notes, *model.origin.notes),
+        warnings=model.origin.warnings,
+        explanation=tuple(_explain(storage)) if explain else (),
+    )
+
+
+def vision_bytes(storage: Storage) -> int:
+    extras = storage.model.settings.extras
+    return (
+        extras.vision * WEIGHT_DTYPE_BYTES[storage.dtype] if extras and not storage.is_gguf else 0
+    )
+
+
+def _components(storage: Storage) -> dict[str, ComponentBytes]:
+    counts = count(storage.model)
+    stored: dict[str, list[Stored]] = {name: [] for name in COMPONENTS}
+    for one in storage.stored(lower(storage.model)):
+        stored[one.weight.component].append(one)
+    components = {
+        name: ComponentBytes(
+            counts.components[name],
+            round(sum(one.size_bytes for one in group)) + storage.loose_bytes * (name == "other"),
+            _main_formats(group),
+        )
+        for name, group in stored.items()
+    }
+    if tower := vision_bytes(storage):
+        components["vision"] = ComponentBytes(counts.extras["vision"], tower, (storage.dtype,))
+    return components
+
+
+def _main_formats(group: list[Stored]) -> tuple[str, ...]:
+    """Largest share first, and without the biases' format."""
+    sizes: dict[str, float] = {}
+    for one in [one for one in group if one.weight.use != "elementwise"] or group:
+        sizes[one.format.name] = sizes.get(one.format.name, 0) + one.size_bytes
+    return tuple(sorted(filter(sizes.get, sizes), key=lambda name: -sizes[name]))
+
+
+def _summary(storage: Storage, components: Mapping[str, ComponentBytes]) -> FormatBytes:
+    size = sum(component.size_bytes for component in components.values())
+    parameters = sum(component.parameters for component in components.values())
+    return FormatBytes(storage.label, size, 8 * size / parameters, not storage.uncertainty)
+
+
+def _common_storages(model: Model, shipped: Storage) -> list[Storage]:
+    storages = [storage_for(model, loaded_dtype(model))]
+    storages += (storage_for(model, quant=quant) for quant in _COMMON_QUANTS)
+    return [storage for storage in storages if storage.label != shipped.label]
+
+
+def _checkpoint(model: Model) -> CheckpointBytes:
+    if model.origin.file_bytes:
+        raise LlmsizeError(
+            "--from-checkpoint: a GGUF file's sizes are its own already; leave it out"
+        )
+    if not (where := model.origin.checkpoint or model.settings.source):
+        raise LlmsizeError("--from-checkpoint needs a model's folder or Hub id, not a single file")
+    return CheckpointBytes(str(where), *measure_checkpoint(where))
+
+
+def _explain(storage: Storage) -> Iterator[str]:
+    tensors: Counter[tuple[str, str, tuple[int, ...], str, float]] = Counter()
+    for weight, stored_as, layers in storage.stored(lower(storage.model)):
+        size = stored_as.size_bytes(weight.shape)
+        if not weight.tied:
+            tensors[weight.component, weight.role, weight.shape, stored_as.name, size] += (
+                layers * weight.copies
+            )
+    for (component, role, shape, name, size), copies in tensors.items():
+        what = role if role == component else f"{component} {role}"
+        yield f"{what} = {copies:,} x {size:,.0f} bytes ({' x '.join(map(str, shape))} in {name})"

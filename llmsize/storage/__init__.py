@@ -1,0 +1,1 @@
+"""How weights are stored: a format for each tensor, as a layer over the inventory."""

@@ -1,0 +1,100 @@
+"""Safetensors checkpoints: one dtype, and schemes that quantize some of the modules."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from llmsize.errors import LlmsizeError, quoted
+from llmsize.inventory.lower import lower, lower_mtp
+from llmsize.inventory.records import Weight
+from llmsize.specs.model import Model
+from llmsize.specs.module_patterns import compiled
+from llmsize.specs.quantization import Scheme
+from llmsize.storage.formats import Format, scheme_format, unquantized
+from llmsize.storage.module_names import full_names, names_in_layer
+from llmsize.storage.storage import Place, Storage
+
+ALL_LINEAR = "Linear"
+
+_QUANTIZED_COMPONENTS = ("attention", "recurrent", "mlp", "experts", "shared_experts")
+# These give one value a head. They are too narrow for a group or a block, and tools skip them.
+_NARROW_ROLES = ("beta", "step", "index_mix")
+
+
+class SchemeStorage(Storage):
+    def __init__(self, model: Model, dtype: str, schemes: Sequence[Scheme]) -> None:
+        super().__init__(model)
+        for scheme in schemes:
+            if scheme.format == "unknown":
+                raise LlmsizeError(
+                    f"is quantized with {quoted(scheme.method)} in a way that llmsize cannot size; "
+                    "choose a format with --quant, or measure it with `weights --from-checkpoint`",
+                    model.origin.label,
+                )
+        self.dtype, self.schemes = dtype, schemes
+        self.is_shipped = tuple(schemes) == model.settings.quantization
+        names = (scheme_format(one).name for one in schemes if one.format != "none")
+        self.label = " + ".join(dict.fromkeys(names)) or dtype
+        self._has_experts = any(part.key == "moe" for _, part in model.parts())
+        patterns = (text for scheme in schemes for text in (*scheme.targets, *scheme.ignore))
+        self._patterns = {text: self._compiled(text) for text in patterns if text != ALL_LINEAR}
+
+    def choose(self, weight: Weight, place: Place) -> Format:
+        if weight.use != "elementwise":
+            names = self._names(weight, place) if self._patterns else []
+            for scheme in self.schemes:
+                if self._targets(scheme, weight, names) and not self._any(scheme.ignore, names):
+                    return (
+                        unquantized(self.dtype)
+                        if scheme.format == "none"
+                        else scheme_format(scheme)
+                    )
+        return unquantized(self.dtype)
+
+    def notes(self) -> Iterator[str]:
+        if not self._patterns:
+            return
+        inventory = lower(self.model)
+        places = [(weight, Place()) for weight in (*inventory.inputs, *inventory.outputs)] + [
+            (weight, Place(layer, group.name, part))
+            for group in (*inventory.groups, *filter(None, [lower_mtp(self.model)]))
+            for part, piece in enumerate(group.pieces)
+            for weight in piece.weights
+            for layer in group.layers
+        ]
+        names = [
+            name for one in places if one[0].use != "elementwise" for name in self._names(*one)
+        ]
+        if idle := [text for text in self._patterns if not self._any([text], names)]:
+            more = f" and {len(idle) - 3} more" * (len(idle) > 3)
+            yield f"These quantization patterns match no weight: {', '.join(idle[:3])}{more}."
+
+    def _targets(self, scheme: Scheme, weight: Weight, names: list[str]) -> bool:
+        is_linear = weight.component in _QUANTIZED_COMPONENTS and weight.role not in _NARROW_ROLES
+        if scheme.targets:
+            # A regular expression is matched against linear modules only.
+            usable = [
+                t for t in scheme.targets if weight.use == "matmul" or not t.startswith("re:")
+            ]
+            return (is_linear and ALL_LINEAR in usable) or self._any(usable, names)
+        if scheme.format == "mxfp4" and self._has_experts:
+            return weight.component == "experts"
+        return is_linear or scheme.format == "mlx"
+
+    def _any(self, patterns: Sequence[str], names: list[str]) -> bool:
+        known = (self._patterns[text] for text in patterns if text != ALL_LINEAR)
+        return any(any(map(pattern.match, names)) for pattern in known)
+
+    def _names(self, weight: Weight, place: Place) -> list[str]:
+        keys = [part.key for part in self.model.blocks.get(place.block or "", ())]
+        key = keys[place.part] if place.part is not None and place.part < len(keys) else ""
+        inner = names_in_layer(weight, key, "mlp" in keys, mentioned=" ".join(self._patterns))
+        return full_names(inner, place.layer, self.model.settings.layers)
+
+    def _compiled(self, pattern: str) -> re.Pattern[str]:
+        try:
+            return compiled(pattern)
+        except (re.error, OverflowError, RecursionError) as error:
+            message = (
+                f"quantization: {quoted(pattern)} is not a valid pattern ({error}); correct it"
+            )
+            raise LlmsizeError(message, self.model.origin.label) from None
