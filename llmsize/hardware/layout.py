@@ -35,11 +35,13 @@ class Layout(NamedTuple):
         """Into how many pieces each expert is still cut."""
         return max(1, self.tp // self.ep)
 
-    def flags(self) -> str:
-        """The flags that ask for this layout."""
-        degrees = {"tp": self.tp, "pp": self.pp, "ep": self.ep}
-        degrees["num-gpus"] = self.num_gpus if self.dp > 1 else 1
-        return " ".join(f"--{name} {count}" for name, count in degrees.items() if count > 1)
+    def flags(self, replacing: "Layout | None" = None) -> str:
+        """The flags that ask for this layout, and that undo those of the one it is `replacing`."""
+        old = replacing or Layout()
+        degrees = zip(("tp", "pp", "ep"), self, old, strict=False)
+        flags = [f"--{name} {count}" for name, count, before in degrees if max(count, before) > 1]
+        needs_total = self.dp > 1 or old.dp > 1
+        return " ".join(flags + [f"--num-gpus {self.num_gpus}"] * needs_total)
 
 
 def read_layout(options: LayoutOptions) -> Layout:

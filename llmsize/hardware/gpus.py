@@ -1,0 +1,143 @@
+"""The devices that llmsize knows, and any other that the user describes."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal, TypedDict
+
+from pydantic import BeforeValidator
+
+from llmsize.errors import LlmsizeError, quoted, suggestion
+from llmsize.options import Quantity, optional
+from llmsize.result import Estimate
+from llmsize.sources.documents import read_document
+from llmsize.sources.presets import DATA_FOLDER, bare
+from llmsize.specs.expand import validated
+from llmsize.specs.fields import AnyCase, Positive, Spec
+from llmsize.units import format_bytes, parse_bytes
+
+Kind = Literal["nvidia", "amd", "apple", "tpu"]
+Bytes = Annotated[int, BeforeValidator(parse_bytes)]
+
+# Usable over nameplate memory, across the 14 devices whose usable memory is known from logs.
+_USABLE_SHARE = Estimate(0.985, 0.91, 1.0)
+# Where the GPU shares the host's memory: macOS lets it wire 3/4 by default, or 2/3 on small
+# machines, and elsewhere the system keeps some. These are conventions, not measurements.
+_APPLE_SHARE = Estimate(0.75, 2 / 3, 0.8)
+_UNIFIED_SHARE = Estimate(0.92, 0.88, 0.95)
+
+
+class GpuOptions(TypedDict, total=False):
+    gpu: str | Path
+    gpu_memory: Quantity
+
+
+class Gpu(Spec):
+    """One entry of gpus.yaml, or a user's file. What is not known is left out, never guessed."""
+
+    id: str
+    aliases: tuple[str, ...] = ()
+    kind: Annotated[Kind, AnyCase] = "nvidia"
+    memory: Bytes
+    usable: Bytes | None = None
+    """What the driver reports to an engine."""
+    unified: bool = False
+    bandwidth_gb_s: Positive | None = None
+    tflops: dict[Literal["fp32", "bf16", "fp16", "fp8", "int8", "fp4"], Positive] = {}  # noqa: RUF012
+    interconnect_gb_s: Positive | None = None
+    """In one direction."""
+    common: bool = False
+    """Listed by `fit` when it is given no GPU."""
+    sources: tuple[str, ...] = ()
+
+    @property
+    def usable_bytes(self) -> Estimate:
+        if self.usable:
+            return Estimate.exactly(self.usable)
+        if self.unified:
+            return (_APPLE_SHARE if self.kind == "apple" else _UNIFIED_SHARE) * self.memory
+        return _USABLE_SHARE * self.memory
+
+    def peak_flops(self, *narrower: str) -> float | None:
+        """Dense FLOPs a second in the first of those formats that it has, else in 16 bits."""
+        rates = {str(name): tflops for name, tflops in self.tflops.items()}
+        return next((rates[n] * 1e12 for n in (*narrower, "bf16", "fp16") if n in rates), None)
+
+    def notes(self) -> tuple[str, ...]:
+        if self.usable:
+            return ()
+        usable, memory = format_bytes(self.usable_bytes.value), format_bytes(self.memory)
+        return (
+            f"{self.id}'s usable memory is estimated as {usable} of {memory}; see --gpu-memory.",
+        )
+
+
+@dataclass(frozen=True)
+class GpuListing:
+    id: str
+    aliases: tuple[str, ...]
+    kind: str
+    memory_bytes: int
+    usable_bytes: int | None
+    unified: bool
+    bandwidth_bytes_per_s: float | None
+    flops_per_s: dict[str, float]
+
+
+def gpus(word: str = "") -> tuple[GpuListing, ...]:
+    """The built-in devices whose id holds `word`."""
+    if not (found := [gpu for gpu in known_gpus() if bare(word) in bare(gpu.id)]):
+        raise LlmsizeError(f"no GPU matches {quoted(word)}; `llmsize gpus` lists them all")
+    return tuple(
+        GpuListing(
+            gpu.id,
+            gpu.aliases,
+            gpu.kind,
+            gpu.memory,
+            gpu.usable,
+            gpu.unified,
+            gpu.bandwidth_gb_s and gpu.bandwidth_gb_s * 1e9,
+            {name: tflops * 1e12 for name, tflops in gpu.tflops.items()},
+        )
+        for gpu in found
+    )
+
+
+@cache
+def known_gpus() -> tuple[Gpu, ...]:
+    devices = read_document(DATA_FOLDER / "gpus.yaml").data["devices"]
+    return tuple(Gpu.model_validate({"id": name} | fields) for name, fields in devices.items())
+
+
+def read_gpu(options: GpuOptions) -> Gpu | None:
+    """`--gpu`, with its memory replaced by `--gpu-memory`. None if neither is given."""
+    memory = optional("gpu_memory", parse_bytes, options.get("gpu_memory"))
+    if (name := options.get("gpu")) is None:
+        return (
+            Gpu(id=f"{format_bytes(memory)} GPU", memory=memory, usable=memory) if memory else None
+        )
+    gpu = (
+        _from_file(Path(name))
+        if re.search(r"\.(ya?ml|json)$", str(name).lower())
+        else _named(str(name))
+    )
+    if not memory:
+        return gpu
+    return gpu.model_copy(update={"memory": memory, "usable": None if gpu.unified else memory})
+
+
+def _named(name: str) -> Gpu:
+    by_name = {label: gpu for gpu in known_gpus() for label in (gpu.id, *gpu.aliases)}
+    for label, gpu in by_name.items():
+        if bare(label) == bare(name):
+            return gpu
+    advice = suggestion(name, by_name, "describe it with --gpu-memory or a YAML file")
+    raise LlmsizeError(f"--gpu: {quoted(name)} is not in `llmsize gpus`; {advice}")
+
+
+def _from_file(path: Path) -> Gpu:
+    try:
+        return validated(Gpu, {"id": path.stem} | read_document(path).data, ())
+    except LlmsizeError as error:
+        raise LlmsizeError(error.problem, str(path)) from None
