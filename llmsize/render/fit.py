@@ -1,0 +1,105 @@
+"""The report of `fit`."""
+
+from collections.abc import Iterator, Sequence
+
+from llmsize.render.memory import VERDICT_WORDS, memory_bar, remedies_section
+from llmsize.render.report import Figure, Report, Section, Table, figure, report
+from llmsize.serving.capacity import FitResult
+from llmsize.units import format_bytes, format_number, format_tokens, plural
+
+_COMMAND_WIDTH = 76
+
+
+def fit_report(result: FitResult) -> Report:
+    workload = f"{plural(result.batch, 'sequence')} of {format_tokens(result.ctx)}"
+    where = f"{result.num_gpus} x {result.gpu}"
+    if result.setups:
+        headline = f"{result.model} in {result.weight_format} with {result.engine}, for {workload}"
+        return report(result, headline, [_setups(result), "Give --gpu to see one of them in full."])
+    verdict = VERDICT_WORDS[result.verdict, result.fits]
+    sections: list[Section] = [_memory(result), *_capacity(result)]
+    if result.fits:
+        sections.append(Figure(_wrapped(result.command), "To run it"))
+    else:
+        sections.append(remedies_section(result.remedies))
+    return report(result, f"{verdict}: {result.model} on {where}, for {workload}", sections)
+
+
+def _memory(result: FitResult) -> Figure:
+    used = result.weights_bytes + result.kv_bytes + result.activation_bytes + result.overhead_bytes
+    held_back = max(0, result.gpu_bytes - used - result.spare_bytes)
+    overhead = figure(result, "overhead_bytes", format_bytes, span=True)
+    segments = [
+        (
+            "weights",
+            result.weights_bytes,
+            f"{figure(result, 'weights_bytes', format_bytes)} in {result.weight_format}",
+        ),
+        ("cache", result.kv_bytes, f"{format_bytes(result.kv_bytes)} in {result.kv_dtype}"),
+        (
+            "activations",
+            result.activation_bytes,
+            figure(result, "activation_bytes", format_bytes, span=True),
+        ),
+        (
+            "overhead",
+            result.overhead_bytes + held_back,
+            overhead + f", and {format_bytes(held_back)} held back" * (held_back > 2**20),
+        ),
+    ]
+    low, high = result.ranges.get("spare_bytes", (result.spare_bytes,) * 2)
+    title = f"One GPU, of {figure(result, 'gpu_bytes', format_bytes)}"
+    return memory_bar(title, segments, (result.spare_bytes, low, high))
+
+
+def _capacity(result: FitResult) -> Iterator[Section]:
+    if result.max_concurrency is None or not result.kv_budget_bytes:
+        return
+    replicas = result.num_gpus // (result.tp * result.pp)
+    each = f" in each of {replicas} replicas" * (replicas > 1)
+    most = figure(result, "max_concurrency", _count, span=True)
+    lines = [
+        f"Most sequences at this context: {most}{each}",
+        f"Longest context at this batch:  {figure(result, 'max_ctx', '{:,.0f}'.format, span=True)}",
+    ]
+    if result.decode_tokens_per_s:
+        rate = figure(result, "decode_tokens_per_s", format_number, span=True)
+        lines.append(f"Decode speed at this context:   {rate} tokens/s in all")
+    yield Figure(lines)
+    mark = "~" * ("max_concurrency" in result.ranges)
+    columns = ("Context", *(format_tokens(rung.ctx) for rung in result.ladder))
+    row = ("Sequences", *(f"{mark}{int(rung.max_concurrency):,}" for rung in result.ladder))
+    yield Table(columns, [row], "l" + "r" * len(result.ladder))
+
+
+def _setups(result: FitResult) -> Table:
+    rows = [
+        (
+            f"{one.num_gpus} x",
+            one.flags,
+            one.verdict,
+            f"~{int(one.max_concurrency):,}" if one.max_concurrency else "",
+        )
+        for one in result.setups
+    ]
+    return Table(
+        ("GPUs", "Flags", "Verdict", "Sequences a replica"),
+        rows,
+        "rllr",
+        "The fewest of each common GPU",
+    )
+
+
+def _count(sequences: float) -> str:
+    return f"{sequences:,.1f}" if sequences < 100 else f"{int(sequences):,}"
+
+
+def _wrapped(words: Sequence[str]) -> list[str]:
+    lines = [words[0]]
+    for word in words[1:]:
+        if len(lines[-1]) + len(word) < _COMMAND_WIDTH:
+            lines[-1] += f" {word}"
+        else:
+            lines[-1] += " \\"
+            lines.append(f"  {word}")
+    return lines

@@ -1,0 +1,58 @@
+"""What the reports about one GPU's memory share."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+from llmsize.render.report import DARK, DOT, FULL, LIGHT, MEDIUM, Figure, Section, Table
+from llmsize.result import Remedy
+from llmsize.units import format_bytes
+
+VERDICT_WORDS = {
+    ("fits", True): "Fits",
+    ("tight", True): "Tight, but should fit",
+    ("tight", False): "Tight, and may not fit",
+    ("no", False): "Does not fit",
+}
+
+_WIDTH = 72
+
+
+def memory_bar(
+    title: str, segments: Sequence[tuple[str, float, str]], spare: tuple[float, float, float]
+) -> Figure:
+    """A stacked bar and its key. Up to four segments, each a name, bytes and a description.
+
+    `spare` is what is left, with its range. Where it is negative, `|` marks the GPU's limit.
+    """
+    left, low, high = spare
+    sizes = [size for _, size, _ in segments] + [max(0, left)]
+    ends = [round(_WIDTH * end / sum(sizes)) for end in accumulate(sizes, initial=0)]
+    glyphs = (FULL, DARK, MEDIUM, LIGHT)[: len(segments)]
+    bar = "".join(
+        glyph * (end - start)
+        for glyph, (start, end) in zip((*glyphs, DOT), pairwise(ends), strict=True)
+    )
+    key = [
+        f"{glyph} {name:<12} {text}"
+        for glyph, (name, _, text) in zip(glyphs, segments, strict=True)
+    ]
+    if left < 0:
+        limit = max(0, round(_WIDTH * (1 + left / sum(sizes))))
+        bar = f"{bar[:limit]}|{bar[limit:]}"
+        key.append(f"| {'short by':<12} {_span(-left, -high, -low)}")
+    else:
+        key.append(f"{DOT} {'free':<12} {_span(left, low, high)}")
+    return Figure([bar, *key], title)
+
+
+def remedies_section(remedies: Sequence[Remedy]) -> Section:
+    if not remedies:
+        return "No single change makes it fit. It needs a larger GPU, or a smaller model."
+    rows = [(one.change, one.flags, one.verdict) for one in remedies]
+    return Table(("Change", "Flags", "Verdict"), rows, "lll", "Any one of these makes it fit")
+
+
+def _span(value: float, low: float, high: float) -> str:
+    if low == high:
+        return format_bytes(value)
+    return f"~{format_bytes(value)} ({format_bytes(low)} to {format_bytes(high)})"

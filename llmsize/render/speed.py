@@ -1,0 +1,63 @@
+"""The report of `speed`."""
+
+from llmsize.render.report import Report, Table, bar, figure, report
+from llmsize.serving.latency import SpeedResult
+from llmsize.units import format_number
+
+_BOUNDS = {
+    "weights": "reading the weights",
+    "cache": "reading the cache",
+    "compute": "arithmetic",
+    "communication": "communication",
+}
+_FIGURES = (
+    ("ttft_ms", "first token when idle, ms"),
+    ("tpot_ms", "each output token, ms"),
+    ("decode_tokens_per_s", "output tokens a second"),
+    ("cost_per_million_tokens", "cost of a million of them"),
+)
+
+
+def speed_report(result: SpeedResult) -> Report:
+    rows = [
+        (
+            label,
+            figure(result, field, format_number),
+            " to ".join(map(format_number, result.ranges[field])),
+        )
+        for field, label in _FIGURES
+        if getattr(result, field) is not None
+    ]
+    title = (
+        f"{result.batch:,} at a time, {result.prompt:,} tokens in and {result.output:,} out; "
+        f"{result.engine}, {result.weight_format}, {result.kv_dtype} KV"
+    )
+    parts = [
+        (name, f"~{format_number(ms)}", bar(ms / result.tpot_ms))
+        for name, ms in result.tpot_parts_ms.items()
+        if ms
+    ]
+    bound = (
+        f"Bound by {_BOUNDS[result.bound]}; the hardware's ideal is "
+        f"{format_number(result.ideal_tpot_ms)} ms a token"
+    )
+    batches = [
+        (
+            f"{one.batch:,}",
+            f"~{format_number(one.tpot_ms)}",
+            f"~{format_number(one.decode_tokens_per_s)}",
+            "" if one.fits else "does not fit",
+        )
+        for one in result.batches
+    ]
+    headline = (
+        f"{result.model} on {result.num_gpus} x {result.gpu}: "
+        f"{figure(result, 'decode_tokens_per_s', format_number)} tokens/s, "
+        f"{figure(result, 'tpot_ms', format_number)} ms a token"
+    )
+    sections = [
+        Table(("Figure", "Estimate", "Range"), rows, "lrr", title),
+        Table(("Waiting for", "ms a token", ""), parts, "lrl", bound),
+        Table(("Batch", "ms a token", "Tokens/s", ""), batches, "rrrl"),
+    ]
+    return report(result, headline, sections)

@@ -1,0 +1,98 @@
+# How serving engines account for memory, and how close to a device's peaks they run.
+# A triple is [central, low, high]. Sizes are in GiB.
+
+vllm:
+  latest: "0.35"
+  # Start-up logs confirm releases up to here. Later ones rest on the source of 0.35.0 alone.
+  logged_until: "0.25"
+  # Each entry holds from its release on, and repeats only what changed.
+  releases:
+    "0.10":
+      utilization: 0.90
+      block_tokens: 16
+      batches_in_flight: 1
+      # CUDA graphs are captured outside the budget.
+      graphs_gib: [0, 0, 0]
+      # The sampler's peak, in bytes for each sequence and vocabulary entry. Fitted on logs of
+      # 0.10 to 0.13, where a few runs stayed far below it.
+      sampler_bytes: [38.5, 10, 42]
+      # Communication buffers with tensor parallelism over fast links, fitted on H100 and H200 logs.
+      tensor_parallel_gib: [1.2, 0.2, 2.3]
+    # No log shows where between 0.13 and 0.19 the sampler shrank, so the range covers both.
+    "0.16":
+      sampler_bytes: [15, 10, 42]
+    "0.19":
+      sampler_bytes: [15, 12, 18]
+      tensor_parallel_gib: [1.85, 0.3, 2.3]
+    "0.20":
+      utilization: 0.92
+      graphs_gib: [0.8, 0.4, 2.6]
+    "0.34":
+      # All the memory, less a margin: the larger of a floor and a share of the activation peak.
+      utilization: 1.0
+      margin: {floor_gib: 1, amd_floor_gib: 3, activation_share: 0.75}
+      block_tokens: 64
+      batches_in_flight: 2
+  # Memory outside torch's allocator on one GPU, from logs of 0.10 to 0.22.
+  non_torch_gib: [0.25, 0.05, 0.7]
+  # Links from NVLink 4 up count as fast. Over slower ones, A100 logs show smaller buffers.
+  fast_link_gb_s: 450
+  slow_link_tensor_parallel_gib: [0.4, 0.1, 1.2]
+  # The CUDA context, which counts only where utilization leaves no room for it.
+  context_gib: [0.5, 0.3, 0.8]
+  # The first row that applies gives the server's defaults.
+  scheduler:
+    - {min_gib: 160, since: "0.28", batched_tokens: 16384, sequences: 1024}
+    - {min_gib: 70, unless: [a100, dgx-spark], batched_tokens: 8192, sequences: 1024}
+    - {min_gib: 0, batched_tokens: 2048, sequences: 256}
+  # The Marlin and TensorRT-LLM kernels pad an MXFP4 expert to these multiples.
+  mxfp4_padding: {width: 128, hidden: 256}
+
+# From build 9222.
+llama_cpp:
+  context_padding: 256
+  micro_batch: 512
+  # The GPU runtime's own memory. A convention: no log stands behind it.
+  context_gib: [0.45, 0.2, 0.8]
+
+# Printed by benchmarks/fit_speed.py, from the published measurements that docs/accuracy.md names.
+# Constants that it does not fit keep their values. For vLLM, `compute` is the share of its peak
+# that an H100 reaches in a lone matrix product. For llama.cpp, `compute` and `expert_compute` are
+# from a separate fit that included prefill times.
+speed:
+  # Fitted on 42 measurements: bandwidth, cache_bandwidth, min_tokens, layer_us.
+  # Error with each GPU held out: median 13%, p90 35%.
+  # Error with each model held out: median 11%, p90 50%.
+  llama_cpp_discrete:
+    bandwidth: 0.92
+    cache_bandwidth: 0.677
+    expert_compute: 0.2
+    min_tokens: 4.92
+    layer_us: 121
+    all_reduce_us: 0
+    compute: 0.3
+    error: [0.82, 1.55]
+  # Fitted on 32 measurements: bandwidth, cache_bandwidth, min_tokens, layer_us.
+  # Error with each GPU held out: median 11%, p90 21%.
+  # Error with each model held out: median 11%, p90 31%.
+  llama_cpp_apple:
+    bandwidth: 0.848
+    cache_bandwidth: 0.0901
+    expert_compute: 0.2
+    min_tokens: 8.6
+    layer_us: 110
+    all_reduce_us: 0
+    compute: 0.65
+    error: [0.81, 1.22]
+  # Fitted on 145 measurements: bandwidth, cache_bandwidth, expert_compute, min_tokens, layer_us, all_reduce_us.
+  # Error with each GPU held out: median 13%, p90 30%.
+  # Error with each model held out: median 14%, p90 34%.
+  vllm:
+    bandwidth: 0.829
+    cache_bandwidth: 0.432
+    expert_compute: 0.43
+    min_tokens: 32.6
+    layer_us: 68.9
+    all_reduce_us: 3.79
+    compute: 0.8
+    error: [0.80, 1.31]
