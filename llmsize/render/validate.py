@@ -11,14 +11,12 @@ _SUBJECTS = {"reference": "the reference model", "transformers": "transformers"}
 
 
 def validate_report(result: ValidateResult) -> Report:
-    groups: dict[str, list[Check]] = {}
+    groups: dict[str, list[tuple[str, ...]]] = {}
     for check in sorted(result.checks, key=lambda check: check.device is None):
         title = f"{check.size} size, on {check.device}" if check.size else "not measured"
-        groups.setdefault(title.capitalize(), []).append(check)
+        groups.setdefault(title.capitalize(), []).append(_row(check))
     columns = ("Figure", "Predicted", "Measured", "Status")
-    tables = [
-        Table(columns, list(map(_row, rows)), "lrrl", title) for title, rows in groups.items()
-    ]
+    tables = [Table(columns, rows, "lrrl", title) for title, rows in groups.items()]
     return Report(f"{result.model}: {_verdict(result)}", tables, result.assumptions)
 
 
@@ -26,9 +24,7 @@ def _verdict(result: ValidateResult) -> str:
     counts, subject = Counter(check.status for check in result.checks), _SUBJECTS[result.against]
     if counts["not predicted"]:
         return f"counted by {subject}, with no prediction to confirm"
-    others = [
-        f"{counts[status]} {status}" for status in ("known", "not measured") if counts[status]
-    ]
+    others = [f"{counts[kind]} {kind}" for kind in ("known", "not measured") if counts[kind]]
     rest = f" ({', '.join(others)})" * bool(others)
     if result.ok:
         return f"agrees with {subject} on {plural(counts['ok'], 'figure')}{rest}"

@@ -8,7 +8,7 @@ from llmsize.specs.attention import CompressedAttention
 from llmsize.specs.model import Model
 from llmsize.units import format_bytes, format_count, plural
 from llmsize.validation import devices, predicted
-from llmsize.validation.checks import Outcome, Place, Progress, compare, compare_parameters
+from llmsize.validation.checks import Check, Outcome, Place, Progress, compare, compare_parameters
 from llmsize.validation.reduce import reduced
 from llmsize.validation.reference.decoder import Decoder, build
 from llmsize.validation.reference.layers import parameters_by_component
@@ -16,6 +16,7 @@ from llmsize.validation.reference.rope import Rotary
 from llmsize.validation.running import (
     BATCH,
     DECODE_STEPS,
+    IDLE_MATRICES_NOTE,
     holds_idle_matrices,
     predictions,
     run_checks,
@@ -26,37 +27,45 @@ from llmsize.validation.spectra import rope_checks
 TOKENS = {"full": 64, "reduced": 16}
 
 # A generous bound on the fp32 activations that are alive at once, each as wide as the widest.
-_LIVE_ACTIVATIONS = 32
+_LIVE_ACTIVATIONS = 16
+
+_META = Place("meta", "full")
 
 
 def against_reference(model: Model, device: str, progress: Progress) -> Outcome:
     progress(f"Building {model.name} on the meta device")
-    skeleton, place = build_skeleton(model), Place("meta", "full")
-    rotaries = [module for module in skeleton.modules() if isinstance(module, Rotary)]
-    checks = [
-        *compare_parameters(predicted.parameters(model), _parameters(skeleton), place),
-        *rope_checks(model, lambda ctx: [r.frequencies(ctx).tolist() for r in rotaries], place),
-    ]
+    skeleton = build_skeleton(model)
+    checks = count_checks(model, skeleton)
     if reason := why_not_run(model, device):
-        unmeasured = compare(predictions(model, TOKENS["reduced"]), {}, place)
+        unmeasured = compare(predictions(model, TOKENS["reduced"]), {}, _META)
         return Outcome([*checks, *unmeasured], [reason])
 
     subject, place, notes = _subject(model, skeleton, device)
     tokens = _tokens_for(subject, TOKENS[place.size])
     progress(f"Running the {place.size} model on {device}")
-    # The caller's random numbers are left as they were.
-    with torch.random.fork_rng(devices=[torch.cuda.current_device()] if device == "cuda" else []):
-        torch.manual_seed(0)
-        checks += run_checks(subject, tokens, place)
+    try:
+        with torch.random.fork_rng(devices=[]):  # The caller's CPU generator stays as it was.
+            checks += run_checks(subject, tokens, place)
+    except torch.OutOfMemoryError:
+        raise LlmsizeError("the GPU ran out of memory; free some, or use --device cpu") from None
     notes.append(
         f"Ran {BATCH} sequences in {subject.settings.dtype}: {tokens - DECODE_STEPS} tokens of "
         f"prefill, then {DECODE_STEPS} decode steps."
     )
     if holds_idle_matrices(model):
-        notes.append("FLOPs are not measured: the spec does not say how its extra_weights are run.")
+        notes.append(IDLE_MATRICES_NOTE)
     if any(check.name.startswith("memory.") for check in checks):
         notes.append(devices.ALLOCATOR_NOTE)
     return Outcome(checks, notes)
+
+
+def count_checks(model: Model, skeleton: Decoder) -> list[Check]:
+    """All that takes no run: parameters and RoPE."""
+    rotaries = [module for module in skeleton.modules() if isinstance(module, Rotary)]
+    return [
+        *compare_parameters(predicted.parameters(model), _parameters(skeleton), _META),
+        *rope_checks(model, lambda ctx: [one.frequencies(ctx).tolist() for one in rotaries], _META),
+    ]
 
 
 def build_skeleton(model: Model) -> Decoder:
@@ -65,9 +74,8 @@ def build_skeleton(model: Model) -> Decoder:
     except (RuntimeError, TypeError) as error:
         if "overflow" not in str(error).lower():
             raise
-        raise LlmsizeError(
-            "has a tensor too large for torch; check its sizes", model.name
-        ) from None
+        message = "has a tensor too large for torch; check its sizes"
+        raise LlmsizeError(message, model.origin.label) from None
 
 
 def why_not_run(model: Model, device: str) -> str | None:
@@ -90,11 +98,12 @@ def needed_bytes(skeleton: Decoder, model: Model, tokens: int) -> int:
 
 def _subject(model: Model, skeleton: Decoder, device: str) -> tuple[Model, Place, list[str]]:
     """The full model on a GPU that holds it, and otherwise the reduced one."""
-    free, notes = devices.free_bytes(device), []
+    free = devices.free_bytes(device)
+    notes: list[str] = []
     if device == "cuda":
         if (need := needed_bytes(skeleton, model, TOKENS["full"])) <= free:
             return model, Place(device, "full"), notes
-        notes.append(f"The full model needs {format_bytes(need)}; {format_bytes(free)} is free.")
+        notes.append(devices.too_large(need, free))
     small = reduced(model)
     skeleton = build_skeleton(small)
     if (need := needed_bytes(skeleton, small, TOKENS["reduced"])) > free:

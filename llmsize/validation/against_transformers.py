@@ -1,17 +1,20 @@
 """Measuring transformers' own class for the config. This is what catches an importer's mistake."""
 
 from collections.abc import Mapping
+from functools import partial
 from math import lcm
 from typing import Any
 
+from llmsize.specs.attention import CompressedAttention
 from llmsize.specs.model import Model
 from llmsize.specs.recurrent import AnyRecurrent
-from llmsize.units import format_bytes, round_up
+from llmsize.units import round_up
 from llmsize.validation import devices, predicted
 from llmsize.validation.checks import Check, Outcome, Place, Progress, compare, compare_parameters
 from llmsize.validation.library import components, rotary, trace
-from llmsize.validation.library.build import LIBRARY, LibraryError, build, library_call
-from llmsize.validation.library.known import known_difference
+from llmsize.validation.library.build import LIBRARY, LibraryError, build, decoder_of, library_call
+from llmsize.validation.library.known import known_differences
+from llmsize.validation.running import IDLE_MATRICES_NOTE, holds_idle_matrices
 from llmsize.validation.spectra import rope_checks
 
 BATCH, MIN_TOKENS = 2, 8
@@ -23,23 +26,23 @@ def against_transformers(model: Model, device: str, progress: Progress) -> Outco
     config, source = model.origin.config or {}, model.origin.label
     progress(f"Building {model.name} with {LIBRARY} on the meta device")
     built = build(config, source)
-    difference = known_difference(model, config)
-    as_built = difference.as_built if difference else model
+    as_built, reasons = known_differences(model, built)
     measured = components.parameters(built)
     expected, known = predicted.parameters(model), predicted.parameters(as_built)
     checks = list(compare_parameters(expected, measured, _META, known))
     notes = [f"Built {type(built).__name__} with {LIBRARY}."]
 
     with library_call("give this config's RoPE", source):
-        checks += rope_checks(model, lambda ctx: rotary.frequencies(built, ctx), _META, as_built)
+        frequencies = partial(rotary.frequencies, decoder_of(built))
+        checks += rope_checks(model, frequencies, _META, as_built)
     parts = [_run(model, as_built, built, progress)]
     if device == "cuda":
         parts.append(_on_gpu(as_built, config, built, progress))
     for part in parts:
         checks += part.checks
         notes += part.notes
-    if difference and any(check.status == "known" for check in checks):
-        notes.append(f"Known: {difference.reason}")
+    if any(check.status == "known" for check in checks):
+        notes += [f"Known: {reason}" for reason in reasons]
     return Outcome(checks, notes)
 
 
@@ -55,23 +58,27 @@ def counts_alone(config: Mapping[str, Any], name: str, progress: Progress) -> Ou
 def _run(model: Model, as_built: Model, built: Any, progress: Progress) -> Outcome:
     ctx = _tokens_for(model, built)
     expected = _predictions(model, ctx)
+    is_compressed = any(isinstance(part, CompressedAttention) for _, part in model.parts())
     progress(f"Running {ctx:,} tokens through it")
     try:
         with library_call("run this model on the meta device", None):
-            ran = trace.trace(built, BATCH, ctx)
+            ran = trace.trace(built, BATCH, ctx, keys_are_values=is_compressed)
     except LibraryError as error:
         return Outcome(list(compare(expected, {}, _META)), [f"{error}."])
-    measured = {
-        "cache.decode_bytes": ran.cache_bytes,
-        "cache.state_elements": ran.state_elements,
-        "flops.full": ran.prefill_flops,
-    }
+    measured = {"cache.decode_bytes": ran.cache_bytes, "flops.full": ran.prefill_flops}
+    if ran.state_elements is not None:
+        measured["cache.state_elements"] = ran.state_elements
     notes = [
         f"Ran {BATCH} sequences in bf16: {ctx - 1:,} tokens of prefill, then a decode step.",
         "A window or a convolution is counted at what a step reads; transformers keeps one less "
         "token, and one more column.",
     ]
-    if any(isinstance(part, AnyRecurrent) for _, part in model.parts()):
+    if is_compressed:
+        notes.append("transformers holds the window's keys again as values; they count once.")
+    if holds_idle_matrices(model):
+        del measured["flops.full"]
+        notes.append(IDLE_MATRICES_NOTE)
+    elif any(isinstance(part, AnyRecurrent) for _, part in model.parts()):
         notes.append("FLOPs leave out the recurrent mixers, which transformers runs in chunks.")
     checks = compare(expected, measured, _META, _predictions(as_built, ctx))
     return Outcome([check for check in checks if check.predicted or check.measured], notes)
@@ -90,7 +97,7 @@ def _tokens_for(model: Model, built: Any) -> int:
     context = model.settings.context
     spans = [span for span in spans + trace.windows(built.config) if not context or span < context]
     pooled = lcm(*(getattr(part, "ratio", None) or 1 for part in parts))
-    tokens = round_up(max(MIN_TOKENS, max(spans) + 2), pooled)
+    tokens = round_up(max(MIN_TOKENS, max(spans, default=0) + 2), pooled)
     return max(2, min(tokens, context or tokens))
 
 
@@ -100,9 +107,7 @@ def _on_gpu(model: Model, config: Mapping[str, Any], skeleton: Any, progress: Pr
     # Initialising a tensor can take a copy of it in fp32.
     need, free = sum(sizes) + 2 * max(sizes), devices.free_bytes("cuda")
     if need > free:
-        return Outcome(
-            [], [f"It needs {format_bytes(need)}; {format_bytes(free)} is free on cuda."]
-        )
+        return Outcome([], [devices.too_large(need, free)])
     progress("Building it on cuda")
     before = devices.allocated_bytes("cuda")
     built = build(config, model.origin.label, "cuda")

@@ -3,11 +3,11 @@
 import gc
 from collections.abc import Iterable
 
-import psutil
+import psutil  # type: ignore[import-untyped]
 import torch
 
 from llmsize.errors import LlmsizeError
-from llmsize.units import GIB, MIB
+from llmsize.units import GIB, MIB, format_bytes
 from llmsize.validation.checks import Check, Place
 
 # Kernels, cuBLAS's workspace and the allocator's unused pages.
@@ -41,6 +41,10 @@ def free_bytes(device: str) -> int:
     gc.collect()
     torch.cuda.empty_cache()
     return max(0, torch.cuda.mem_get_info()[0] - CUDA_RESERVE_BYTES)
+
+
+def too_large(need: int, free: int) -> str:
+    return f"The full model needs {format_bytes(need)}, and the GPU has {format_bytes(free)} free."
 
 
 def allocated_bytes(device: str) -> int | None:

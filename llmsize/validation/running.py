@@ -15,13 +15,15 @@ from llmsize.validation.reference.feedforward import Experts
 
 BATCH, DECODE_STEPS = 2, 3
 
+IDLE_MATRICES_NOTE = "FLOPs are not measured: the spec does not say how its extra_weights are run."
+
 
 def run_checks(model: Model, ctx: int, place: Place) -> list[Check]:
     """Build `model` as it is, with real tensors, and measure all that takes a run."""
     before = devices.allocated_bytes(place.device)
     decoder = build(model, place.device)
     checks = devices.weights_checks(predicted.weight_bytes(model), before, decoder, place)
-    tokens = torch.randint(model.settings.vocab_size, (BATCH, ctx), device=place.device)
+    tokens = torch.randint(model.settings.vocab_size, (BATCH, ctx)).to(decoder.head.weight.device)
     cache = Cache()
     with torch.no_grad():
         measured = _measure(decoder, tokens, cache)
@@ -54,7 +56,7 @@ def _measure(decoder: Decoder, tokens: Tensor, cache: Cache) -> dict[str, int]:
     def flops(tokens: Tensor, cache: Cache | None, skip_masked: bool) -> int:
         with FlopCounterMode(display=False) as counter:
             decoder(tokens, cache, skip_masked=skip_masked)
-        return counter.get_total_flops()
+        return int(counter.get_total_flops())
 
     prompt = tokens[:, :-DECODE_STEPS]
     measured = {
@@ -70,7 +72,7 @@ def _measure(decoder: Decoder, tokens: Tensor, cache: Cache) -> dict[str, int]:
 
 def _active_parameters(decoder: Decoder, token: Tensor) -> int:
     """All the parameters, less those of the experts that the routers did not send a token to."""
-    skipped = []
+    skipped: list[int] = []
 
     def watch(experts: torch.nn.Module, inputs: tuple[Tensor, ...]) -> None:
         used = len(set(inputs[1].flatten().tolist()))

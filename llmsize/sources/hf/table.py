@@ -105,7 +105,7 @@ WRAPPERS: Mapping[str, Wrapper] = {
     "gemma3": Wrapper("gemma3_text", towers.gemma3),
     "gemma4": Wrapper("gemma4_text", towers.gemma4),
     "kimi_k25": Wrapper("deepseek_v3", towers.kimi_k25, text_decides_tying=True),
-    "llama4": Wrapper("llama4_text", towers.llama4),
+    "llama4": Wrapper("llama4_text", towers.llama4, text_decides_tying=True),
     "llava": Wrapper("llama", towers.llava, text_decides_tying=True),
     "mistral3": Wrapper("mistral", towers.mistral3, text_decides_tying=True),
     "qwen2_5_vl": Wrapper("qwen2_5_vl_text", towers.qwen2_5_vl, text_decides_tying=True),

@@ -1,6 +1,7 @@
 """From a config to transformers' model. No weights are fetched, and no remote code is run."""
 
 import copy
+import logging
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -29,7 +30,7 @@ class LibraryError(LlmsizeError):
 def library_call(doing: str, source: str | None) -> Iterator[None]:
     """Keep transformers quiet, and turn whatever it raises into one line."""
     verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity(transformers.logging.CRITICAL)
+    transformers.logging.set_verbosity(logging.CRITICAL)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
@@ -62,6 +63,12 @@ def build(data: Mapping[str, Any], source: str | None, device: str = "meta") -> 
                 experts_implementation="batched_mm",
             )
         return model.eval().requires_grad_(False)
+
+
+def decoder_of(model: Any) -> Any:
+    """The language model, without its head or any tower."""
+    decoder = model.get_decoder()
+    return decoder.model if decoder.get_output_embeddings() else decoder
 
 
 def library_config(data: Mapping[str, Any], source: str | None) -> Any:

@@ -15,13 +15,13 @@ from llmsize.specs.model import Model
 
 Config = Mapping[str, Any]
 
-_OLDER_MIMO_KEYS = (
-    "sliding_window_size",
-    "swa_num_key_value_heads",
-    "swa_rope_theta",
-    "hybrid_layer_pattern",
-    "moe_layer_freq",
-)
+_OLDER_KEYS = {
+    "gpt_neox": ("rope_theta", "partial_rotary_factor"),
+    "mimo_v2_flash": (
+        *("sliding_window_size", "swa_num_key_value_heads", "swa_rope_theta"),
+        *("hybrid_layer_pattern", "moe_layer_freq"),
+    ),
+}
 
 
 class Difference(NamedTuple):
@@ -29,38 +29,61 @@ class Difference(NamedTuple):
     reason: str
 
 
-def known_difference(model: Model, config: Config) -> Difference | None:
-    model_type = config["model_type"]
-    wrapper = WRAPPERS.get(model_type)
-    find = _wrapper_tying if wrapper and wrapper.text_decides_tying else _BY_TYPE.get(model_type)
-    return find(model, config) if find else None
+def known_differences(model: Model, built: Any) -> tuple[Model, list[str]]:
+    """The model as transformers is known to have built it, and why."""
+    config, reasons = model.origin.config or {}, []
+    for find in (_BY_TYPE.get(config.get("model_type", "")), _wrapper_tying):
+        if find and (difference := find(model, config, built)):
+            model = difference.as_built
+            reasons.append(difference.reason)
+    return model, reasons
 
 
-def _wrapper_tying(model: Model, config: Config) -> Difference | None:
-    stated = (config.get("text_config") or {}).get("tie_word_embeddings")
-    if stated is None:
+def _wrapper_tying(model: Model, config: Config, built: Any) -> Difference | None:
+    """Only where the config leaves room for two readings."""
+    if not (wrapper := WRAPPERS.get(config.get("model_type", ""))):
+        return None
+    key = "tie_word_embeddings"
+    outer, inner = config.get(key), (config.get("text_config") or config).get(key)
+    if wrapper.text_decides_tying:
+        is_open = outer is None or outer != inner
+    else:
+        is_open = outer is None and inner is not None
+    is_tied = built.get_output_embeddings().weight is built.get_input_embeddings().weight
+    if not is_open or is_tied == model.settings.tie_embeddings:
         return None
     return Difference(
-        model.with_settings(tie_embeddings=not stated),
-        "transformers ties the head as the wrapper says, and checkpoints follow text_config.",
+        model.with_settings(tie_embeddings=is_tied),
+        "transformers and the checkpoint read the wrapper's tie_word_embeddings differently.",
     )
 
 
-def _mpt(model: Model, config: Config) -> Difference:
+def _never_tied(model: Model, config: Config, built: Any) -> Difference:
+    return Difference(
+        model.with_settings(tie_embeddings=False),
+        "transformers never ties this type's head, whatever the config says.",
+    )
+
+
+def _mpt(model: Model, config: Config, built: Any) -> Difference:
     return Difference(
         read_model({**config, "expansion_ratio": 4}),
         "transformers ignores expansion_ratio, and always builds an MLP 4 times as wide.",
     )
 
 
-def _mimo(model: Model, config: Config) -> Difference:
+def _older_keys(model: Model, config: Config, built: Any) -> Difference:
+    ignored = [key for key in _OLDER_KEYS[config["model_type"]] if key in config]
+    behind = config.get("sliding_window_size")  # Later versions do read this one.
+    if isinstance(behind, int) and getattr(built.config, "sliding_window", None) == behind + 1:
+        ignored = [key for key in ignored if key != "sliding_window_size"]
     return Difference(
-        read_model({key: value for key, value in config.items() if key not in _OLDER_MIMO_KEYS}),
-        "transformers ignores the older keys that the checkpoint was published with.",
+        read_model({key: value for key, value in config.items() if key not in ignored}),
+        f"transformers ignores the config's older keys ({', '.join(ignored)}).",
     )
 
 
-def _every_expert(model: Model, config: Config) -> Difference:
+def _every_expert(model: Model, config: Config, built: Any) -> Difference:
     blocks = {
         name: tuple(
             part.model_copy(update={"top_k": part.experts}) if isinstance(part, Moe) else part
@@ -74,9 +97,12 @@ def _every_expert(model: Model, config: Config) -> Difference:
     )
 
 
-_BY_TYPE: Mapping[str, Callable[[Model, Config], Difference | None]] = {
+_BY_TYPE: Mapping[str, Callable[[Model, Config, Any], Difference]] = {
+    "gpt_neox": _older_keys,
+    "kimi_linear": _never_tied,
     "llama4": _every_expert,
     "llama4_text": _every_expert,
-    "mimo_v2_flash": _mimo,
+    "mimo_v2_flash": _older_keys,
     "mpt": _mpt,
+    "nemotron_h": _never_tied,
 }

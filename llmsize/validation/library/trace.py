@@ -8,26 +8,30 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 from transformers import Cache
 
+from llmsize.validation.library.build import decoder_of
 from llmsize.validation.library.components import is_recurrent
-from llmsize.validation.library.rotary import is_rotary
+from llmsize.validation.library.rotary import is_rotary, run_on_cpu
 
 _STATES = ("conv_states", "recurrent_states", "compression_tails")
+# Older versions keep tokens that wait to be pooled in these, which have no fixed size.
+_WAITING = ("buffer_kv", "buffer_gate", "overlap_kv", "overlap_gate")
 
 
 class Trace(NamedTuple):
     prefill_flops: int
     """Outside the recurrent mixers and RoPE."""
     cache_bytes: int
-    state_elements: int
+    state_elements: int | None
 
 
 @torch.no_grad()
-def trace(model: Any, batch: int, ctx: int) -> Trace:
+def trace(model: Any, batch: int, ctx: int, *, keys_are_values: bool = False) -> Trace:
     """Shapes decide all of this, so a model on the meta device serves at full size."""
-    decoder = model.get_decoder()
+    decoder = decoder_of(model)
+    decoder.config.pad_token_id = None  # Or it looks for padding, in tokens that have no values.
     tokens = torch.zeros(batch, ctx, dtype=torch.long, device=model.device)
     for module in filter(is_rotary, decoder.modules()):
-        _hold_frequencies(module)
+        run_on_cpu(module)
     with FlopCounterMode(display=False) as counter:
         left_out = _flops_within(decoder, counter)
         output = decoder(input_ids=tokens[:, :-1], use_cache=True)
@@ -35,10 +39,13 @@ def trace(model: Any, batch: int, ctx: int) -> Trace:
         flops = counter.get_total_flops() - sum(left_out)
     key, cache = next((key, value) for key, value in output.items() if isinstance(value, Cache))
     decoder(input_ids=tokens[:, -1:], use_cache=True, **{key: cache})
+    skipped = (*_STATES, *_WAITING, *["values"] * keys_are_values)
+    is_fixed = not any(hasattr(layer, name) for layer in cache.layers for name in _WAITING)
+    state = sum(size for layer in cache.layers for size in _state_elements(layer))
     return Trace(
         flops,
-        sum(size for layer in cache.layers for size in _token_bytes(layer, ctx)),
-        sum(size for layer in cache.layers for size in _state_elements(layer)),
+        sum(size for layer in cache.layers for size in _token_bytes(layer, ctx, skipped)),
+        state if is_fixed else None,
     )
 
 
@@ -47,12 +54,6 @@ def windows(config: Any) -> list[int]:
     text = config.get_text_config()
     spans = (getattr(text, key, None) for key in ("sliding_window", "attention_chunk_size"))
     return [span for span in spans if isinstance(span, int)]
-
-
-def _hold_frequencies(rotary: Any) -> None:
-    """Scaling that follows the length reads the positions' values. It changes no shape."""
-    kind = getattr(rotary, "rope_type", None)
-    rotary.rope_type = dict.fromkeys(kind, "default") if isinstance(kind, dict) else "default"
 
 
 def _flops_within(decoder: nn.Module, counter: FlopCounterMode) -> list[int]:
@@ -65,9 +66,9 @@ def _flops_within(decoder: nn.Module, counter: FlopCounterMode) -> list[int]:
     return marks
 
 
-def _token_bytes(layer: Any, ctx: int) -> Iterator[int]:
+def _token_bytes(layer: Any, ctx: int, skipped: tuple[str, ...]) -> Iterator[int]:
     for name, value in vars(layer).items():
-        for tensor in _tensors(value) if name not in _STATES else ():
+        for tensor in _tensors(value) if name not in skipped else ():
             if name in ("keys", "values") and layer.is_sliding and tensor.shape[-2] < ctx:
                 # It drops the oldest token after a step, where `kvcache` counts it until the next.
                 yield tensor.nbytes // tensor.shape[-2] * (tensor.shape[-2] + 1)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from llmsize.specs import attention as specs
 from llmsize.specs.model import Settings
 from llmsize.validation.reference.cache import Step
-from llmsize.validation.reference.layers import Linear, Norm, softcap
+from llmsize.validation.reference.layers import Linear, Norm, softcap, split_heads
 from llmsize.validation.reference.rope import Rotary
 
 
@@ -23,7 +23,7 @@ class Scoring(NamedTuple):
         if not skip_masked:
             return self._all_pairs(q, k, v, mask)
         outputs = []
-        for query, visible in zip(q.split(1, dim=1), mask.unbind(1), strict=True):
+        for query, visible in zip(torch.split(q, 1, dim=1), mask.unbind(1), strict=True):
             keys, values = (x[visible].view(len(q), -1, *x.shape[2:]) for x in (k, v))
             outputs.append(self._all_pairs(query, keys, values))
         return torch.cat(outputs, dim=1)
@@ -78,7 +78,7 @@ class Attention(nn.Module):
 
     def _keys_and_values(self, x: Tensor, step: Step) -> tuple[Tensor, Tensor]:
         k = self.k(x)
-        v = (k if self.part.keys_as_values else self.v(x)).unflatten(-1, (-1, self.value_dim))
+        v = split_heads(k if self.part.keys_as_values else self.v(x), self.part.kv_head_count)
         k = self._heads(k, self.k_norm, step)
         keep = self.part.window or self.part.chunk
         return step.extend(self, "keys", k, keep), step.extend(self, "values", v, keep)
@@ -87,7 +87,8 @@ class Attention(nn.Module):
         """Split queries or keys into heads, normed and rotated."""
         shape = (*x.shape[:2], -1, self.key_dim)
         x = norm(x).view(shape) if self.part.qk_norm == "full" else norm(x.view(shape))
-        return self.rotary(x, step.start) if self.rotary else x
+        rotated: Tensor = self.rotary(x, step.start) if self.rotary else x
+        return rotated
 
     def _qk_norm(self, heads: int, settings: Settings) -> nn.Module:
         match self.part.qk_norm:

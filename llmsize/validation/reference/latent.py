@@ -8,7 +8,7 @@ from llmsize.specs import attention as specs
 from llmsize.specs.model import Settings
 from llmsize.validation.reference.attention import Scoring
 from llmsize.validation.reference.cache import Step
-from llmsize.validation.reference.layers import Held, Linear, Norm
+from llmsize.validation.reference.layers import Held, Linear, Norm, split_heads
 from llmsize.validation.reference.rope import Rotary
 
 
@@ -35,9 +35,11 @@ class LatentAttention(nn.Module):
 
     def forward(self, x: Tensor, step: Step) -> Tensor:
         part, query = self.part, self.q_down(x)
-        q = self.q_up(query).unflatten(-1, (part.heads, -1))
-        q_nope, q_rope = q.split([part.nope_dim, part.rope_dim], dim=-1)
-        latent, k_rope = self.kv_down(x)[:, :, None].split([part.kv_rank, part.rope_dim], dim=-1)
+        q = split_heads(self.q_up(query), part.heads)
+        q_nope, q_rope = torch.split(q, [part.nope_dim, part.rope_dim], dim=-1)
+        latent, k_rope = torch.split(
+            self.kv_down(x)[:, :, None], [part.kv_rank, part.rope_dim], dim=-1
+        )
         if self.rotary:
             q_rope, k_rope = self.rotary(q_rope, step.start), self.rotary(k_rope, step.start)
         entries = step.extend(self, "latent", torch.cat((self.kv_norm(latent), k_rope), dim=-1))
@@ -46,7 +48,7 @@ class LatentAttention(nn.Module):
         if self.indexer:
             step.ratings = self.indexer(x, query, step)
         if part.top_k and step.ratings is not None:
-            best = step.ratings.topk(min(part.top_k, entries.shape[1])).indices
+            best = step.ratings.argsort(descending=True, stable=True)[..., : part.top_k]
             mask = mask & mask.new_zeros(mask.shape).scatter(-1, best, True)
         attend = self._absorbed if step.start else self._expanded
         return self.out(attend(q_nope, q_rope, entries, mask, step).flatten(2))
@@ -56,9 +58,9 @@ class LatentAttention(nn.Module):
     ) -> Tensor:
         """For a prompt: make every head's keys and values."""
         part = self.part
-        latent, k_rope = entries.split_with_sizes([part.kv_rank, part.rope_dim], dim=-1)
-        expanded = self.kv_up(latent[:, :, 0]).unflatten(-1, (part.heads, -1))
-        k_nope, v = expanded.split([part.nope_dim, part.v_dim], dim=-1)
+        latent, k_rope = torch.split(entries, [part.kv_rank, part.rope_dim], dim=-1)
+        expanded = split_heads(self.kv_up(latent[:, :, 0]), part.heads)
+        k_nope, v = torch.split(expanded, [part.nope_dim, part.v_dim], dim=-1)
         k = torch.cat((k_nope, k_rope.expand(-1, -1, part.heads, -1)), dim=-1)
         q = torch.cat((q_nope, q_rope), dim=-1)
         return self.scoring.attend(q, k, v, mask, step.skip_masked)
@@ -93,7 +95,7 @@ class Indexer(nn.Module):
     def forward(self, x: Tensor, query: Tensor, step: Step) -> Tensor:
         """(batch, queries, positions), with -inf for the future."""
         k = step.extend(self, "keys", self.k(x))
-        q = self.q(query).unflatten(-1, (-1, k.shape[-1]))
+        q = split_heads(self.q(query), self.mix.out_features)
         mix = self.mix(x)[:, :, None]
 
         def scores(rows: slice, positions: int) -> Tensor:

@@ -1,8 +1,8 @@
 """The small modules that every part is built from, and which component a parameter belongs to."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -16,10 +16,12 @@ EPSILON = 1e-6
 
 
 class Linear(nn.Linear):
-    __call__: Callable[[Tensor], Tensor]
-
     def __init__(self, inputs: int, outputs: int, bias: bool = False) -> None:
         super().__init__(inputs, outputs, bias=bias)
+
+    if TYPE_CHECKING:
+
+        def __call__(self, x: Tensor) -> Tensor: ...
 
 
 class Norm(nn.Module):
@@ -55,6 +57,12 @@ class Held(nn.Module):
 
 def held(weights: Iterable[ExtraWeight], hidden_size: int) -> nn.ModuleList:
     return nn.ModuleList(Held(weight.sizes(hidden_size), weight.component) for weight in weights)
+
+
+def split_heads(x: Tensor, heads: int, copies: int = 1) -> Tensor:
+    """(batch, tokens, channels) as `heads`, each repeated for the heads that share it."""
+    x = x.view(*x.shape[:2], heads, -1)
+    return x if copies == 1 else x.repeat_interleave(copies, dim=2)
 
 
 def softcap(x: Tensor, cap: float | None) -> Tensor:

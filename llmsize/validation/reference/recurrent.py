@@ -7,7 +7,7 @@ from torch.nn.functional import normalize, silu, softplus
 from llmsize.specs import recurrent as specs
 from llmsize.specs.model import Settings
 from llmsize.validation.reference.cache import Step
-from llmsize.validation.reference.layers import Linear, Norm
+from llmsize.validation.reference.layers import Linear, Norm, split_heads
 
 
 class Mixer(nn.Module):
@@ -57,11 +57,6 @@ def _zeros(*shape: int) -> nn.Parameter:
     return nn.Parameter(torch.zeros(shape))
 
 
-def _split(x: Tensor, heads: int, copies: int = 1) -> Tensor:
-    """The last axis as `heads`, each repeated for the heads that share it."""
-    return x.view(*x.shape[:2], heads, -1).repeat_interleave(copies, dim=2)
-
-
 def _decay(log_rate: Tensor, time: Tensor) -> Tensor:
     return torch.exp(-log_rate.exp() * time)
 
@@ -87,7 +82,7 @@ class Mamba(Mixer):
     def forward(self, x: Tensor, step: Step) -> Tensor:
         x, gate = self.project(x).chunk(2, dim=-1)
         x = silu(self.conv(x, step))
-        selected = self.select(x)[:, :, None].split(self.sizes, dim=-1)
+        selected = torch.split(self.select(x)[:, :, None], self.sizes, dim=-1)
         time, b, c = (norm(part) for norm, part in zip(self.norms, selected, strict=True))
         time = softplus(self.time(time))
         y = self.scan(step, c, b, x[:, :, None] * time, _decay(self.log_rate, time[:, :, None]))
@@ -110,9 +105,12 @@ class Mamba2(Mixer):
 
     def forward(self, x: Tensor, step: Step) -> Tensor:
         heads, groups = self.part.heads, self.part.groups
-        gate, mixed, time = self.project(x).split(self.projected, dim=-1)
-        x, b, c = silu(self.conv(mixed, step)).split_with_sizes(self.convolved, dim=-1)
-        x, b, c = _split(x, heads), *(_split(shared, groups, heads // groups) for shared in (b, c))
+        gate, mixed, time = torch.split(self.project(x), self.projected, dim=-1)
+        x, b, c = torch.split(silu(self.conv(mixed, step)), self.convolved, dim=-1)
+        x, b, c = (
+            split_heads(x, heads),
+            *(split_heads(shared, groups, heads // groups) for shared in (b, c)),
+        )
         time = softplus(time + self.time_bias)
         y = self.scan(step, c, b, x * time[..., None], _decay(self.log_rate, time)[..., None, None])
         return self.out(self.norm((y + (self.skip * x).flatten(2)) * silu(gate)))
@@ -133,11 +131,13 @@ class DeltaNet(Mixer):
 
     def forward(self, x: Tensor, step: Step) -> Tensor:
         heads, key_heads = self.part.value_heads, self.part.key_heads
-        q, k, v = silu(self.conv(self.qkv(x), step)).split_with_sizes(self.sizes, dim=-1)
-        q, k = (normalize(_split(one, key_heads, heads // key_heads), dim=-1) for one in (q, k))
+        q, k, v = torch.split(silu(self.conv(self.qkv(x), step)), self.sizes, dim=-1)
+        q, k = (
+            normalize(split_heads(one, key_heads, heads // key_heads), dim=-1) for one in (q, k)
+        )
         decay = _decay(self.log_rate, softplus(self.time(x)))[..., None, None]
-        y = self.scan(step, q, k, _split(v, heads), decay, self.beta(x).sigmoid())
-        return self.out(self.norm(_split(y, heads)).flatten(2) * silu(self.gate(x)))
+        y = self.scan(step, q, k, split_heads(v, heads), decay, self.beta(x).sigmoid())
+        return self.out(self.norm(split_heads(y, heads)).flatten(2) * silu(self.gate(x)))
 
 
 class Kda(Mixer):
@@ -158,10 +158,10 @@ class Kda(Mixer):
 
     def forward(self, x: Tensor, step: Step) -> Tensor:
         mixed = silu(self.conv(self.qkv(x), step))
-        q, k, v = (_split(one, self.heads) for one in mixed.chunk(3, dim=-1))
-        decay = _decay(self.log_rate, _split(softplus(self.time(x)), self.heads))[..., None]
+        q, k, v = (split_heads(one, self.heads) for one in mixed.chunk(3, dim=-1))
+        decay = _decay(self.log_rate, split_heads(softplus(self.time(x)), self.heads))[..., None]
         q, k = normalize(q, dim=-1), normalize(k, dim=-1)
-        y = _split(self.scan(step, q, k, v, decay, self.beta(x).sigmoid()), self.heads)
+        y = split_heads(self.scan(step, q, k, v, decay, self.beta(x).sigmoid()), self.heads)
         return self.out(self.norm(y).flatten(2) * self.gate(x).sigmoid())
 
 

@@ -24,7 +24,7 @@ class Rotary(nn.Module):
         angles = positions[:, None, None] * self.frequencies(end)
         cos, sin = angles.cos().to(x), angles.sin().to(x)
         pairs = self.dims // 2
-        left, right, still = x.split([pairs, pairs, x.shape[-1] - self.dims], dim=-1)
+        left, right, still = torch.split(x, [pairs, pairs, x.shape[-1] - self.dims], dim=-1)
         return torch.cat((left * cos - right * sin, right * cos + left * sin, still), dim=-1)
 
     def frequencies(self, length: int) -> Tensor:

@@ -1,0 +1,105 @@
+"""A fault in the analytic side, one for each kind of figure, makes validate fail on that figure."""
+
+import pytest
+
+import llmsize
+from llmsize.analysis import wavelengths
+from llmsize.inventory import attention, feedforward, recurrent
+from llmsize.inventory.reach import Reach
+from llmsize.inventory.records import Weight
+from llmsize.sources.hf import table
+from llmsize.sources.hf.families import llama, qwen
+from tests.samples import LLAMA_CONFIG
+from tests.validation.specs import MECHANISMS, model_of
+
+pytest.importorskip("torch")
+
+BLOCKS = [[*MECHANISMS["window"][0], *MECHANISMS["moe"][0]], *MECHANISMS["mamba2"]]
+
+
+def mismatches(model, **options):
+    result = llmsize.validate(model, device="cpu", **options)
+    failed = {check.name for check in result.checks if check.status == "mismatch"}
+    assert result.ok == (not failed)
+    return failed
+
+
+def without_biases(linear):
+    return lambda *args, **options: linear(*args, **options | {"bias": False})
+
+
+def router_as_mlp(linear):
+    return lambda role, component, *args, **options: linear(
+        role, "mlp" if component == "router" else component, *args, **options
+    )
+
+
+def one_pair_off(frequencies):
+    return lambda *args: [f * (1.001 if i == 1 else 1) for i, f in enumerate(frequencies(*args))]
+
+
+FAULTS = {
+    "parameters": (attention, "linear", without_biases),
+    "components": (feedforward, "linear", router_as_mlp),
+    "active": (Weight, "active_parameters", lambda _: Weight.parameters),
+    "cache": (Reach, "held", lambda held: lambda self, ctx: held(self._replace(span=99), ctx)),
+    "state": (recurrent, "FIXED", lambda _: Reach("window", 2)),
+    "scan": (recurrent, "Work", lambda work: lambda flops: work(flops + 2)),
+    "mask": (Reach, "attended_total", lambda _: lambda self, ctx: ctx * ctx // 2),
+    "rope": (wavelengths, "frequencies", one_pair_off),
+}
+CAUGHT_BY = {
+    "parameters": {"params.attention", "params.total", "params.active"},
+    "components": {"params.mlp", "params.router"},
+    "active": {"params.active"},
+    "cache": {"cache.prefill_bytes", "cache.decode_bytes", "flops.causal", "flops.decode"},
+    "state": {"cache.prefill_bytes", "cache.decode_bytes"},
+    "scan": {"flops.full", "flops.causal", "flops.decode"},
+    "mask": {"flops.causal"},
+    "rope": {"rope.worst_pair"},
+}
+
+
+def test_with_no_fault_nothing_fails():
+    assert mismatches(model_of(BLOCKS)) == set()
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_in_the_engine(fault, monkeypatch):
+    owner, name, spoil = FAULTS[fault]
+    monkeypatch.setattr(owner, name, spoil(getattr(owner, name)))
+    assert mismatches(model_of(BLOCKS)) == CAUGHT_BY[fault]
+
+
+def test_a_mismatch_exits_1_with_the_report(run, monkeypatch):
+    monkeypatch.setattr(attention, "linear", without_biases(attention.linear))
+    outcome = run("validate", "gpt2", "--device", "meta")
+    assert outcome.status == 1
+    assert "differs from the reference model on 2 figures" in outcome.text
+    assert "params.total 124,402,944 124,439,808 MISMATCH" in outcome.text
+
+
+@pytest.mark.parametrize(
+    ("model_type", "importer", "keys", "caught_by"),
+    [
+        ("qwen3", llama.llama, {}, {"params.norm", "params.total"}),
+        ("mistral", llama.llama, {"sliding_window": 64}, {"cache.decode_bytes"}),
+        (
+            "phi3",
+            llama.llama,
+            {"partial_rotary_factor": 0.5},
+            {"rope.pairs", "rope.longest", "rope.worst_pair"},
+        ),
+        # Beside a known difference in the MLP, another one still counts.
+        ("mpt", qwen.qwen2, {"d_model": 4096, "expansion_ratio": 2}, None),
+    ],
+)
+def test_a_fault_in_an_importer_needs_transformers(
+    model_type, importer, keys, caught_by, monkeypatch
+):
+    pytest.importorskip("transformers")
+    monkeypatch.setitem(table.IMPORTERS, model_type, importer)
+    model = llmsize.load(LLAMA_CONFIG | {"model_type": model_type, "num_hidden_layers": 1} | keys)
+    assert mismatches(model) == set()
+    failed = mismatches(model, against="transformers")
+    assert failed == caught_by if caught_by else "params.mlp" in failed
