@@ -67,9 +67,10 @@ def weights(
     explain: bool = False,
 ) -> WeightsResult:
     """Stored bytes, scales included. With no format given: as it ships, and in common formats."""
+    model = model.as_shipped()
     checkpoint = _checkpoint(model) if from_checkpoint else None
     notes = []
-    shipped = () if dtype or quant else model.as_shipped().settings.quantization
+    shipped = () if dtype or quant else model.settings.quantization
     if checkpoint and any(scheme.format == "unknown" for scheme in shipped):
         quant = "none"
         notes.append(

@@ -20,9 +20,9 @@ def command(
     if schema:
         write(json.dumps(spec_schema(), indent=2))
         return
-    model = source.load()
+    model = source.load().as_shipped()
     for note in model.origin.notes:
         complain("note", note)
     for warning in model.origin.warnings:
         complain("warning", warning)
-    write(json.dumps(shorten(model.as_shipped()), indent=2) if as_json else spec(model).rstrip())
+    write(json.dumps(shorten(model), indent=2) if as_json else spec(model).rstrip())

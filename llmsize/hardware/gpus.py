@@ -1,6 +1,5 @@
 """The devices that llmsize knows, and any other that the user describes."""
 
-import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -113,27 +112,24 @@ def known_gpus() -> tuple[Gpu, ...]:
 def read_gpu(options: GpuOptions) -> Gpu | None:
     """`--gpu`, with its memory replaced by `--gpu-memory`. None if neither is given."""
     memory = optional("gpu_memory", parse_bytes, options.get("gpu_memory"))
-    if (name := options.get("gpu")) is None:
+    if (gpu := optional("gpu", parse_gpu, options.get("gpu"))) is None:
         return (
             Gpu(id=f"{format_bytes(memory)} GPU", memory=memory, usable=memory) if memory else None
         )
-    gpu = (
-        _from_file(Path(name))
-        if re.search(r"\.(ya?ml|json)$", str(name).lower())
-        else _named(str(name))
-    )
     if not memory:
         return gpu
     return gpu.model_copy(update={"memory": memory, "usable": None if gpu.unified else memory})
 
 
-def _named(name: str) -> Gpu:
+def parse_gpu(value: object) -> Gpu:
+    if (name := str(value)).lower().endswith((".yaml", ".yml", ".json")):
+        return _from_file(Path(name))
     by_name = {label: gpu for gpu in known_gpus() for label in (gpu.id, *gpu.aliases)}
     for label, gpu in by_name.items():
         if bare(label) == bare(name):
             return gpu
     advice = suggestion(name, by_name, "describe it with --gpu-memory or a YAML file")
-    raise LlmsizeError(f"--gpu: {quoted(name)} is not in `llmsize gpus`; {advice}")
+    raise ValueError(f"{quoted(name)} is not in `llmsize gpus`; {advice}")
 
 
 def _from_file(path: Path) -> Gpu:

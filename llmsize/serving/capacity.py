@@ -76,6 +76,7 @@ class FitResult(Result):
 def fit(model: Model, **options: Unpack[FitOptions]) -> FitResult:
     """Place a model as vLLM or llama.cpp would. With no GPU, find the fewest of each common one."""
     refuse_unknown(options, FitOptions.__annotations__)
+    model = model.as_shipped()
     asked = workload(model, options.get("batch", 1), _ctx(options))
     setups: tuple[GpuSetup, ...] = ()
     if gpu := read_gpu(options):

@@ -103,6 +103,7 @@ def speed(model: Model, **options: Unpack[SpeedOptions]) -> SpeedResult:
     """Estimate latency and throughput for `batch` requests at a time."""
     refuse_unknown(options, SpeedOptions.__annotations__)
     price = optional("price", parse_positive, options.get("price"))
+    model = model.as_shipped()
     placement, load = read_load(model, options)
     setup, timer, memory = placement.setup, load.timer, placement.memory()
     token = load.token_time(setup.batch)

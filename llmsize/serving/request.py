@@ -11,6 +11,7 @@ from llmsize.serving.constants import Version, engine_constants, parse_version
 from llmsize.serving.llama_cpp import LlamaCpp
 from llmsize.serving.setup import Engine, Setup
 from llmsize.serving.vllm import Vllm, VllmTuning
+from llmsize.sources.presets import bare
 from llmsize.specs.model import Model
 from llmsize.units import parse_bytes, parse_share, parse_size
 
@@ -32,8 +33,6 @@ class ServingOptions(GpuOptions, LayoutOptions, total=False):
 def read_setup(model: Model, gpu: Gpu, workload: Workload, options: ServingOptions) -> Setup:
     """The layout is not yet checked against the model or the engine."""
     engine = _engine(options)
-    if not (options.get("quant") or options.get("dtype")):
-        model = model.as_shipped()
     storage = engine.storage(model, options.get("dtype"), options.get("quant"))
     asked = options.get("kv_dtype")
     asked = None if str(asked).lower() == "auto" else optional("kv_dtype", parse_cache_dtype, asked)
@@ -54,20 +53,25 @@ def _engine(options: ServingOptions) -> Engine:
         optional("kv_cache_memory", parse_bytes, options.get("kv_cache_memory")),
         bool(options.get("no_prefix_caching")),
     )
-    asked = options.get("engine") or "vllm"
-    name, _, release = asked.strip().lower().partition("@")
-    if name == "vllm":
-        latest = engine_constants().vllm.latest
-        return Vllm(option("engine", _vllm_version, release) if release else latest, tuning)
-    if release or name not in ("llama.cpp", "llamacpp", "llama-cpp", "llama_cpp"):
-        raise LlmsizeError(f"--engine: {quoted(asked)} is not one of vllm, vllm@0.19, llama.cpp")
+    if version := option("engine", parse_engine, options.get("engine") or "vllm"):
+        return Vllm(version, tuning)
     for key, value in tuning._asdict().items():
         if value:
             raise LlmsizeError(f"--{key.replace('_', '-')} is vLLM's; leave it out for llama.cpp")
     return LlamaCpp()
 
 
-def _vllm_version(text: object) -> Version:
+def parse_engine(value: object) -> Version | None:
+    """A vLLM release, or None for llama.cpp."""
+    name, _, release = str(value).strip().lower().partition("@")
+    if name == "vllm":
+        return _vllm_version(release) if release else engine_constants().vllm.latest
+    if release or bare(name) != "llamacpp":
+        raise ValueError(f"{quoted(value)} is not one of vllm, vllm@0.19, llama.cpp")
+    return None
+
+
+def _vllm_version(text: str) -> Version:
     constants = engine_constants().vllm
     oldest, latest = min(constants.releases), constants.latest
     try:

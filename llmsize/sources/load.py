@@ -127,9 +127,8 @@ def _from_path(path: Path, label: str, as_type: str | None) -> Model:
         raise _unreadable("holds weights, and no architecture; give the folder with config.json")
     if path.name.lower() != "config.json":
         return from_document(read_document(path), path.stem, Origin(label), as_type)
-    folder = path.absolute().parent
-    sidecar = folder / QUANTIZATION_FILE
-    shipped = partial(_shipped_format, lambda: sidecar if sidecar.is_file() else None)
+    folder = Path(os.path.abspath(path.parent))  # noqa: PTH100 (links keep the names that users see)
+    shipped = partial(_shipped_format, lambda: next(folder.glob(QUANTIZATION_FILE), None))
     origin = Origin(label, checkpoint=folder, shipped_format=shipped)
     return from_document(read_document(path), folder.name or "model", origin, as_type)
 
@@ -152,13 +151,16 @@ def _from_hub(hub_id: str, as_type: str | None) -> Model:
     return from_document(read_document(path), hub_id, origin, as_type)
 
 
-def _shipped_format(find: Callable[[], Path | None], layers: int) -> Mapping[str, Any]:
+def _shipped_format(find: Callable[[], Path | None], layers: int) -> Mapping[str, Any] | Problem:
     from llmsize.sources.hf.quantization import read_sidecar
 
-    if not (path := find()):
-        return {}
+    try:
+        path = find()
+    except LlmsizeError:
+        message = f"the Hub could not be asked for {QUANTIZATION_FILE}; if it has one, give --quant"
+        return Problem("unreadable", message)
     with _blamed_on(str(path)):
-        return read_sidecar(read_document(path).data, layers)
+        return read_sidecar(read_document(path).data, layers) if path else {}
 
 
 def _assignment(text: str) -> tuple[str, object]:

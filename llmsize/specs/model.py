@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, get_args
 from pydantic import BeforeValidator, Field
 
 from llmsize.dtypes import WeightDtype, canonical_dtype
-from llmsize.errors import FieldPath
+from llmsize.errors import FieldPath, Problem
 from llmsize.specs.attention import AnyAttention
 from llmsize.specs.feedforward import LayerEmbedding, Mlp, Moe
 from llmsize.specs.fields import AnyCase, Count, Positive, Size, Spec, Tokens
@@ -117,7 +117,14 @@ class Model:
         return replace(self, settings=self.settings.model_copy(update=changes))
 
     def as_shipped(self) -> "Model":
-        """With the quantization that some checkpoints declare only in a file of its own."""
-        if self.settings.quantization:
+        """With the quantization that some checkpoints declare only in a file of its own.
+
+        Only the questions that price weights ask, so the others fetch nothing but the config.
+        """
+        if self.settings.quantization or not self.origin.shipped_format:
             return self
-        return self.with_settings(**self.origin.shipped_format(self.settings.layers))
+        found = self.origin.shipped_format(self.settings.layers)
+        origin = replace(self.origin, shipped_format=None)
+        if isinstance(found, Problem):
+            return replace(self, origin=replace(origin, problems=(*origin.problems, found)))
+        return replace(self.with_settings(**found), origin=origin)

@@ -24,8 +24,8 @@ class Origin:
     """The folder, GGUF file or Hub id where the weights would be."""
     file_bytes: FileBytes | None = None
     """A GGUF file's tensors, by layer and component."""
-    shipped_format: Callable[[int], Mapping[str, Any]] = lambda layers: {}
-    """Settings from a quantization file beside the config, which is read only when asked for."""
+    shipped_format: Callable[[int], Mapping[str, Any] | Problem] | None = None
+    """Given the number of layers, reads the settings in a quantization file beside the config."""
     spelling: Callable[[FieldPath], FieldPath] = lambda path: path
     """From a spec field to the key that set it in the file."""
     locate: Callable[[FieldPath], Position | None] = lambda path: None
