@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from llmsize.checks.figures import FIGURES, Settings, changes, format_growth
+from llmsize.checks.figures import FIGURES, Settings, changes, chosen, format_growth
 from llmsize.checks.rules import Breach
+from llmsize.errors import LlmsizeError
 from llmsize.specs.model import Model
+from llmsize.units import format_bytes
 
 
 class Budget(NamedTuple):
-    needs: tuple[str, ...]
-    """It applies where all these settings are given."""
+    applies: Callable[[Settings], bool]
     judge: Callable[[Model, Settings], Iterator[str]]
     """Yields a message for each way in which the model is over."""
 
@@ -30,7 +31,7 @@ def _over_limit(key: str, name: str, model: Model, settings: Settings) -> Iterat
 
 
 def _limit(key: str, figure: str) -> Budget:
-    return Budget((key,), partial(_over_limit, key, figure))
+    return Budget(lambda settings: key in settings, partial(_over_limit, key, figure))
 
 
 def _overgrown(model: Model, settings: Settings) -> Iterator[str]:
@@ -45,13 +46,34 @@ def _overgrown(model: Model, settings: Settings) -> Iterator[str]:
             )
 
 
+def _too_big(model: Model, settings: Settings) -> Iterator[str]:
+    from llmsize.serving.capacity import FitOptions, fit
+
+    try:
+        result = fit(model, **chosen(settings, *FitOptions.__annotations__))
+    except LlmsizeError as error:
+        yield f"cannot be served: {error.problem.describe()}"
+        return
+    if not result.fits:
+        ways = " or ".join(remedy.flags for remedy in result.remedies[:2])
+        yield (
+            f"{result.batch:,} x {result.ctx:,} tokens on {result.num_gpus} x {result.gpu}: about "
+            f"{format_bytes(-result.spare_bytes)} short on each GPU; shrink the model"
+            + f", or use {ways}"
+            * bool(ways)
+        )
+
+
 # By the name of the rule that reports each.
 BUDGETS: Mapping[str, Budget] = {
     "max-params": _limit("max_params", "total"),
     "max-active": _limit("max_active", "active"),
     "max-flops": _limit("max_flops", "forward_per_token"),
     "max-kv-cache": _limit("max_kv_cache", "kv_total_bytes"),
-    "max-growth": Budget(("max_growth", "baseline"), _overgrown),
+    "must-fit": Budget(lambda settings: "gpu" in settings or "gpu_memory" in settings, _too_big),
+    "max-growth": Budget(
+        lambda settings: settings.keys() >= {"max_growth", "baseline"}, _overgrown
+    ),
 }
 
 
@@ -69,4 +91,4 @@ def unmeasured(settings: Settings) -> Iterator[Breach]:
 
 
 def applying(settings: Settings) -> list[str]:
-    return [rule for rule, one in BUDGETS.items() if all(key in settings for key in one.needs)]
+    return [rule for rule, one in BUDGETS.items() if one.applies(settings)]

@@ -97,9 +97,10 @@ def _settings(table: Mapping[str, Any], name: str, file: Path) -> Settings:
 
 
 def _anchored(key: str, value: object, file: Path) -> object:
-    """A baseline's path starts at the project, wherever the command is run."""
-    if key == "baseline" and isinstance(value, str) and os.path.exists(file.parent / value):  # noqa: PTH110
-        return file.parent / value
+    """The path of a baseline or a GPU's file starts at the project, wherever the command is run."""
+    is_path = key in ("baseline", "gpu") and isinstance(value, str)
+    if is_path and os.path.exists(path := file.parent / str(value)):  # noqa: PTH110
+        return path
     return value
 
 

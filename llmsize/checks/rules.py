@@ -63,6 +63,11 @@ _CATALOGUE = (
     Rule("B103", "max-flops", "Forward FLOPs a token, at `--ctx`, are over `--max-flops`."),
     Rule("B104", "max-kv-cache", "The cache, at `--batch` and `--ctx`, is over `--max-kv-cache`."),
     Rule(
+        "B105",
+        "must-fit",
+        "`--gpu` cannot serve `--batch` sequences of `--ctx` tokens, by `fit`'s central estimate.",
+    ),
+    Rule(
         "B201", "max-growth", "A figure is over that of `--baseline` by more than `--max-growth`."
     ),
     Rule(

@@ -34,6 +34,10 @@ class CheckOptions(LayoutOptions, total=False):
     ctx: Quantity
     kv_dtype: str
     state_dtype: str
+    gpu: str | PathLike[str]
+    gpu_memory: Quantity
+    engine: str
+    quant: str
 
 
 def _parse_switch(value: object) -> bool:
@@ -79,6 +83,27 @@ def _parse_model_type(value: object) -> str:
     return name
 
 
+# These three leave the value as `fit` takes it, and load its code only for the runs that need it.
+def _parse_gpu(value: object) -> str:
+    from llmsize.hardware.gpus import parse_gpu
+
+    parse_gpu(value)
+    return str(value)
+
+
+def _parse_engine(value: object) -> str:
+    from llmsize.serving.request import parse_engine
+
+    parse_engine(value)
+    return str(value)
+
+
+def _parse_quant(value: object) -> str:
+    from llmsize.storage.choice import parse_quant
+
+    return parse_quant(value)
+
+
 PARSERS: Mapping[str, Callable[[object], object]] = {
     "select": _parse_selection,
     "ignore": parse_rules,
@@ -95,6 +120,10 @@ PARSERS: Mapping[str, Callable[[object], object]] = {
     "ctx": parse_tokens,
     "kv_dtype": parse_cache_dtype,
     "state_dtype": parse_cache_dtype,
+    "gpu": _parse_gpu,
+    "gpu_memory": parse_bytes,
+    "engine": _parse_engine,
+    "quant": _parse_quant,
     **dict.fromkeys(LayoutOptions.__annotations__, parse_size),
 }
 

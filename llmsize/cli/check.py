@@ -40,7 +40,7 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Budgets:
+class Budgets(CacheDtypes):
     max_params: Annotated[
         str | None, _budget_flag("--max-params", "COUNT", "Parameters, such as 8B.")
     ] = None
@@ -52,6 +52,18 @@ class Budgets:
     ] = None
     max_kv_cache: Annotated[
         str | None, _budget_flag("--max-kv-cache", "SIZE", "Cache at --batch and --ctx, as 16GiB.")
+    ] = None
+    gpu: Annotated[
+        str | None, _budget_flag("--gpu", "ID", "Must fit on this, at --batch, --ctx and --tp.")
+    ] = None
+    gpu_memory: Annotated[
+        str | None, _budget_flag("--gpu-memory", "SIZE", "Must fit in this much on each GPU.")
+    ] = None
+    engine: Annotated[
+        str | None, _budget_flag("--engine", "NAME", "What serves it there, as in `fit`.")
+    ] = None
+    quant: Annotated[
+        str | None, _budget_flag("--quant", "NAME", "The weights' format there, as in `fit`.")
     ] = None
     baseline: Annotated[
         str | None, _budget_flag("--baseline", "MODEL", "Show each figure's change from this.")
@@ -82,7 +94,6 @@ def command(
     rules: Rules,
     budgets: Budgets,
     workload: Workload,
-    dtypes: CacheDtypes,
     parallelism: Parallelism,
     output: CheckOutput,
     paths: Annotated[
@@ -98,6 +109,6 @@ def command(
 
     Example: llmsize check models/ --max-params 8B --tp 8
     """
-    result = check(*paths or (), **given(rules, budgets, workload, dtypes, parallelism))
+    result = check(*paths or (), **given(rules, budgets, workload, parallelism))
     output.show_findings(result)
     return 0 if result.ok else 1

@@ -153,7 +153,7 @@ def _width_convention(probe: Model, shape: Shape) -> Convention:
             units = conventions.active_width(parts, shape.hidden_size) / shape.width
             ratios = conventions.width_convention(parts)
             ranges.append([ratio * shape.hidden_size / units for ratio in ratios])
-    lows, usuals, highs = zip(*ranges or [(0, 0, 0)], strict=True)
+    lows, usuals, highs = zip(*ranges or [[0.0, 0.0, 0.0]], strict=True)
     return Convention(max(lows), max(usuals), min(highs))
 
 

@@ -69,6 +69,12 @@ CASES = [
     ("B103", llama(max_flops=LLAMA_FLOPS - 1), llama(max_flops=LLAMA_FLOPS)),
     ("B104", llama(max_kv_cache=16 * GIB - 1, batch=16), llama(max_kv_cache="16GiB", batch=16)),
     ("B104", llama(max_kv_cache="512MiB"), llama(max_kv_cache="512MiB", kv_dtype="fp8")),
+    ("B105", llama(gpu="4090", batch=16), llama(gpu="4090", batch=16, tp=2)),
+    (
+        "B105",
+        llama(gpu_memory="12GiB"),
+        llama(gpu_memory="12GiB", quant="Q4_K_M", engine="llama.cpp"),
+    ),
     (
         "B201",  # One more layer adds 1/32 to the cache.
         spec("layers: 32", "layers: 33", baseline="llama3-8b", max_growth="3.12%"),

@@ -21,8 +21,12 @@ from llmsize.specs.model import Extras, Model, Settings
 from llmsize.specs.origin import Origin
 from llmsize.specs.schedule import model_from_layers
 
-# The config key behind each spec field that can make a shape impossible.
+# The config key behind each spec field that a fault or a rule can point at.
 _CONFIG_KEYS = {
+    "vocab_size": "vocab_size",
+    "hidden_size": "hidden_size",
+    "layers": "num_hidden_layers",
+    "width": "intermediate_size",
     "heads": "num_attention_heads",
     "kv_heads": "num_key_value_heads",
     "head_dim": "head_dim",
@@ -170,4 +174,6 @@ def _unused_window(text: Config, model: Model) -> Iterator[Problem]:
 
 def _config_key(text: Config, field: FieldPath) -> FieldPath:
     key = _CONFIG_KEYS.get(str(field[-1])) if field else None
+    if field[-2:] == ("moe", "width") and "moe_intermediate_size" in text.data:
+        key = "moe_intermediate_size"
     return text.field_of(key) if key else field
