@@ -10,9 +10,10 @@ from typing import Any, BinaryIO, NamedTuple
 
 from llmsize.errors import FieldPath, LlmsizeError, Position, Problem
 from llmsize.sources.yaml_text import MAX_DEPTH, TOO_DEEP, locate_in_yaml, parse_yaml
-from llmsize.units import MIB, format_bytes
+from llmsize.units import KIB, MIB, format_bytes
 
 MAX_FILE_BYTES = 16 * MIB
+_USUAL_FILE_BYTES = 64 * KIB
 
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}\[\]]')
 
@@ -32,7 +33,9 @@ def read_document(path: Path) -> Document:
 
 
 def read_stream(stream: BinaryIO, suffix: str = "") -> Document:
-    raw = stream.read(MAX_FILE_BYTES + 1)
+    # Asking for the whole limit at once allocates it, which takes longer than reading a config.
+    if len(raw := stream.read(_USUAL_FILE_BYTES)) == _USUAL_FILE_BYTES:
+        raw += stream.read(MAX_FILE_BYTES)
     if len(raw) > MAX_FILE_BYTES:
         limit = format_bytes(MAX_FILE_BYTES)
         raise _unreadable(f"is over the limit of {limit}; give the model's config.json or spec")

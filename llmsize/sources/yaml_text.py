@@ -109,6 +109,8 @@ def _advice(error: yaml.MarkedYAMLError, text: str) -> str:
     lines = text.splitlines()[error.problem_mark.line :] if error.problem_mark else []
     if lines and re.match(r" *\t", lines[0]):
         return "YAML is indented with spaces; replace the tab"
+    if "nesting" in (error.problem or ""):  # The scanner's own limit, as it looks ahead.
+        return TOO_DEEP
     if "another document" in (error.problem or ""):
         return "holds more than one YAML document; keep one model in a file"
     return f"is not valid YAML ({error.problem}); correct it here"

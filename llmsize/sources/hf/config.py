@@ -91,7 +91,8 @@ class Config:
 
     def size(self, key: str) -> int:
         if (size := self.optional_size(key)) is None:
-            raise self.error(key, "is missing, and this model type has no default; add it")
+            state = "is null" if self.has(key) else "is missing, and has no default here"
+            raise self.error(key, f"{state}; give it a size")
         return size
 
     def count(self, key: str) -> int:

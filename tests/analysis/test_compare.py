@@ -1,0 +1,29 @@
+import pytest
+
+
+def test_varying_one_field(run):
+    models = run("compare", "--vary", "attention.kv_heads=32,8,1", "--json").json["models"]
+    assert [model["kv_total_bytes"] for model in models] == [2**32, 2**30, 2**27]
+    assert [model["ratios"]["kv_total_bytes"] for model in models] == [1, 1 / 4, 1 / 32]
+
+
+def test_models_are_measured_at_one_context(run):
+    result = run("compare", "llama3-8b", "gpt2", "--json").json
+    assert result["ctx"] == 1024
+    assert result["models"][1]["kv_total_bytes"] == 1024 * 12 * 2 * 768 * 2
+    assert result["models"][1]["ratios"]["longest_wavelength"] is None
+
+
+@pytest.mark.parametrize(
+    ("args", "says"),
+    [
+        (["gpt2"], "needs two models"),
+        (["gpt2", "phi4", "--vary", "layers=1,2"], "--vary takes one model"),
+        (["--vary", "layers"], "a field and its values"),
+        (["--vary", "attention.kv_heads=8,5"], "32 heads do not divide among 5"),
+    ],
+)
+def test_bad_calls(run, args, says):
+    outcome = run("compare", *args)
+    assert outcome.status == 2
+    assert says in outcome.err

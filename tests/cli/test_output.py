@@ -1,0 +1,129 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from markdown_it import MarkdownIt
+
+import llmsize
+from tests.samples import LLAMA_SPEC
+
+QUESTIONS = {
+    "count": {},
+    "kvcache": {"batch": 4},
+    "flops": {"tokens": "1T"},
+    "rope": {},
+    "weights": {},
+    "fit": {"gpu": "h100", "tp": 4},
+    "speed": {"gpu": "h100", "tp": 4, "price": 2},
+    "train": {"gpu": "h100"},
+}
+NASTY_NAME = "[/red] a|b\n::error::x \x1b[31m <b>*c* `d` é"
+
+
+def command_line(command):
+    return [
+        command,
+        *(word for key, value in QUESTIONS[command].items() for word in (f"--{key}", value)),
+    ]
+
+
+def process(*args, **options):
+    return subprocess.run([sys.executable, "-m", "llmsize", *args], timeout=60, **options)
+
+
+@pytest.mark.parametrize("command", QUESTIONS)
+def test_the_function_gives_the_commands_json(run, command):
+    result = getattr(llmsize, command)(
+        llmsize.load("gemma3-4b"), **QUESTIONS[command], explain=True
+    )
+    assert result.explanation
+    assert run(*command_line(command), "gemma3-4b", "--json", "--explain").json == result.to_dict()
+    with pytest.raises(AttributeError):
+        result.model = "changed"
+
+
+@pytest.mark.parametrize("command", QUESTIONS)
+@pytest.mark.parametrize(
+    "preset", ["gpt2", "deepseek-v4-flash", "gemma4-26b-a4b", "qwen3.5-122b-a10b", "mamba-2.8b"]
+)
+def test_tables_fit_80_columns(run, command, preset):
+    outcome = run(*command_line(command), preset, "--explain")
+    assert outcome.status in (0, 1)
+    assert max(map(len, outcome.out.splitlines())) <= 80
+    assert "exact" in outcome.out
+
+
+@pytest.mark.parametrize("command", QUESTIONS)
+def test_a_name_stays_text(run, write, command):
+    path = write("a.yaml", LLAMA_SPEC.replace("sample", json.dumps(NASTY_NAME)))
+    shown = r"[/red] a|b\n::error::x \x1b[31m <b>*c* `d` é"
+    assert shown in run(*command_line(command), path).text
+    markdown = run(*command_line(command), path, "--format", "markdown").out
+    headline = MarkdownIt().parse(markdown)[1].children
+    assert shown in "".join(token.content for token in headline if token.type == "text")
+    assert run(*command_line(command), path, "--json").json["model"] == NASTY_NAME
+
+
+def test_a_name_stays_in_its_markdown_cell(run, write):
+    path = write("a.yaml", LLAMA_SPEC.replace("sample", json.dumps(NASTY_NAME)))
+    markdown = run("compare", "gpt2", path, "--format", "Markdown").out
+    assert MarkdownIt().enable("table").render(markdown).count("</th>") == 3
+
+
+@pytest.mark.parametrize(
+    ("args", "says"),
+    [
+        (["cuont"], "count"),
+        (["count", "--frmat", "json"], "--format"),
+        (["count", "--format", "xml"], "table, json, markdown"),
+        (["kvcache", "--batch", "0"], "--batch: must be at least 1"),
+        (["kvcache", "--kv-dtype", "fp7"], "fp8"),
+        (["count", "--dtype", "fp8"], "weights --quant"),
+        (["count", "a\nb\x1b"], r"a\nb\x1b"),
+    ],
+)
+def test_a_bad_call_is_one_line(run, args, says):
+    outcome = run(*args)
+    [line] = outcome.err.splitlines()
+    assert (outcome.status, outcome.out) == (2, "")
+    assert says in line
+
+
+def test_the_version(run):
+    assert run("--version").out == f"llmsize {llmsize.__version__}\n"
+
+
+def test_an_ascii_terminal_with_no_colour(write):
+    path = write("a.yaml", LLAMA_SPEC.replace("sample", "modèle"))
+    env = os.environ | {"PYTHONIOENCODING": "ascii", "NO_COLOR": "1"}
+    text = process("count", path, env=env, capture_output=True, check=True).stdout.decode("ascii")
+    assert text.startswith(r"mod\xe8le: 8.03B")
+    assert "####" in text
+
+
+@pytest.mark.parametrize(
+    ("args", "status"), [("presets", 0), ("presets --json", 0), ("fit llama3-70b --gpu l4", 1)]
+)
+def test_a_closed_pipe_changes_nothing(args, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = process(*args.split(), stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (status, b"")
+
+
+def test_shell_completion_offers_presets():
+    env = {
+        "_LLMSIZE_COMPLETE": "complete_bash",
+        "COMP_WORDS": "llmsize count mixt",
+        "COMP_CWORD": "2",
+    }
+    assert process(env=os.environ | env, capture_output=True).stdout.split() == [b"mixtral-8x7b"]
+
+
+def test_a_question_imports_neither_torch_nor_the_hub_client():
+    script = "import sys; from llmsize.cli.main import main; main(['--help']); main(['count']); "
+    script += "sys.exit(bool({'torch', 'huggingface_hub'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0

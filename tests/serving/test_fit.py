@@ -1,0 +1,179 @@
+import shlex
+
+import pytest
+
+import llmsize
+from tests.samples import LLAMA_TOTAL
+
+MIB, GIB = 2**20, 2**30
+LOGGED = {"gpu": "h100", "engine": "vllm@0.19", "ctx": 8192, "gpu_memory_utilization": 0.95}
+
+
+def fit(preset, **options):
+    return llmsize.fit(llmsize.load(preset), **options)
+
+
+@pytest.mark.parametrize(
+    ("preset", "tp", "weights_gib", "cache_gib", "concurrency"),
+    [  # From public vLLM 0.19 start-up logs.
+        ("llama3.1-8b", 1, 14.99, 58.11, 58.11),
+        ("gemma3-4b", 1, 8.58, 62.51, 57.05),
+        ("gemma3-27b", 1, 51.45, 19.53, 4.46),
+        ("llama4-scout", 4, 53.12, 16.75, 44.68),
+        ("gpt-oss-20b", 1, 13.64, 58.47, 155.75),
+        ("deepseek-v2-lite", 1, 29.43, 43.61, 183.78),
+    ],
+)
+def test_against_vllm_logs(preset, tp, weights_gib, cache_gib, concurrency):
+    result = fit(preset, **LOGGED, tp=tp)
+    low, high = result.ranges["kv_budget_bytes"]
+    assert result.weights_bytes / GIB == pytest.approx(weights_gib, rel=0.01)
+    assert result.kv_budget_bytes / GIB == pytest.approx(cache_gib, abs=1)
+    assert low <= cache_gib * GIB <= high
+    given = fit(preset, **LOGGED, tp=tp, kv_cache_memory=f"{cache_gib}GiB")
+    assert given.max_concurrency == pytest.approx(concurrency, rel=0.002)
+
+
+def test_an_attention_block_grows_to_hold_one_recurrent_state():
+    options = {"gpu": "h200", "tp": 2, "ctx": "256k", "engine": "vllm@0.10", "state_dtype": "bf16"}
+    result = fit("qwen3-next-80b", **options, kv_cache_memory="44.59GiB", no_prefix_caching=True)
+    assert result.max_concurrency == pytest.approx(14.77, rel=0.002)  # As logged.
+
+
+@pytest.mark.parametrize(("tp", "heads_held"), [(1, 8), (4, 2), (8, 1), (16, 1)])
+def test_kv_heads_replicate_past_their_number(tp, heads_held):
+    assert fit("llama3-8b", gpu="h100", tp=tp).kv_bytes == GIB // 8 * heads_held
+
+
+def test_tensor_parallelism_does_not_split_a_latent_cache():
+    assert fit("deepseek-v3", gpu="h100", tp=16).kv_bytes == 70_272 * 8192
+
+
+def test_sparse_attention_packs_its_fp8_entries():
+    assert (
+        fit("deepseek-v3.2", gpu="h200", tp=8, kv_dtype="fp8").kv_bytes == 61 * (656 + 132) * 8192
+    )
+
+
+def test_the_fullest_pipeline_stage_decides():
+    assert fit("llama3-8b", gpu="h100", pp=3).kv_bytes == GIB // 32 * 11
+
+
+def test_experts_take_the_same_room_cut_or_spread():
+    cut, spread = (fit("mixtral-8x7b", gpu="h100", tp=4, ep=ep).weights_bytes for ep in (1, 4))
+    assert cut == spread == pytest.approx(2 * 46_702_792_704 / 4, rel=0.001)
+
+
+def test_replicas_share_the_batch():
+    assert fit("llama3-8b", gpu="h100", num_gpus=4, batch=9).kv_bytes == 3 * GIB
+
+
+def test_vllm_loads_fp32_in_16_bits_unless_told():
+    loaded = [
+        fit("olmo2-7b", gpu="h100", **dtype).weights_bytes for dtype in ({}, {"dtype": "fp32"})
+    ]
+    assert loaded[1] == 2 * loaded[0]
+
+
+def test_llama_cpp_pads_its_context_and_windows():
+    result = fit("gemma2-9b", gpu="h100", engine="llama.cpp", ctx=5000, batch=2, kv_dtype="q8_0")
+    assert result.kv_bytes == 2 * 21 * (5120 + 4608) * 4096 * 8.5 / 8
+
+
+def test_llama_cpp_keeps_the_embedding_off_a_discrete_gpu():
+    discrete, unified = (
+        fit("llama3-8b", gpu=gpu, engine="llama.cpp") for gpu in ("4090", "m4-max")
+    )
+    assert unified.weights_bytes == 2 * LLAMA_TOTAL + 2 * 65 * 4096
+    assert unified.weights_bytes - discrete.weights_bytes == 2 * 128256 * 4096
+    assert discrete.activation_bytes == pytest.approx(270 * MIB, rel=0.03)  # As llama.cpp logs it.
+
+
+def test_the_verdict_is_tight_where_the_range_straddles_the_limit():
+    verdicts = [fit("llama3-8b", gpu="h100", batch=batch).verdict for batch in (40, 58, 70)]
+    assert verdicts == ["fits", "tight", "no"]
+
+
+def test_the_longest_context_is_the_last_that_fits():
+    options = {"gpu": "4090", "batch": 3}
+    longest = fit("llama3.1-8b", **options).max_ctx
+    assert [fit("llama3.1-8b", **options, ctx=longest + more).fits for more in (0, 1)] == [
+        True,
+        False,
+    ]
+
+
+def test_a_fixed_cache_that_the_gpu_cannot_hold_does_not_fit():
+    assert not fit("llama3-8b", gpu="4090", kv_cache_memory="20GiB").fits
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        "llama3.1-8b --gpu 4090 --ctx 32k --batch 3",
+        "llama3.1-70b --gpu h100 --tp 2 --ctx 32k --batch 16",
+        "qwen3-32b --gpu 4090 --engine llama.cpp",
+        "deepseek-v3 --gpu h100 --tp 8 --ep 8",
+        "qwen3-0.6b --gpu l4 --num-gpus 2 --batch 200",
+    ],
+)
+def test_every_remedy_fits(run, args):
+    outcome = run("fit", *args.split(), "--json")
+    assert outcome.status == 1
+    assert outcome.json["remedies"]
+    for remedy in outcome.json["remedies"]:
+        again = run("fit", *args.split(), *remedy["flags"].split(), "--json")
+        assert (again.status, again.json["verdict"]) == (0, remedy["verdict"])
+
+
+def test_with_no_gpu_each_listed_set_up_fits(run):
+    setups = run("fit", "llama3-70b", "--json").json["setups"]
+    assert {one["gpu"]: one["num_gpus"] for one in setups}["h100-sxm"] == 2
+    assert all(run("fit", "llama3-70b", *one["flags"].split()).status == 0 for one in setups)
+
+
+def test_the_command_line_matches():
+    result = fit("llama3.1-70b", gpu="h100", tp=4, ctx="32k", kv_dtype="fp8", quant="fp8")
+    assert shlex.split(" ".join(result.command)) == [
+        *("vllm", "serve", "meta-llama/Llama-3.1-70B-Instruct", "--max-model-len", "32768"),
+        *("--tensor-parallel-size", "4", "--quantization", "fp8", "--kv-cache-dtype", "fp8"),
+    ]
+
+
+def test_a_gpu_of_the_users_own(write):
+    path = write("card.yaml", "memory: 32GiB\nusable: 30GiB\nbandwidth_gb_s: 1,000\n")
+    assert (fit("gpt2", gpu=path).gpu, fit("gpt2", gpu=path).gpu_bytes) == ("card", 30 * GIB)
+    assert fit("gpt2", gpu_memory="24GB").gpu_bytes == 24 * 10**9
+
+
+@pytest.mark.parametrize(
+    ("args", "says"),
+    [
+        (
+            "--gpu h100 --tp 3",
+            "32 heads do not divide across --tp 3; use --tp 1, 2, 4, 8, 16 or 32",
+        ),
+        ("--gpu h100 --pp 33", "32 layers cannot fill --pp 33"),
+        ("--gpu h100 --tp 2 --ep 2", "there are no experts"),
+        ("mixtral-8x7b --gpu h100 --ep 4", "give --tp 4, or --num-gpus 4"),
+        ("--gpu h100 --tp 2 --num-gpus 3", "no multiple of --tp x --pp"),
+        ("--gpu h1000", "did you mean h100?"),
+        ("--tp 2", "needs --gpu"),
+        ("--gpu h100 --max-model-len 32k", "written in full"),
+        ("--gpu h100 --engine vllm@0.2", "choose from 0.10 to 0.35"),
+        ("--gpu m4-max", "add --engine llama.cpp"),
+        ("--gpu h100 --kv-dtype q8_0", "vLLM has no q8_0 cache"),
+        ("--gpu h100 --engine llama.cpp --tp 2", "use --pp 2"),
+        ("--gpu h100 --engine llama.cpp --quant awq", "reads GGUF mixes"),
+        ("--gpu h100 --engine llama.cpp --max-num-seqs 4", "is vLLM's"),
+    ],
+)
+def test_refusals(run, args, says):
+    outcome = run("fit", *args.split())
+    assert outcome.status == 2
+    assert says in outcome.err
+
+
+def test_a_misspelt_keyword_is_not_ignored():
+    with pytest.raises(TypeError, match="did you mean batch"):
+        fit("gpt2", gpu="h100", bach=4)

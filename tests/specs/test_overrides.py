@@ -1,0 +1,76 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import llmsize
+from tests.samples import LLAMA_CONFIG, LLAMA_TOTAL
+
+
+def test_derived_fields_follow():
+    model = llmsize.load(LLAMA_CONFIG, overrides=["hidden_size=8192"])
+    assert llmsize.kvcache(model).bytes_per_token == 32 * 2 * 8 * 256 * 2
+    gpt2 = llmsize.count(llmsize.load("gpt2", overrides=["hidden_size=120", "context=2k"]))
+    assert gpt2.components["mlp"] == 12 * (2 * 120 * 480 + 480 + 120)
+    assert gpt2.components["embedding"] == (50257 + 2048) * 120
+
+
+def test_a_stated_head_size_stays():
+    model = llmsize.load(LLAMA_CONFIG | {"head_dim": 128}, overrides=["hidden_size=8192"])
+    assert llmsize.kvcache(model).bytes_per_token == 32 * 2 * 8 * 128 * 2
+
+
+def test_a_part_changes_in_every_block_even_where_one_had_its_own_value():
+    model = llmsize.load("gemma4-26b-a4b", overrides=["attention.kv_heads=4"])
+    assert llmsize.kvcache(model).bytes_per_token == 4 * 2 * 2 * (25 * 256 + 5 * 512)
+
+
+def test_one_block_can_change_alone():
+    model = llmsize.load("gemma3-4b", overrides=["blocks.local.attention.window=2k"])
+    assert llmsize.kvcache(model).total_bytes == 4096 * (29 * 2048 + 5 * 8192)
+
+
+def test_layers_without_rope_stay_without():
+    result = llmsize.rope(llmsize.load("llama4-scout", overrides=["rope.base=1e6"]))
+    assert ([one.base for one in result.ropes], result.layers_without_rope) == ([1e6], 12)
+
+
+def test_more_layers_continue_the_pattern():
+    blocks = llmsize.count(llmsize.load("deepseek-v3", overrides=["layers=70"])).blocks
+    assert [len(block.layers) for block in blocks] == [3, 67]
+
+
+def test_it_can_mend_an_impossible_source():
+    broken = LLAMA_CONFIG | {"num_key_value_heads": 5}
+    assert (
+        llmsize.count(llmsize.load(broken, overrides=["attention.kv_heads=8"])).total == LLAMA_TOTAL
+    )
+
+
+def test_the_answer_says_what_changed(run):
+    assert "Changed: vocab_size=128,000." in run("count", "--set", "vocab_size=128,000").text
+
+
+@pytest.mark.parametrize(
+    ("assignment", "says"),
+    [
+        ("attention.kv_head=4", "--set attention.kv_head: unknown key; did you mean kv_heads?"),
+        ("moe.top_k=1", "there is no moe part to change; the parts are attention, mlp"),
+        ("layers", "takes PATH=VALUE"),
+        ("layers=many", "--set layers: expected a whole number"),
+        ("attention=4", "name one field"),
+        ("blocks.lair.mlp.width=4", "did you mean layer?"),
+        ("attention.kv_heads=5", "with attention.kv_heads=5: 32 heads do not divide"),
+    ],
+)
+def test_bad_assignments(run, assignment, says):
+    outcome = run("count", "--set", assignment)
+    assert outcome.status == 2
+    assert says in outcome.err
+
+
+@given(st.lists(st.booleans(), min_size=1, max_size=30))
+def test_any_order_of_layers_survives_as_a_pattern(local):
+    types = ["sliding_attention" if flag else "full_attention" for flag in local]
+    config = LLAMA_CONFIG | {"model_type": "mistral", "num_hidden_layers": len(local)}
+    model = llmsize.load(config | {"layer_types": types})
+    assert [bool(model.blocks[name][0].window) for name in model.layer_blocks] == local

@@ -1,0 +1,142 @@
+"""Quantization as configs declare it."""
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import llmsize
+from tests.samples import LLAMA_CONFIG
+
+SMALL = LLAMA_CONFIG | {"vocab_size": 1024, "hidden_size": 256, "intermediate_size": 512}
+SMALL |= {"num_hidden_layers": 12, "num_attention_heads": 2, "num_key_value_heads": 2}
+MOE = SMALL | {"model_type": "glm4_moe", "n_routed_experts": 4, "num_experts_per_tok": 2}
+MOE |= {"moe_intermediate_size": 128}
+MLP = 3 * 256 * 512
+
+
+def grouped(targets=("Linear",), **weights):
+    group = {"targets": list(targets), "weights": weights}
+    return {"quant_method": "compressed-tensors", "config_groups": {"group_0": group}}
+
+
+def shipped(quantization, config=SMALL, key="quantization_config"):
+    return llmsize.weights(llmsize.load(config | {key: quantization})).components
+
+
+@pytest.mark.parametrize(
+    ("quantization", "bits"),
+    [
+        ({"quant_method": "fp8", "weight_block_size": [128, 128]}, 8 + 32 / 128**2),
+        ({"quant_method": "fp8"}, 8 + 64 / (256 * 512)),
+        ({"quant_method": "awq", "bits": 4, "group_size": 64}, 4 + 20 / 64),
+        ({"quant_method": "gptq", "bits": 8, "group_size": 128}, 8 + 24 / 128 + 32 * 1024 / MLP),
+        ({"quant_method": "bitsandbytes", "load_in_4bit": True}, 4.5 + 512 / (256 * 512)),
+        ({"quant_method": "modelopt", "quant_algo": "NVFP4"}, 4.5 + 64 / (256 * 512)),
+        (grouped(type="int", num_bits=4, group_size=32, symmetric=True), 4.5),
+        (grouped(type="int", num_bits=4, group_size=32, symmetric=False), 4.625),
+        (grouped(type="float", num_bits=8, strategy="channel"), 8 + 16 * 1280 / MLP),
+    ],
+)
+def test_each_method(quantization, bits):
+    components = shipped(quantization)
+    assert components["mlp"].size_bytes == round(12 * MLP * bits / 8)
+    assert components["head"].size_bytes == components["embedding"].size_bytes == 2 * 1024 * 256
+
+
+def test_mlx_quantizes_the_embedding_and_has_settings_for_single_modules():
+    settings = {"bits": 4, "group_size": 64, "lm_head": {"bits": 8, "group_size": 64}}
+    components = shipped(settings, key="quantization")
+    assert components["embedding"].size_bytes == 1024 * 256 * 4.5 / 8
+    assert components["head"].size_bytes == 1024 * 256 * 8.5 / 8
+
+
+@pytest.mark.parametrize(
+    ("ignore", "layers_kept"),
+    [
+        (["model.layers.1.mlp"], 1),
+        (["model.layers.1*"], 3),
+        ([f"model.layers.{layer}.mlp.*" for layer in (0, 1, 2, 7)], 4),
+        ([f"model.layers.{layer}.mlp" for layer in range(12)], 12),
+        ([r"re:.*layers\.\d\.mlp\..*"], 10),
+        (["gate", "model.layers.*.self_attn"], 0),
+    ],
+)
+def test_ignore_lists_as_names_globs_and_expressions(ignore, layers_kept, write):
+    config = SMALL | {"quantization_config": grouped(type="int", num_bits=4, group_size=32)}
+    config["quantization_config"]["ignore"] = ignore
+    model = llmsize.load(config)
+    expected = MLP * (layers_kept * 16 + (12 - layers_kept) * 4.5) / 8
+    for same in (model, llmsize.load(write("saved.yaml", llmsize.spec(model)))):
+        assert llmsize.weights(same).components["mlp"].size_bytes == expected
+
+
+def test_a_pattern_for_dense_mlps_leaves_the_experts_quantized():
+    ignore = [r"re:.*mlp\.(gate|up|down)_proj.*", "re:.*shared_experts.*"]
+    components = shipped(grouped(type="int", num_bits=4, group_size=32) | {"ignore": ignore}, MOE)
+    formats = {
+        name: components[name].formats for name in ("mlp", "shared_experts", "experts", "router")
+    }
+    assert formats == {
+        "mlp": ("bf16",),
+        "shared_experts": ("bf16",),
+        "experts": ("int4",),
+        "router": ("bf16",),
+    }
+
+
+def test_a_pattern_that_matches_nothing_is_named():
+    config = SMALL | {"quantization_config": {"quant_method": "fp8", "ignored_layers": ["wombat"]}}
+    assert "match no weight: wombat" in llmsize.weights(llmsize.load(config)).assumptions[0]
+
+
+def test_a_file_beside_the_config(write):
+    folder = write("model/config.json", SMALL).parent
+    layers = {f"model.layers.{layer}.mlp": {"quant_algo": "NVFP4"} for layer in range(12)}
+    settings = {"quant_algo": "MIXED_PRECISION", "kv_cache_quant_algo": "FP8"}
+    write("model/hf_quant_config.json", {"quantization": settings | {"quantized_layers": layers}})
+    model = llmsize.load(folder)
+    components = llmsize.weights(model).components
+    assert (components["mlp"].formats, components["attention"].formats) == (("nvfp4",), ("bf16",))
+    assert llmsize.fit(model, gpu="h100").kv_dtype == "fp8"
+    assert "nvfp4" in llmsize.spec(model)
+
+
+@pytest.mark.parametrize(
+    "quantization",
+    [{"quant_method": "hqq"}, grouped(type="float", num_bits=6), {"quant_algo": "W2"}],
+)
+def test_a_scheme_that_cannot_be_sized_is_refused_and_still_counted(run, write, quantization):
+    path = write("config.json", SMALL | {"quantization_config": quantization})
+    for command in (["weights"], ["fit", "--gpu", "h100"]):
+        outcome = run(*command, path)
+        assert outcome.status == 2
+        assert "cannot size" in outcome.err
+    assert run("count", path).status == run("weights", path, "--quant", "awq").status == 0
+
+
+def test_from_checkpoint_follows_the_index_and_needs_no_dtype(run, write):
+    folder = write("model/config.json", SMALL).parent
+    shard = safetensors.numpy.save({"a": np.zeros((3, 5), "float16")})
+    write("model/one.safetensors", shard)
+    write("model/two.safetensors", shard.replace(b'"F16"', b'"X99"'))
+    write("model/consolidated.safetensors", shard)
+    files = {"a": "one.safetensors", "b": "two.safetensors"}
+    write("model/model.safetensors.index.json", {"weight_map": files})
+    checkpoint = run("weights", folder, "--from-checkpoint", "--json").json["checkpoint"]
+    assert (checkpoint["files"], checkpoint["total_bytes"]) == (2, 60)
+    assert "in its headers 60" in run("weights", folder, "--from-checkpoint").text
+
+
+@pytest.mark.parametrize(
+    ("content", "says"),
+    [
+        (b"\xff" * 20, "cut short"),
+        (b"\x02" + bytes(7) + b"[]", "damaged"),
+        (b"\x07" + bytes(7) + b'{"a":1}', "damaged"),
+    ],
+)
+def test_a_bad_safetensors_header(run, write, content, says):
+    write("model/model.safetensors", content)
+    outcome = run("weights", write("model/config.json", SMALL).parent, "--from-checkpoint")
+    assert outcome.status == 2
+    assert says in outcome.err
