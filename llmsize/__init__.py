@@ -14,29 +14,52 @@ if TYPE_CHECKING:
     from llmsize.analysis.compute import FlopsResult, flops
     from llmsize.analysis.params import CountResult, count
     from llmsize.analysis.wavelengths import RopeResult, rope
+    from llmsize.analysis.weights import WeightsResult, weights
+    from llmsize.checks.run import CheckResult, check
+    from llmsize.designer.search import DesignResult, design
     from llmsize.errors import LlmsizeError
+    from llmsize.hardware.gpus import gpus
+    from llmsize.serving.capacity import FitResult, fit
+    from llmsize.serving.latency import SpeedResult, speed
     from llmsize.sources.load import load
     from llmsize.specs.model import Model
     from llmsize.specs.writing import spec
+    from llmsize.training.plan import TrainResult, train
+    from llmsize.validation.run import ValidateResult, validate
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "CheckResult",
     "CompareResult",
     "CountResult",
+    "DesignResult",
+    "FitResult",
     "FlopsResult",
     "KvCacheResult",
     "LlmsizeError",
     "Model",
     "RopeResult",
+    "SpeedResult",
+    "TrainResult",
+    "ValidateResult",
+    "WeightsResult",
+    "check",
     "compare",
     "count",
+    "design",
+    "fit",
     "flops",
+    "gpus",
     "kvcache",
     "load",
     "presets",
     "rope",
     "spec",
+    "speed",
+    "train",
+    "validate",
+    "weights",
 ]
 
 # Imported on first use, so that no command pays for the others.
@@ -47,6 +70,14 @@ _HOMES = {
     "analysis.compute": ("FlopsResult", "flops"),
     "analysis.params": ("CountResult", "count"),
     "analysis.wavelengths": ("RopeResult", "rope"),
+    "analysis.weights": ("WeightsResult", "weights"),
+    "checks.run": ("CheckResult", "check"),
+    "designer.search": ("DesignResult", "design"),
+    "hardware.gpus": ("gpus",),
+    "serving.capacity": ("FitResult", "fit"),
+    "serving.latency": ("SpeedResult", "speed"),
+    "training.plan": ("TrainResult", "train"),
+    "validation.run": ("ValidateResult", "validate"),
     "errors": ("LlmsizeError",),
     "sources.load": ("load",),
     "specs.model": ("Model",),

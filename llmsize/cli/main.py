@@ -22,8 +22,16 @@ COMMANDS = {
     "flops": "Size a model",
     "rope": "Size a model",
     "compare": "Size a model",
+    "weights": "Size a model",
+    "fit": "Plan for hardware",
+    "speed": "Plan for hardware",
+    "train": "Plan for hardware",
+    "design": "Design and guard",
+    "check": "Design and guard",
+    "validate": "Design and guard",
     "spec": "Look up",
     "presets": "Look up",
+    "gpus": "Look up",
 }
 
 
