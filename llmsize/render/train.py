@@ -1,0 +1,112 @@
+"""The report of `train`."""
+
+from collections.abc import Iterator, Mapping
+
+from llmsize.render.memory import remedies_section
+from llmsize.render.report import Report, Section, Table, bar, figure, report
+from llmsize.training.plan import TrainResult
+from llmsize.units import (
+    ceil_div,
+    format_bytes,
+    format_count,
+    format_flops,
+    format_number,
+    format_share,
+    plural,
+)
+
+_LABELS = {
+    "optimizer": "optimizer state",
+    "loss": "logits and loss",
+    "communication": "gather and reduce buffers",
+    "forward": "end of forward",
+    "backward_start": "start of backward",
+    "backward_layers": "backward, in the layers",
+    "backward_end": "end of backward",
+    "optimizer_step": "optimizer step",
+}
+
+
+def train_report(result: TrainResult) -> Report:
+    peak = f"At the peak: {_LABELS[result.peak_phase]}"
+    sections = [
+        _summary(result),
+        _bars(peak, result.breakdown, result.peak_bytes),
+        _bars("Phase of a step", result.phases, result.peak_bytes),
+        *_verdict(result),
+        *_time(result),
+    ]
+    return report(result, _headline(result), sections)
+
+
+def _headline(result: TrainResult) -> str:
+    peak = f"{result.model}: peaks at {figure(result, 'peak_bytes', format_bytes)} a GPU"
+    if result.gpu is None:
+        return peak
+    verdict = "fits" if result.fits else "does not fit"
+    if result.verdict == "tight":
+        verdict = "tight, but should fit" if result.fits else "tight, and may not fit"
+    return f"{peak}; {verdict} on {result.num_gpus:,} x {result.gpu}"
+
+
+def _summary(result: TrainResult) -> str:
+    trained = f"all {format_count(result.parameters)} parameters"
+    if result.trainable != result.parameters:
+        trained = f"{figure(result, 'trainable', format_count, span=True)} adapter parameters"
+    return (
+        f"Training {trained} with {result.optimizer}, on micro-batches of {result.batch:,} x "
+        f"{result.ctx:,} tokens and {result.tokens_per_step:,} tokens a step. Model state takes "
+        f"{format_bytes(result.model_state_bytes)} a GPU."
+    )
+
+
+def _bars(heading: str, sizes: Mapping[str, int], peak: int) -> Table:
+    rows = [
+        (
+            _LABELS.get(name, name),
+            f"~{format_bytes(size)}",
+            format_share(size / peak),
+            bar(size / peak),
+        )
+        for name, size in sizes.items()
+        if size
+    ]
+    return Table((heading, "Size", "Of peak", ""), rows, "lrrl")
+
+
+def _verdict(result: TrainResult) -> Iterator[Section]:
+    rows = [
+        ("peak of live tensors", figure(result, "peak_bytes", format_bytes, span=True)),
+        ("context and allocator slack", figure(result, "overhead_bytes", format_bytes, span=True)),
+        ("needed", f"~{format_bytes(result.peak_bytes + result.overhead_bytes)}"),
+    ]
+    if result.gpu is not None:
+        rows.append((f"usable on {result.gpu}", figure(result, "usable_bytes", format_bytes)))
+        rows.append(
+            ("largest micro-batch", f"~{result.max_batch:,}" if result.max_batch else "none")
+        )
+    yield Table(("On each GPU", ""), rows, "ll")
+    if result.fits is False:
+        yield remedies_section(result.remedies)
+
+
+def _time(result: TrainResult) -> Iterator[Section]:
+    if not (result.tokens and result.training_flops and result.tokens_per_parameter):
+        return
+    rows = [
+        ("tokens a parameter", format_number(result.tokens_per_parameter)),
+        ("optimizer steps", f"{ceil_div(result.tokens, result.tokens_per_step):,}"),
+        ("compute", format_flops(result.training_flops)),
+    ]
+    if result.days is not None:
+        rows += [
+            ("MFU", figure(result, "mfu", format_share, span=True)),
+            ("GPU-hours", figure(result, "gpu_hours", format_number, span=True)),
+            (
+                f"days on {plural(result.num_gpus, 'GPU')}",
+                figure(result, "days", format_number, span=True),
+            ),
+        ]
+    if result.cost is not None:
+        rows.append(("cost", figure(result, "cost", format_number, span=True)))
+    yield Table((f"For {format_count(result.tokens)} tokens", ""), rows, "ll")

@@ -1,0 +1,82 @@
+"""A recipe's peak on the fullest GPU, with its range and what a GPU needs beside it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from llmsize.hardware.gpus import Gpu
+from llmsize.inventory.lower import lower
+from llmsize.result import Estimate, Verdict, verdict_of
+from llmsize.specs.model import Model
+from llmsize.training.modules import find_targets
+from llmsize.training.recipe import Recipe
+from llmsize.training.stages import stages_of
+from llmsize.training.step import Memory, Step, fullest
+from llmsize.training.tape import Lean
+from llmsize.units import GIB, MAX_SIZE
+
+# How far off all that is not model state may be. The first covers the errors in docs/training.md.
+# TP, PP and EP have no measurement behind them.
+_ERROR = Estimate(1, 0.87, 1.13)
+_UNMEASURED_ERROR = Estimate(1, 0.6, 1.4)
+
+# Conventions, not fits: the driver's context and cuBLAS's workspace, NCCL's buffers, and the share
+# of the short-lived tensors that the allocator loses to fragments.
+_CONTEXT = Estimate(0.75, 0.5, 1.6) * GIB
+_COLLECTIVES = Estimate(0.75, 0.25, 2) * GIB
+_SLACK_SHARE = Estimate(0.1, 0.02, 0.2)
+
+
+class Peak(NamedTuple):
+    step: Step
+    phases: dict[str, Memory]
+
+    @property
+    def memory(self) -> Memory:
+        return fullest(self.phases.values())
+
+
+class Footprint:
+    def __init__(self, model: Model, recipe: Recipe) -> None:
+        self.model, self.recipe = model, recipe
+        self.targets = find_targets(model, lower(model), recipe)
+        self.stages = stages_of(model, recipe, self.targets.ranks)
+
+    def peak(self, lean: Lean = "central", batch: int | None = None) -> Peak:
+        recipe = replace(self.recipe, batch=batch or self.recipe.batch)
+        steps = (Step(stage, recipe, self.model.settings, lean) for stage in self.stages)
+        return max((Peak(step, step.phases()) for step in steps), key=lambda p: p.memory.total)
+
+    def peak_bytes(self) -> Estimate:
+        layout = self.recipe.layout
+        error = _ERROR if layout.tp == layout.pp == layout.ep == 1 else _UNMEASURED_ERROR
+
+        def bound(lean: Lean, factor: float) -> float:
+            phases = self.peak(lean).phases.values()
+            return round(max(one.total + _short_lived(one) * (factor - 1) for one in phases))
+
+        return Estimate(bound("central", 1), bound("low", error.low), bound("high", error.high))
+
+    def overhead_bytes(self, peak: Peak) -> Estimate:
+        """Memory that no tensor is in."""
+        slack = _SLACK_SHARE * max(map(_short_lived, peak.phases.values()))
+        return (_CONTEXT + _COLLECTIVES * (self.recipe.layout.num_gpus > 1) + slack).map(round)
+
+    def fits(self, gpu: Gpu, batch: int | None = None) -> bool:
+        peak = self.peak(batch=batch)
+        return round(peak.memory.total) + self.overhead_bytes(peak).value <= gpu.usable_bytes.value
+
+    def verdict(self, gpu: Gpu) -> Verdict:
+        return verdict_of(gpu.usable_bytes - self.peak_bytes() - self.overhead_bytes(self.peak()))
+
+    def max_batch(self, gpu: Gpu) -> int:
+        fitting, too_many = 0, 1
+        while too_many <= MAX_SIZE and self.fits(gpu, too_many):
+            fitting, too_many = too_many, 2 * too_many
+        while too_many - fitting > 1:
+            middle = (fitting + too_many) // 2
+            fitting, too_many = (middle, too_many) if self.fits(gpu, middle) else (fitting, middle)
+        return fitting
+
+
+def _short_lived(memory: Memory) -> float:
+    return memory.activations + memory.loss + memory.temporaries + memory.communication

@@ -1,0 +1,139 @@
+"""Weights as the modules that transformers holds them in, and the adapters that PEFT adds."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from llmsize.errors import LlmsizeError, quoted
+from llmsize.inventory.records import Inventory, Weight
+from llmsize.specs.model import Model
+from llmsize.storage.module_names import leaf_names, names_in_layer
+from llmsize.training.recipe import Recipe
+
+OUTSIDE = ""
+"""In place of a part's key, for the embedding and the head."""
+
+Address = tuple[str, str, str]
+"""A part's key, a component and a role."""
+Ranks = Mapping[Address, int]
+
+
+class Module(NamedTuple):
+    """One matrix, several that are stacked to make one product, or a table."""
+
+    weights: tuple[Weight, ...]
+    rank: int = 0
+    """Of its adapter, if it has one."""
+
+    @property
+    def first(self) -> Weight:
+        return self.weights[0]
+
+    @property
+    def is_routed(self) -> bool:
+        return self.first.component == "experts"
+
+    @property
+    def is_merged(self) -> bool:
+        """PEFT adapts a bare parameter by adding the adapter to a copy of it, in every forward."""
+        return bool(self.rank) and (self.is_routed or self.first.role == "router")
+
+    @property
+    def inputs(self) -> int:
+        return self.first.shape[1]
+
+    @property
+    def outputs(self) -> int:
+        return sum(weight.shape[0] for weight in self.weights)
+
+    @property
+    def elements(self) -> int:
+        return self.inputs * self.outputs * self.first.copies
+
+    @property
+    def adapter_parameters(self) -> int:
+        return self.rank * (self.inputs + self.outputs) * self.first.copies
+
+
+class Targets(NamedTuple):
+    ranks: Ranks
+    unmatched: tuple[str, ...] = ()
+
+    @property
+    def has_experts(self) -> bool:
+        return any(component == "experts" for _, component, _ in self.ranks)
+
+
+def modules_of(weights: Iterable[Weight], part_key: str, ranks: Ranks) -> list[Module]:
+    stacks: dict[Address, list[Weight]] = {}
+    for weight in weights:
+        if weight.use != "elementwise":
+            stacks.setdefault(_address(weight, part_key), []).append(weight)
+    return [Module(tuple(stack), ranks.get(address, 0)) for address, stack in stacks.items()]
+
+
+def all_modules(
+    model: Model, inventory: Inventory, ranks: Ranks
+) -> Iterator[tuple[str, Module, int]]:
+    """Every module, with its part's key and the number of layers that have it."""
+    for module in modules_of((*inventory.inputs, *inventory.outputs), OUTSIDE, ranks):
+        yield OUTSIDE, module, 1
+    for group in inventory.groups:
+        for part, piece in zip(model.blocks[group.name], group.pieces, strict=True):
+            for module in modules_of(piece.weights, part.key, ranks):
+                yield part.key, module, len(group.layers)
+
+
+def find_targets(model: Model, inventory: Inventory, recipe: Recipe) -> Targets:
+    """Which modules get an adapter. As in PEFT, it is enough that one name matches."""
+    if not recipe.lora:
+        return Targets({})
+    modules = {_address(one.first, key): one for key, one, _ in all_modules(model, inventory, {})}
+    matches = {target: _matching(target, modules) for target in recipe.lora_targets}
+    chosen = [address for addresses in matches.values() for address in addresses]
+    if not matches:
+        chosen = [address for address, module in modules.items() if _is_linear(module.first)]
+    if not chosen:
+        names = (_leaves(one.first, address[0])[0] for address, one in modules.items())
+        raise LlmsizeError(
+            f"--lora-targets: {quoted(','.join(matches))} names no module of {model.name}; "
+            f"choose from {', '.join(dict.fromkeys(names))}"
+        )
+    # PEFT gives the experts' stack of gate and up twice the rank, as it stands for two modules.
+    ranks = {
+        address: recipe.lora * (len(modules[address].weights) if modules[address].is_routed else 1)
+        for address in chosen
+    }
+    return Targets(ranks, tuple(target for target, found in matches.items() if not found))
+
+
+def _address(weight: Weight, part_key: str) -> Address:
+    is_stacked = weight.component == "experts" and weight.role == "gate"
+    return part_key, weight.component, "up" if is_stacked else weight.fused_into or weight.role
+
+
+def _is_linear(weight: Weight) -> bool:
+    return weight.use == "matmul" and weight.component != "head"
+
+
+def _matching(target: str, modules: Mapping[Address, Module]) -> list[Address]:
+    """Those that usually have this name, else those that some checkpoints call so."""
+
+    def having(aliases: int | None) -> list[Address]:
+        return [
+            address
+            for address, module in modules.items()
+            if any(_is_called(target, weight, address[0], aliases) for weight in module.weights)
+        ]
+
+    return having(1) or having(None)
+
+
+def _is_called(target: str, weight: Weight, part_key: str, aliases: int | None) -> bool:
+    leaves = tuple(f".{leaf}" for leaf in _leaves(weight, part_key)[:aliases])
+    names = (f".{name}" for name in names_in_layer(weight, part_key, False, mentioned=target))
+    return any(name.endswith(leaves) and name.endswith(f".{target}") for name in names)
+
+
+def _leaves(weight: Weight, part_key: str) -> tuple[str, ...]:
+    """The usual name first. KDA's modules are named as attention's are."""
+    return ("o_proj",) if (part_key, weight.role) == ("kda", "out") else leaf_names(weight)
