@@ -1,8 +1,9 @@
 """Measuring transformers' own class for the config. This is what catches an importer's mistake."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from math import lcm
+from types import UnionType
 from typing import Any
 
 from llmsize.specs.attention import CompressedAttention
@@ -13,7 +14,7 @@ from llmsize.validation import devices, predicted
 from llmsize.validation.checks import Check, Outcome, Place, Progress, compare, compare_parameters
 from llmsize.validation.library import components, rotary, trace
 from llmsize.validation.library.build import LIBRARY, LibraryError, build, decoder_of, library_call
-from llmsize.validation.library.known import known_differences
+from llmsize.validation.library.known import EXPANDED_CACHE_TYPES, known_differences
 from llmsize.validation.running import IDLE_MATRICES_NOTE, holds_idle_matrices
 from llmsize.validation.spectra import rope_checks
 
@@ -58,30 +59,48 @@ def counts_alone(config: Mapping[str, Any], name: str, progress: Progress) -> Ou
 def _run(model: Model, as_built: Model, built: Any, progress: Progress) -> Outcome:
     ctx = _tokens_for(model, built)
     expected = _predictions(model, ctx)
-    is_compressed = any(isinstance(part, CompressedAttention) for _, part in model.parts())
     progress(f"Running {ctx:,} tokens through it")
     try:
         with library_call("run this model on the meta device", None):
-            ran = trace.trace(built, BATCH, ctx, keys_are_values=is_compressed)
+            ran = trace.trace(built, BATCH, ctx, keys_are_values=_has(model, CompressedAttention))
     except LibraryError as error:
         return Outcome(list(compare(expected, {}, _META)), [f"{error}."])
     measured = {"cache.decode_bytes": ran.cache_bytes, "flops.full": ran.prefill_flops}
     if ran.state_elements is not None:
         measured["cache.state_elements"] = ran.state_elements
-    notes = [
-        f"Ran {BATCH} sequences in bf16: {ctx - 1:,} tokens of prefill, then a decode step.",
-        "A window or a convolution is counted at what a step reads; transformers keeps one less "
-        "token, and one more column.",
-    ]
-    if is_compressed:
-        notes.append("transformers holds the window's keys again as values; they count once.")
     if holds_idle_matrices(model):
         del measured["flops.full"]
-        notes.append(IDLE_MATRICES_NOTE)
-    elif any(isinstance(part, AnyRecurrent) for _, part in model.parts()):
-        notes.append("FLOPs leave out the recurrent mixers, which transformers runs in chunks.")
-    checks = compare(expected, measured, _META, _predictions(as_built, ctx))
+    notes = list(_run_notes(model, ctx))
+    known = _predictions(as_built, ctx)
+    is_expanded = ran.cache_bytes == predicted.expanded_cache_bytes(model, BATCH, ctx)
+    may_expand = built.config.model_type in EXPANDED_CACHE_TYPES
+    if may_expand and is_expanded and ran.cache_bytes != expected["cache.decode_bytes"]:
+        known["cache.decode_bytes"] = ran.cache_bytes
+        notes.append("Known: this version caches a key and a value for every query head.")
+    checks = compare(expected, measured, _META, known)
     return Outcome([check for check in checks if check.predicted or check.measured], notes)
+
+
+def _run_notes(model: Model, ctx: int) -> Iterator[str]:
+    yield f"Ran {BATCH} sequences in bf16: {ctx - 1:,} tokens of prefill, then a decode step."
+    if _spans(model):
+        yield "A full window counts the token that transformers drops after each step."
+    if _has(model, CompressedAttention):
+        yield "transformers holds the window's keys again as values; they count once."
+    if _has(model, AnyRecurrent):
+        yield "Convolution state leaves out the column that transformers keeps and never reads."
+        yield "FLOPs leave out the recurrent mixers, which transformers runs in chunks."
+    if holds_idle_matrices(model):
+        yield IDLE_MATRICES_NOTE
+
+
+def _has(model: Model, kind: type | UnionType) -> bool:
+    return any(isinstance(part, kind) for _, part in model.parts())
+
+
+def _spans(model: Model) -> list[int]:
+    spans = (getattr(part, key, None) for _, part in model.parts() for key in ("window", "chunk"))
+    return [span for span in spans if span]
 
 
 def _predictions(model: Model, ctx: int) -> dict[str, int]:
@@ -92,11 +111,10 @@ def _predictions(model: Model, ctx: int) -> dict[str, int]:
 
 def _tokens_for(model: Model, built: Any) -> int:
     """Past every window that either side knows of, and at the end of a pooled span."""
-    parts = [part for _, part in model.parts()]
-    spans = [getattr(part, key, None) or 0 for part in parts for key in ("window", "chunk")]
     context = model.settings.context
-    spans = [span for span in spans + trace.windows(built.config) if not context or span < context]
-    pooled = lcm(*(getattr(part, "ratio", None) or 1 for part in parts))
+    spans = [*_spans(model), *trace.windows(built.config)]
+    spans = [span for span in spans if not context or span < context]
+    pooled = lcm(*(getattr(part, "ratio", None) or 1 for _, part in model.parts()))
     tokens = round_up(max(MIN_TOKENS, max(spans, default=0) + 2), pooled)
     return max(2, min(tokens, context or tokens))
 

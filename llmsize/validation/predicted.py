@@ -39,6 +39,12 @@ def cache_and_state(model: Model, batch: int, ctx: int) -> dict[str, int]:
     }
 
 
+def expanded_cache_bytes(model: Model, batch: int, ctx: int) -> int:
+    """In 16 bits, with a key and a value for every head, and no window."""
+    caches = lower(model).caches()
+    return 2 * batch * ctx * sum((one.mha_elements or one.elements) * n for one, n in caches)
+
+
 def forward_flops(model: Model, batch: int, ctx: int, attention: str) -> int:
     return flops(model, batch=batch, ctx=ctx, attention=attention).forward_total
 
@@ -56,3 +62,7 @@ def recurrent_flops(model: Model) -> int:
 
 def wavelengths(model: Model, ctx: int) -> list[tuple[float, ...]]:
     return [spectrum.wavelengths for spectrum in rope(model, ctx=ctx).ropes]
+
+
+def scalings(model: Model) -> set[str | None]:
+    return {spectrum.scaling for spectrum in rope(model).ropes}

@@ -18,7 +18,9 @@ def rope_checks(
 ) -> Iterator[Check]:
     """The ends at the default context, and the worst pair at any length that scaling heeds."""
     ctx = workload(model).ctx
-    lengths = (ctx, 2, 2 * (model.settings.context or ctx))
+    # Past the context, some versions of transformers lose a fixed NTK stretch.
+    is_fixed = "ntk" in predicted.scalings(model)
+    lengths = (ctx, 2, (model.settings.context or ctx) * (1 if is_fixed else 2))
     found = {length: _spectra(frequencies(length)) for length in lengths}
     expected, measured = _figures(model, found, ctx)
     known = None

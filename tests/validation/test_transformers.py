@@ -32,6 +32,7 @@ TYPES = [
     )
     for name in (*IMPORTERS, *WRAPPERS)
 ]
+IS_OLDER = tuple(map(int, transformers.__version__.split(".")[:2])) < (5, 27)
 # transformers' own defaults for these make no model that runs.
 UNUSABLE_DEFAULTS = {"deepseek_v2": {"num_experts_per_tok": 2}, "glm4_moe": {"head_dim": 128}}
 UNKNOWN = LLAMA_CONFIG | {"model_type": "helium", "num_hidden_layers": 2}
@@ -60,6 +61,8 @@ def test_a_generated_config(model_type, seed):
     assert "mismatch" not in found.values(), found
     measured = {name for name, status in found.items() if status != "not measured"}
     assert {"params.total", "rope.pairs"} <= measured
+    if IS_OLDER and model_type == "falcon_h1" and "flops.full" not in measured:
+        pytest.skip("this version cannot decode a batch with a gated norm")
     assert {"cache.decode_bytes", "cache.state_elements"} & measured
     assert ("flops.full" in measured) == (model_type != "deepseek_v4")
     assert ("extras.vision" in measured) == (model_type in WRAPPERS)
@@ -67,6 +70,9 @@ def test_a_generated_config(model_type, seed):
 
 @pytest.mark.parametrize("model_type", TYPES)
 def test_defaults_are_those_of_transformers(model_type):
+    if IS_OLDER and model_type == "mimo_v2_flash":
+        pytest.skip("this version's default window leaves out the token itself")
+
     def compare(ours, theirs):
         library = Config(theirs)
         for key, value in ours.items():

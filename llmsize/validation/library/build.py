@@ -78,7 +78,7 @@ def library_config(data: Mapping[str, Any], source: str | None) -> Any:
     if model_type not in builds and wrapper not in builds:
         raise LlmsizeError(
             f"{LIBRARY} has no language model of type {quoted(data.get('model_type'))}, and remote "
-            "code is never run; try a newer version, or --against reference",
+            "code is never run; a newer version may have it",
             source,
         )
     config = transformers.CONFIG_MAPPING[model_type].from_dict(_cleaned(data))

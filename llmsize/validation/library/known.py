@@ -15,7 +15,11 @@ from llmsize.specs.model import Model
 
 Config = Mapping[str, Any]
 
+# Some versions cache these types' keys and values only after expanding them for every head.
+EXPANDED_CACHE_TYPES = ("deepseek_v32", "falcon", "glm_moe_dsa")
+
 _OLDER_KEYS = {
+    "minimax_m2": ("rotary_dim",),
     "gpt_neox": ("rope_theta", "partial_rotary_factor"),
     "mimo_v2_flash": (
         *("sliding_window_size", "swa_num_key_value_heads", "swa_rope_theta"),
@@ -72,11 +76,13 @@ def _mpt(model: Model, config: Config, built: Any) -> Difference:
     )
 
 
-def _older_keys(model: Model, config: Config, built: Any) -> Difference:
+def _older_keys(model: Model, config: Config, built: Any) -> Difference | None:
     ignored = [key for key in _OLDER_KEYS[config["model_type"]] if key in config]
     behind = config.get("sliding_window_size")  # Later versions do read this one.
     if isinstance(behind, int) and getattr(built.config, "sliding_window", None) == behind + 1:
         ignored = [key for key in ignored if key != "sliding_window_size"]
+    if not ignored:
+        return None
     return Difference(
         read_model({key: value for key, value in config.items() if key not in ignored}),
         f"transformers ignores the config's older keys ({', '.join(ignored)}).",
@@ -97,12 +103,13 @@ def _every_expert(model: Model, config: Config, built: Any) -> Difference:
     )
 
 
-_BY_TYPE: Mapping[str, Callable[[Model, Config, Any], Difference]] = {
+_BY_TYPE: Mapping[str, Callable[[Model, Config, Any], Difference | None]] = {
     "gpt_neox": _older_keys,
     "kimi_linear": _never_tied,
     "llama4": _every_expert,
     "llama4_text": _every_expert,
     "mimo_v2_flash": _older_keys,
+    "minimax_m2": _older_keys,
     "mpt": _mpt,
     "nemotron_h": _never_tied,
 }
