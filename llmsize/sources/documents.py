@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,6 +16,7 @@ from llmsize.units import KIB, MIB, format_bytes
 MAX_FILE_BYTES = 16 * MIB
 _USUAL_FILE_BYTES = 64 * KIB
 
+_LOOK_ALIKES = re.compile("[\u00a0\u2018\u2019\u201c\u201d\uff0c\uff1a]")
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}\[\]]')
 
 
@@ -47,7 +49,10 @@ def read_stream(stream: BinaryIO, suffix: str = "") -> Document:
     is_json = suffix.lower() == ".json" or (
         suffix.lower() not in (".yaml", ".yml") and re.match(r'\s*\{\s*"', text)
     )
-    data, problems = _parse_json(text) if is_json else (parse_yaml(text), ())
+    try:
+        data, problems = _parse_json(text) if is_json else (parse_yaml(text), ())
+    except LlmsizeError as error:
+        raise _pasted_character(text, error.problem.position) or error from None
     if data is None:
         raise _unreadable("is empty; give a spec or a config.json")
     if not isinstance(data, dict):
@@ -61,8 +66,22 @@ def _refuse_stand_ins(start: str) -> None:
         raise _unreadable("is empty; give a spec or a config.json")
     if start.startswith("<") and not start.startswith("<<"):
         raise _unreadable("is a web page; download the raw file, or give the Hub id")
+    if start.startswith("```"):
+        raise _unreadable("starts with a Markdown fence; remove the lines with ```")
     if start.startswith("version https://git-lfs"):
         raise _unreadable("is a Git LFS pointer; run `git lfs pull`")
+
+
+def _pasted_character(text: str, failure: Position | None) -> LlmsizeError | None:
+    """Web pages and word processors put in look-alikes, which trip the parser a little later."""
+    match = _LOOK_ALIKES.search(text)
+    if not (
+        failure
+        and match
+        and 0 <= failure.line - (found := _position(text, match.start())).line <= 1
+    ):
+        return None
+    return _unreadable(f"has a {unicodedata.name(match[0]).lower()}; type a plain one", found)
 
 
 def _parse_json(text: str) -> tuple[Any, tuple[Problem, ...]]:
@@ -128,8 +147,10 @@ def _locate_in_json(text: str, field: FieldPath) -> Position | None:
             if trail == wanted[: len(trail)]:
                 best = max(best, (len(trail), token.start()))
     depth, offset = best
-    if not depth:
-        return None
+    return _position(text, offset) if depth else None
+
+
+def _position(text: str, offset: int) -> Position:
     return Position(text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
 
 

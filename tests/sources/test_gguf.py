@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import llmsize
+from llmsize.sources.gguf.as_config import METADATA_KEYS, MODEL_TYPES
 from llmsize.sources.gguf.header import read_header
 from llmsize.sources.gguf.tensor_types import TYPES as OUR_TYPES
 from tests.gguf_files import TYPES, decoder_tensors, write_gguf
@@ -145,3 +146,33 @@ def test_a_damaged_header_gives_an_answer_or_our_error(tmp_path, data):
     (tmp_path / "a.gguf").write_bytes(raw)
     with suppress(llmsize.LlmsizeError):
         assert llmsize.weights(llmsize.load(tmp_path / "a.gguf"), explain=True).total_bytes >= 0
+
+
+def test_architectures_and_keys_are_spelt_as_the_gguf_package_spells_them():
+    assert MODEL_TYPES.keys() <= set(gguf.MODEL_ARCH_NAMES.values())
+    groups = [group for group in vars(gguf.Keys).values() if isinstance(group, type)]
+    known = {key for group in groups for key in vars(group).values() if isinstance(key, str)}
+    assert {f"{{arch}}.{key}" for key in METADATA_KEYS.values()} <= known
+
+
+def test_a_partial_rotary_size(tmp_path):
+    metadata = METADATA | {"rope.dimension_count": 24}
+    model = llmsize.load(write_gguf(tmp_path / "a.gguf", "phi3", metadata, TENSORS))
+    assert llmsize.rope(model).ropes[0].rotary_dims == 24
+
+
+def test_latent_attention(tmp_path):
+    metadata = {
+        **{"block_count": 27, "embedding_length": 2048, "feed_forward_length": 10944},
+        **{"attention.head_count": 16, "attention.head_count_kv": 1, "vocab_size": 102400},
+        **{
+            "attention.key_length": 576,
+            "attention.key_length_mla": 192,
+            "rope.dimension_count": 64,
+        },
+        **{"attention.value_length_mla": 128, "attention.kv_lora_rank": 512, "expert_count": 64},
+        **{"expert_used_count": 6, "expert_shared_count": 2, "expert_feed_forward_length": 1408},
+        "leading_dense_block_count": 1,
+    }
+    path = write_gguf(tmp_path / "a.gguf", "deepseek2", metadata, {"output.weight": (102400, 2048)})
+    assert llmsize.count(llmsize.load(path)).total == 15_706_484_224  # DeepSeek-V2-Lite's.

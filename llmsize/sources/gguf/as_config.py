@@ -39,7 +39,7 @@ MODEL_TYPES: Mapping[str, str] = {
     "starcoder2": "starcoder2",
 }
 
-_KEYS = {
+METADATA_KEYS = {
     "max_position_embeddings": "context_length",
     "head_dim": "attention.key_length",
     "rope_theta": "rope.freq_base",
@@ -86,7 +86,9 @@ def as_config(header: Header, model_type: str, settings: Config) -> dict[str, An
     def has(suffix: str) -> bool:
         return any(name.endswith(suffix) for name in header.tensors)
 
-    config = {key: settings.raw(source) for key, source in _KEYS.items() if settings.has(source)}
+    config = {
+        key: settings.raw(source) for key, source in METADATA_KEYS.items() if settings.has(source)
+    }
     config |= {
         "model_type": model_type,
         "dtype": "fp16",
@@ -103,6 +105,8 @@ def as_config(header: Header, model_type: str, settings: Config) -> dict[str, An
     }
     if settings.has("attention.kv_lora_rank"):
         config |= _latent_sizes(settings)
+    elif dims := settings.count("rope.dimension_count"):
+        config["partial_rotary_factor"] = min(1, dims / _head_size(settings))
     if settings.text("rope.scaling.type") in ("linear", "yarn"):
         config["rope_scaling"] = {
             "rope_type": settings.text("rope.scaling.type"),
@@ -130,3 +134,11 @@ def _latent_sizes(settings: Config) -> dict[str, int]:
         "qk_nope_head_dim": settings.size(f"attention.key_length{suffix}") - rope_dim,
         "v_head_dim": settings.size(f"attention.value_length{suffix}"),
     }
+
+
+def _head_size(settings: Config) -> float:
+    if size := settings.count("attention.key_length"):
+        return size
+    if isinstance(settings.raw("attention.head_count"), list):  # Such models rotate whole heads.
+        return 1
+    return settings.size("embedding_length") / settings.size("attention.head_count")
