@@ -77,7 +77,9 @@ _CATALOGUE = (
         "decoder, so no other rule ran. Any budget that applies to the file fails.",
     ),
     Rule(
-        "W102", "duplicate-key", "A JSON key is given twice with different values. The last wins."
+        "W102",
+        "duplicate-key",
+        "A JSON key is given twice, or a size under two of its names, with different values.",
     ),
     Rule(
         "W201",

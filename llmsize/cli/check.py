@@ -107,7 +107,7 @@ def command(
 ) -> int:
     """Are these config files sound and within budget?
 
-    Example: llmsize check models/ --max-params 8B --tp 8
+    Example: llmsize check . --max-params 8B --tp 8
     """
     result = check(*paths or (), **given(rules, budgets, workload, parallelism))
     output.show_findings(result)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import huggingface_hub
 from huggingface_hub import constants, errors
-from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from llmsize.errors import LlmsizeError, Problem
 
@@ -39,7 +38,7 @@ def split_revision(hub_id: str) -> tuple[str, str | None]:
 def download(hub_id: str, filename: str) -> Path | None:
     """The file's place in the Hub client's cache, or None if the repository has no such file."""
     repository, revision = split_revision(hub_id)
-    with explained_failures(hub_id), disable_progress_bars():
+    with explained_failures(hub_id):
         try:
             return Path(huggingface_hub.hf_hub_download(repository, filename, revision=revision))
         except errors.RemoteEntryNotFoundError:
@@ -49,7 +48,7 @@ def download(hub_id: str, filename: str) -> Path | None:
 def tensor_sizes(hub_id: str) -> list[list[int]]:
     """The bytes of each tensor in each safetensors file, by range requests for the headers."""
     repository, revision = split_revision(hub_id)
-    with explained_failures(hub_id), disable_progress_bars():
+    with explained_failures(hub_id):
         files = huggingface_hub.get_safetensors_metadata(
             repository, revision=revision
         ).files_metadata

@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterable
 
-import psutil  # type: ignore[import-untyped]
+import psutil
 import torch
 
 from llmsize.errors import LlmsizeError

@@ -13,6 +13,7 @@ from tests.samples import LLAMA_CONFIG, LLAMA_TOTAL
         {"time_step_limit": [0.0, float("inf")]},
         {"model_type": "Llama"},
         {"head_dim": None, "rope_scaling": None},
+        {"model_type": "mistral", "sliding_window": -1},
         {"quantization_config": "what"},
     ],
 )
@@ -75,3 +76,9 @@ def test_a_repeated_key_takes_its_last_value_with_a_warning(run, write):
 def test_layer_lists_may_run_on_for_mtp_layers():
     config = LLAMA_CONFIG | {"model_type": "qwen3", "layer_types": ["full_attention"] * 33}
     assert llmsize.load(config | {"num_nextn_predict_layers": 1}).settings.layers == 32
+
+
+def test_two_names_for_one_size_that_disagree_are_a_warning():
+    assert not llmsize.load(LLAMA_CONFIG | {"n_layer": 32}).origin.warnings
+    [warning] = llmsize.count(llmsize.load(LLAMA_CONFIG | {"n_layer": 40})).warnings
+    assert warning.startswith("n_layer: differs from num_hidden_layers")

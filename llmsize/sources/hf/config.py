@@ -100,8 +100,8 @@ class Config:
         return self.optional(key, _parse_count) or 0
 
     def tokens(self, key: str) -> int | None:
-        """A context or window. Configs turn one off with null or 0."""
-        return None if self.raw(key) == 0 else self.optional(key, parse_tokens)
+        """A context or window. Configs turn one off with null, 0 or -1."""
+        return None if self.raw(key) in (0, -1) else self.optional(key, parse_tokens)
 
     def number(self, key: str) -> float | None:
         return self.optional(key, parse_positive)

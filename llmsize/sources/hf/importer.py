@@ -13,7 +13,7 @@ from llmsize.dtypes import WEIGHT_DTYPE_BYTES, canonical_dtype
 from llmsize.errors import FieldPath, LlmsizeError, Problem, quoted, suggestion
 from llmsize.sources.hf.builders import Decoder
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.near_misses import near_misses
+from llmsize.sources.hf.near_misses import near_misses, rival_spellings
 from llmsize.sources.hf.quantization import read_quantization
 from llmsize.sources.hf.table import IMPORTERS, NOT_DECODERS, WRAPPERS, Wrapper
 from llmsize.specs.expand import validated
@@ -77,7 +77,12 @@ def import_config(data: Mapping[str, Any], name: str, origin: Origin, as_type: s
     if defaulted := text.defaulted_sizes:
         listed = ", ".join(f"{key}={size}" for key, size in defaulted.items())
         notes.append(f"Not in the config, so {text_type}'s defaults: {listed}.")
-    problems = (*origin.problems, *_unused_window(text, model), *near_misses(root))
+    problems = (
+        *origin.problems,
+        *_unused_window(text, model),
+        *near_misses(root),
+        *rival_spellings(text),
+    )
     spelling = partial(_config_key, text)
     origin = replace(origin, notes=tuple(notes), problems=problems, config=data, spelling=spelling)
     return replace(model, origin=origin)

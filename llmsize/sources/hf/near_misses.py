@@ -1,4 +1,4 @@
-"""Keys that look like a misspelling of one that the family reads and the file lacks."""
+"""Keys that may not do what the file's author meant: misspellings, and rival spellings."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -14,6 +14,10 @@ _REAL_KEYS = frozenset(
     | {"use_mla", "use_cla", "no_bias", "use_bias", "mlp_bias", "qkv_bias", "rope_dim", "bias"}
     | {"bits", "lm_head", "mm_hidden_size", "mtp_layer_types", "num_beams", "num_labels"}
     | {name for names in SPELLINGS.values() for name in names}
+)
+_SHAPING_KEYS = (
+    *("hidden_size", "num_hidden_layers", "num_attention_heads"),
+    *("num_experts", "num_experts_per_tok", "n_shared_experts"),
 )
 
 
@@ -50,3 +54,13 @@ def _within(left: str, right: str, edits: int) -> bool:
         return True
     tails = ((left[1:], right[1:]), (left[1:], right), (left, right[1:]))
     return edits > 0 and any(_within(*tail, edits - 1) for tail in tails)
+
+
+def rival_spellings(config: Config) -> Iterator[Problem]:
+    """Two names for one size that disagree. Which one transformers heeds depends on the family."""
+    for key in _SHAPING_KEYS:
+        first, *others = [name for name in SPELLINGS[key] if name in config.data] or [key]
+        for other in others:
+            if key in config.asked and config.data[other] not in (None, config.data[first]):
+                message = f"differs from {first}, which is used in its place; remove one"
+                yield Problem("duplicate-key", message, (*config.path, other))

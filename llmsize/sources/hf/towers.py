@@ -82,7 +82,7 @@ def qwen3_vl(wrapper: Config, vision: Config, text_size: int) -> int:
     size = vision.hidden_size
     norm = 2 * size * vision.size("spatial_merge_size") ** 2
     merger = norm + _merger(vision, size, vision.size("out_hidden_size"))
-    taps = len(vision.listed("deepstack_visual_indexes", int) or ())
+    taps = len(vision.indices("deepstack_visual_indexes") or ())
     return qwen3_5(wrapper, vision, text_size) + taps * merger
 
 
