@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from llmsize.render.memory import remedies_section
+from llmsize.render.memory import VERDICT_WORDS, remedies_section
 from llmsize.render.report import Report, Section, Table, bar, figure, report
 from llmsize.training.plan import TrainResult
 from llmsize.units import (
@@ -40,13 +40,11 @@ def train_report(result: TrainResult) -> Report:
 
 
 def _headline(result: TrainResult) -> str:
-    peak = f"{result.model}: peaks at {figure(result, 'peak_bytes', format_bytes)} a GPU"
-    if result.gpu is None:
-        return peak
-    verdict = "fits" if result.fits else "does not fit"
-    if result.verdict == "tight":
-        verdict = "tight, but should fit" if result.fits else "tight, and may not fit"
-    return f"{peak}; {verdict} on {result.num_gpus:,} x {result.gpu}"
+    peak = f"{figure(result, 'peak_bytes', format_bytes)} a GPU"
+    if result.verdict is None:
+        return f"{result.model}: training peaks at {peak}"
+    verdict = VERDICT_WORDS[result.verdict, bool(result.fits)]
+    return f"{verdict}: {result.model} on {result.num_gpus:,} x {result.gpu} peaks at {peak}"
 
 
 def _summary(result: TrainResult) -> str:
@@ -82,9 +80,7 @@ def _verdict(result: TrainResult) -> Iterator[Section]:
     ]
     if result.gpu is not None:
         rows.append((f"usable on {result.gpu}", figure(result, "usable_bytes", format_bytes)))
-        rows.append(
-            ("largest micro-batch", f"~{result.max_batch:,}" if result.max_batch else "none")
-        )
+        rows.append(("largest micro-batch", figure(result, "max_batch", format_number, span=True)))
     yield Table(("On each GPU", ""), rows, "ll")
     if result.fits is False:
         yield remedies_section(result.remedies)

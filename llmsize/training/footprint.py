@@ -1,5 +1,8 @@
 """A recipe's peak on the fullest GPU, with its range and what a GPU needs beside it."""
 
+from bisect import bisect_left
+from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -41,9 +44,13 @@ class Footprint:
         self.targets = find_targets(model, lower(model), recipe)
         self.stages = stages_of(model, recipe, self.targets.ranks)
 
-    def peak(self, lean: Lean = "central", batch: int | None = None) -> Peak:
-        recipe = replace(self.recipe, batch=batch or self.recipe.batch)
-        steps = (Step(stage, recipe, self.model.settings, lean) for stage in self.stages)
+    def with_batch(self, batch: int) -> "Footprint":
+        other = copy(self)
+        other.recipe = replace(self.recipe, batch=batch)
+        return other
+
+    def peak(self, lean: Lean = "central") -> Peak:
+        steps = (Step(stage, self.recipe, self.model.settings, lean) for stage in self.stages)
         return max((Peak(step, step.phases()) for step in steps), key=lambda p: p.memory.total)
 
     def peak_bytes(self) -> Estimate:
@@ -61,21 +68,27 @@ class Footprint:
         slack = _SLACK_SHARE * max(map(_short_lived, peak.phases.values()))
         return (_CONTEXT + _COLLECTIVES * (self.recipe.layout.num_gpus > 1) + slack).map(round)
 
-    def fits(self, gpu: Gpu, batch: int | None = None) -> bool:
-        peak = self.peak(batch=batch)
+    def fits(self, gpu: Gpu) -> bool:
+        peak = self.peak()
         return round(peak.memory.total) + self.overhead_bytes(peak).value <= gpu.usable_bytes.value
 
     def verdict(self, gpu: Gpu) -> Verdict:
         return verdict_of(gpu.usable_bytes - self.peak_bytes() - self.overhead_bytes(self.peak()))
 
-    def max_batch(self, gpu: Gpu) -> int:
-        fitting, too_many = 0, 1
-        while too_many <= MAX_SIZE and self.fits(gpu, too_many):
-            fitting, too_many = too_many, 2 * too_many
-        while too_many - fitting > 1:
-            middle = (fitting + too_many) // 2
-            fitting, too_many = (middle, too_many) if self.fits(gpu, middle) else (fitting, middle)
-        return fitting
+    def max_batch(self, gpu: Gpu) -> Estimate:
+        return Estimate(
+            _largest(lambda batch: self.with_batch(batch).fits(gpu)),
+            _largest(lambda batch: self.with_batch(batch).verdict(gpu) == "fits"),
+            _largest(lambda batch: self.with_batch(batch).verdict(gpu) != "no"),
+        )
+
+
+def _largest(holds: Callable[[int], bool]) -> int:
+    """The last count that it holds for, or 0."""
+    limit = 1
+    while limit <= MAX_SIZE and holds(limit):
+        limit *= 2
+    return bisect_left(range(1, limit), True, limit // 2, key=lambda count: not holds(count))
 
 
 def _short_lived(memory: Memory) -> float:

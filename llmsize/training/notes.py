@@ -59,6 +59,8 @@ def _architecture_notes(footprint: Footprint) -> Iterator[str]:
             f"The activations of {' and '.join(unmodelled)} are only partly modelled, so the range "
             "is wider. It is for fused kernels; a plain-torch fallback can go far past it."
         )
+    if any(part.key == "moe" for part in parts):
+        yield "Each expert runs on its own tokens; code that runs all of them on all needs more."
     if recipe.attention_kernel == "flash":
         if any(needs_mask(part, recipe.ctx) for part in parts):
             yield "A window costs SDPA a ctx x ctx mask; the flash-attn package needs none."

@@ -120,16 +120,16 @@ def _adapters(footprint: Footprint, inventory: Inventory) -> Estimate:
 
 def _with_verdict(result: TrainResult, footprint: Footprint, search: Search) -> TrainResult:
     gpu = search.gpu
-    fits, usable = footprint.fits(gpu), gpu.usable_bytes
+    fits, usable, max_batch = footprint.fits(gpu), gpu.usable_bytes, footprint.max_batch(gpu)
     return replace(
         result,
         gpu=gpu.id,
         usable_bytes=round(usable.value),
         fits=fits,
         verdict=footprint.verdict(gpu),
-        max_batch=footprint.max_batch(gpu),
+        max_batch=int(max_batch.value),
         remedies=() if fits else search.remedies(),
-        ranges={**result.ranges, **ranges_of(usable_bytes=usable)},
+        ranges={**result.ranges, **ranges_of(usable_bytes=usable, max_batch=max_batch)},
     )
 
 

@@ -1,14 +1,14 @@
 """What each kind of part saves for backward, as transformers implements it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from llmsize.inventory.records import Component
-from llmsize.specs.attention import Attention, LatentAttention
+from llmsize.specs.attention import AnyAttention, Attention, LatentAttention
 from llmsize.specs.feedforward import Mlp, Moe
 from llmsize.specs.model import AnyPart
 from llmsize.specs.recurrent import ShortConv
-from llmsize.training.recipe import HALF, SINGLE
+from llmsize.training.recipe import HALF, SINGLE, Recipe
 from llmsize.training.tape import Op, Tape
 
 _INDEX_BYTES = 8
@@ -22,8 +22,8 @@ def part_ops(part: AnyPart, tape: Tape) -> Iterator[Op]:
     if part.norm_before:
         yield tape.norm(hidden, kind, tape.recipe.stream_bytes)
     yield from _PARTS.get(part.key, _unmodelled)(part, tape)
-    if part.norm_after:
-        yield tape.norm(hidden, kind)
+    if part.norm_after:  # Some of these apply their scale in fp32.
+        yield tape.norm(hidden, kind, tape.unsure(HALF, low=HALF, high=SINGLE))
 
 
 def needs_eager(part: AnyPart) -> bool:
@@ -60,6 +60,14 @@ def loss_op(tape: Tape) -> Op:
 def needs_mask(part: AnyPart, ctx: int) -> bool:
     """SDPA has no windows of its own, so transformers gives it a ctx x ctx mask."""
     return isinstance(part, Attention) and ctx >= (part.window or part.chunk or ctx + 1)
+
+
+def kept_masks_bytes(parts: Iterable[AnyPart], recipe: Recipe) -> int:
+    """Checkpointing keeps a layer's arguments: for eager attention, a mask of each kind."""
+    if not (recipe.checkpointing and recipe.attention_kernel == "eager"):
+        return 0
+    kinds = {getattr(part, "window", None) for part in parts if isinstance(part, AnyAttention)}
+    return len(kinds) * recipe.tokens * recipe.ctx * recipe.stream_bytes
 
 
 def _attention(part: Attention, tape: Tape) -> Iterator[Op]:
@@ -112,7 +120,7 @@ def _scores(tape: Tape, heads: int, inputs: int, outputs: int, score_bytes: tupl
 
 def _score_bytes(part: Attention) -> tuple[int, int]:
     """A softmax over scores and sinks stays in 16 bits. A softcap keeps its tanh."""
-    kept, passing = (HALF, 3 * HALF) if part.sinks else _FP32_SOFTMAX
+    kept, passing = (HALF, 2 * HALF) if part.sinks else _FP32_SOFTMAX
     return kept + HALF * bool(part.softcap), passing
 
 
@@ -150,8 +158,9 @@ def _network(
         yield from tape.project_stream(inward)
     else:
         yield from tape.project(inward, rows=rows, input_kept=input_kept)
-    # A gate keeps its input, its output and the other factor. Some GELUs are written in steps.
-    tensors = 3 if gated else tape.unsure(1, low=1, high=4)
+    # A gate keeps its input, its output and the other factor. A plain activation keeps its
+    # input; ReLU not even that, and a GELU that is written out in steps keeps each of them.
+    tensors = 3 if gated else tape.unsure(1, low=0, high=4)
     size = HALF * rows * down[0].inputs
     yield tape.op(tensors * size, (3 if gated else 2) * size)
     yield from tape.project(down, rows=rows)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from llmsize.specs.model import Settings
 from llmsize.training.modules import Module
 from llmsize.training.recipe import HALF, SINGLE, Recipe
-from llmsize.training.saved import loss_op, output_ops, part_ops
+from llmsize.training.saved import kept_masks_bytes, loss_op, output_ops, part_ops
 from llmsize.training.stages import Stage
 from llmsize.training.state import State, takes_muon, total_state
 from llmsize.training.tape import Lean, Op, Tape
@@ -75,11 +75,13 @@ class Step:
     def _after_layers(self) -> Memory:
         """When the last layer has run forward."""
         state, kept = self.stage.state, {name: self.kept(name) for name in self.block_ops}
+        parts = (part for block in self.stage.blocks.values() for part, _ in block.parts)
+        masks = kept_masks_bytes(parts, self.recipe)
         return Memory(
             state.weights,
             state.gradients * self.recipe.keeps_gradients + self._spare_gradients,
             state.optimizer,
-            self.stage.in_flight * sum(kept[name] for name in self.stage.layers),
+            self.stage.in_flight * (masks + sum(kept[name] for name in self.stage.layers)),
             communication=self.root.gathered,
         )
 
@@ -135,7 +137,7 @@ class Step:
                 activations=self._lingering - kept[name],
             )
             before = state
-        yield now
+        yield now.plus(communication=before.reducing)
 
     @property
     def _lingering(self) -> float:

@@ -48,7 +48,7 @@ class Tape:
         """From bytes for each token."""
         return Op(saved * self.recipe.tokens, scratch * self.recipe.tokens)
 
-    def norm(self, width: float, kind: NormKind = "rms", input_bytes: int = HALF) -> Op:
+    def norm(self, width: float, kind: NormKind = "rms", input_bytes: float = HALF) -> Op:
         """Hand-written norms keep their input in fp32, and for a scale that learns, its factor."""
         learns = not self.recipe.lora
         by_hand = (2 + learns) * SINGLE
