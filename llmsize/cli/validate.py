@@ -14,23 +14,32 @@ Device = Annotated[
     flag("--device", metavar="NAME", help="auto (default: CUDA if there is one), cuda, cpu, meta."),
 ]
 Against = Annotated[
-    str,
+    str | None,
     flag(
         "--against",
         metavar="NAME",
         help="reference (default): our own decoder. transformers: its class for the config.",
     ),
 ]
+Train = Annotated[
+    bool, flag("--train", help="Compare a real training step's peak memory with `train`'s.")
+]
 
 
 def command(
-    source: ModelSource, output: Output, device: Device = "auto", against: Against = "reference"
+    source: ModelSource,
+    output: Output,
+    device: Device = "auto",
+    against: Against = None,
+    train: Train = False,
 ) -> int:
     """Does a real torch model agree?
 
     Example: llmsize validate llama3-8b
     """
-    can_measure = parse_against(against) == "transformers" and not source.overrides
+    can_measure = (
+        against and parse_against(against) == "transformers" and not (source.overrides or train)
+    )
     try:
         model = source.load()
     except LlmsizeError as error:
@@ -41,7 +50,7 @@ def command(
         reason = error.problem.describe().partition(";")[0]
         complain("error", f"{error.source}: {reason}, so nothing was confirmed")
         return 2
-    result = validate(model, device=device, against=against, progress=_progress)
+    result = validate(model, device=device, against=against, train=train, progress=_progress)
     output.show(result, validate_report)
     return 0 if result.ok else 1
 

@@ -30,19 +30,27 @@ def validate(
     model: Model,
     *,
     device: str = "auto",
-    against: str = "reference",
+    against: str | None = None,
+    train: bool = False,
     progress: Progress = lambda step: None,
 ) -> ValidateResult:
     """Compare parameters, cache, FLOPs and RoPE with those of a torch model.
 
-    `progress` is called with a line of text as each long step starts.
+    `against` is "reference" (the default) or "transformers". `train` compares the peak memory of a
+    training step instead. `progress` is called with a line of text as each long step starts.
     """
     device = option("device", one_of(DEVICES), device)
-    against = parse_against(against)
-    if against == "transformers" and model.origin.config is None:
+    against = parse_against(against or ("transformers" if train else "reference"))
+    if train and against == "reference":
+        raise LlmsizeError("--train runs transformers' own class; leave out --against")
+    if against == "transformers" and not train and model.origin.config is None:
         raise LlmsizeError(_why_no_config(model), model.origin.label)
     device = _prepare(device, against)
-    if against == "reference":
+    if train:
+        from llmsize.validation.training import against_training
+
+        outcome = against_training(model, device, progress)
+    elif against == "reference":
         from llmsize.validation.against_reference import against_reference
 
         outcome = against_reference(model, device, progress)

@@ -50,3 +50,10 @@ def test_a_spec_that_no_plain_class_builds_is_refused(change):
 def test_the_cuda_allocator_agrees():
     checks = [check for check in outcome("smollm2-135m", "cuda").checks if check.device == "cuda"]
     assert [(check.size, check.status) for check in checks] == [("full", "ok")] * 2
+
+
+def test_the_flag(run, write):
+    outcome = run("validate", write("a.json", SPEC), "--train", "--device", "meta", "--json")
+    assert (outcome.status, outcome.json["against"]) == (0, "transformers")
+    assert outcome.json["checks"][-1]["name"] == "train.peak_bytes"
+    assert run("validate", "--train", "--against", "reference").status == 2
