@@ -11,7 +11,7 @@ from llmsize.result import Result
 from llmsize.specs.model import Model
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class TensorCount:
     """One weight of one layer. Routed experts are `copies` of one shape."""
 

@@ -27,7 +27,7 @@ class ComponentBytes:
 
 @dataclass(frozen=True)
 class FormatBytes:
-    format: str
+    weight_format: str
     total_bytes: int
     bits_per_weight: float
     exact: bool
@@ -46,7 +46,7 @@ class CheckpointBytes:
 @dataclass(frozen=True, kw_only=True)
 class WeightsResult(Result):
     model: str
-    format: str
+    weight_format: str
     total_bytes: int
     """The language model and its vision tower."""
     bits_per_weight: float
@@ -86,7 +86,7 @@ def weights(
         notes.append(f"The vision tower is taken to stay in {storage.dtype}.")
     return WeightsResult(
         model=model.name,
-        format=storage.label,
+        weight_format=storage.label,
         total_bytes=own.total_bytes,
         bits_per_weight=own.bits_per_weight,
         components=components,

@@ -10,7 +10,7 @@ from llmsize.checks.budgets import applying
 from llmsize.checks.figures import Settings
 from llmsize.checks.rules import RULES, parse_rules
 from llmsize.dtypes import parse_cache_dtype
-from llmsize.errors import quoted, suggestion
+from llmsize.errors import quoted
 from llmsize.hardware.layout import Layout, LayoutOptions, read_layout
 from llmsize.options import Quantity, option, refuse_unknown
 from llmsize.sources.load import Source, load
@@ -73,17 +73,13 @@ def _parse_baseline(value: object) -> Model:
     return load(value)
 
 
+# These leave the value as text, and load their code only for the runs that need it.
 def _parse_model_type(value: object) -> str:
-    from llmsize.sources.hf.table import IMPORTERS, WRAPPERS
+    from llmsize.sources.hf.table import parse_model_type
 
-    known = sorted([*IMPORTERS, *WRAPPERS])
-    if (name := str(value).strip().lower()) not in known:
-        advice = suggestion(name, known, "docs/models.md lists them")
-        raise ValueError(f"{quoted(value)} is not a known model type; {advice}")
-    return name
+    return parse_model_type(value)
 
 
-# These three leave the value as `fit` takes it, and load its code only for the runs that need it.
 def _parse_gpu(value: object) -> str:
     from llmsize.hardware.gpus import parse_gpu
 

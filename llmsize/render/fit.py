@@ -27,7 +27,7 @@ def fit_report(result: FitResult) -> Report:
 
 def _memory(result: FitResult) -> Figure:
     used = result.weights_bytes + result.kv_bytes + result.activation_bytes + result.overhead_bytes
-    held_back = max(0, result.gpu_bytes - used - result.spare_bytes)
+    held_back = max(0, result.usable_bytes - used - result.spare_bytes)
     overhead = figure(result, "overhead_bytes", format_bytes, span=True)
     segments = [
         (
@@ -48,7 +48,7 @@ def _memory(result: FitResult) -> Figure:
         ),
     ]
     low, high = result.ranges.get("spare_bytes", (result.spare_bytes,) * 2)
-    title = f"One GPU, of {figure(result, 'gpu_bytes', format_bytes)}"
+    title = f"One GPU, of {figure(result, 'usable_bytes', format_bytes)}"
     return memory_bar(title, segments, (result.spare_bytes, low, high))
 
 

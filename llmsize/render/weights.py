@@ -26,7 +26,7 @@ def weights_report(result: WeightsResult) -> Report:
     table = Table(("Component", "Format", "Size", "Bits", "Share", ""), rows, "llrrrl")
     headline = (
         f"{result.model}: {figure(result, 'total_bytes', format_bytes)} "
-        f"({result.total_bytes / 1e9:,.2f} GB) in {result.format}, "
+        f"({result.total_bytes / 1e9:,.2f} GB) in {result.weight_format}, "
         f"{result.bits_per_weight:.2f} bits a weight"
     )
     has_estimates = not all(other.exact for other in result.other_formats)
@@ -43,7 +43,7 @@ def _beside(result: WeightsResult) -> Iterator[Section]:
     if result.other_formats:
         rows = [
             (
-                one.format,
+                one.weight_format,
                 "~" * (not one.exact) + format_bytes(one.total_bytes),
                 f"{one.bits_per_weight:.2f}",
             )

@@ -53,7 +53,7 @@ class FitResult(Result):
     kv_dtype: str
     fits: bool
     verdict: Verdict
-    gpu_bytes: int
+    usable_bytes: int
     weights_bytes: int
     kv_bytes: int
     activation_bytes: int
@@ -107,7 +107,7 @@ def fit(model: Model, **options: Unpack[FitOptions]) -> FitResult:
         kv_dtype=setup.cache.kv_dtype,
         fits=memory.fits,
         verdict=memory.verdict,
-        gpu_bytes=round(setup.gpu.usable_bytes.value),
+        usable_bytes=round(setup.gpu.usable_bytes.value),
         weights_bytes=round(memory.weights_bytes),
         kv_bytes=round(memory.kv_bytes),
         activation_bytes=round(activations.value),
@@ -124,7 +124,7 @@ def fit(model: Model, **options: Unpack[FitOptions]) -> FitResult:
         remedies=() if memory.fits else tuple(remedies(placement, int(longest.value))),
         setups=setups,
         ranges=ranges_of(
-            gpu_bytes=setup.gpu.usable_bytes,
+            usable_bytes=setup.gpu.usable_bytes,
             weights_bytes=Estimate.around(memory.weights_bytes, max(uncertainty, _LOADING_ERROR)),
             activation_bytes=activations,
             overhead_bytes=overhead,

@@ -117,17 +117,17 @@ def _from_path(path: Path, label: str, as_type: str | None) -> Model:
         if not found:
             raise _unreadable("this folder has no config.json; give the model's file")
         return read_model(found, as_type)
-    if path.suffix.lower() == ".gguf":
+    if (suffix := path.suffix.lower()) == ".gguf":
         from llmsize.sources.gguf.reader import read_gguf
 
         if as_type:
             raise _unreadable("--as is for a Hugging Face config; leave it out")
         return read_gguf(path, label)
-    if path.suffix.lower() == ".safetensors":
+    if suffix == ".safetensors":
         raise _unreadable("holds weights, and no architecture; give the folder with config.json")
     if path.name.lower() != "config.json":
         return from_document(read_document(path), path.stem, Origin(label), as_type)
-    folder = Path(os.path.abspath(path.parent))  # noqa: PTH100 (links keep the names that users see)
+    folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 (links keep the names that users see)
     shipped = partial(_shipped_format, lambda: next(folder.glob(QUANTIZATION_FILE), None))
     origin = Origin(label, checkpoint=folder, shipped_format=shipped)
     return from_document(read_document(path), folder.name or "model", origin, as_type)

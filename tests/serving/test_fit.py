@@ -142,8 +142,8 @@ def test_the_command_line_matches():
 
 def test_a_gpu_of_the_users_own(write):
     path = write("card.yaml", "memory: 32GiB\nusable: 30GiB\nbandwidth_gb_s: 1,000\n")
-    assert (fit("gpt2", gpu=path).gpu, fit("gpt2", gpu=path).gpu_bytes) == ("card", 30 * GIB)
-    assert fit("gpt2", gpu_memory="24GB").gpu_bytes == 24 * 10**9
+    assert (fit("gpt2", gpu=path).gpu, fit("gpt2", gpu=path).usable_bytes) == ("card", 30 * GIB)
+    assert fit("gpt2", gpu_memory="24GB").usable_bytes == 24 * 10**9
 
 
 @pytest.mark.parametrize(

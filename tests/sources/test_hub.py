@@ -117,13 +117,13 @@ def test_each_failure_has_its_own_advice(hub, name, env, says):
 
 
 def test_weights_also_reads_a_quantization_file_beside_the_config(hub):
-    assert hub("weights", "org/fp4")["format"] == "nvfp4"
+    assert hub("weights", "org/fp4")["weight_format"] == "nvfp4"
 
 
 def test_offline_it_says_that_it_could_not_look_for_that_file(hub):
     hub("count", "org/fp4")
     result = hub("weights", "org/fp4", HF_HUB_OFFLINE="1")
-    assert result["format"] == "bf16"
+    assert result["weight_format"] == "bf16"
     assert "hf_quant_config.json" in result["warnings"][0]
 
 

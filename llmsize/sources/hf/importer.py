@@ -10,17 +10,19 @@ import yaml
 from pydantic import ValidationError
 
 from llmsize.dtypes import WEIGHT_DTYPE_BYTES, canonical_dtype
-from llmsize.errors import FieldPath, LlmsizeError, Problem, quoted, suggestion
+from llmsize.errors import FieldPath, LlmsizeError, Problem, quoted
+from llmsize.options import option
 from llmsize.sources.hf.builders import Decoder
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.near_misses import near_misses, rival_spellings
 from llmsize.sources.hf.quantization import read_quantization
-from llmsize.sources.hf.table import IMPORTERS, NOT_DECODERS, WRAPPERS, Wrapper
+from llmsize.sources.hf.table import IMPORTERS, NOT_DECODERS, WRAPPERS, Wrapper, parse_model_type
 from llmsize.specs.expand import validated
 from llmsize.specs.model import Extras, Model, Settings
 from llmsize.specs.origin import Origin
 from llmsize.specs.schedule import model_from_layers
 
+_DECODER_SETTINGS = [key for key in Decoder._fields if key in Settings.model_fields]
 # The config key behind each spec field that a fault or a rule can point at.
 _CONFIG_KEYS = {
     "vocab_size": "vocab_size",
@@ -61,9 +63,7 @@ def import_config(data: Mapping[str, Any], name: str, origin: Origin, as_type: s
 
     notes = [f"Read as {model_type}, as asked; nothing confirms that it is one."] * bool(as_type)
     fields = {"name": name, "vocab_size": text.size("vocab_size"), "hidden_size": text.hidden_size}
-    fields |= {
-        key: value for key, value in decoder._asdict().items() if key in Settings.model_fields
-    }
+    fields |= {key: getattr(decoder, key) for key in _DECODER_SETTINGS}
     fields |= {
         "source": origin.checkpoint if isinstance(origin.checkpoint, str) else None,
         "layers": len(decoder.layers),
@@ -89,15 +89,11 @@ def import_config(data: Mapping[str, Any], name: str, origin: Origin, as_type: s
 
 
 def _model_type(config: Config, as_type: str | None) -> str:
-    known = sorted([*IMPORTERS, *WRAPPERS])
     if as_type:
-        if (chosen := as_type.strip().lower()) not in known:
-            advice = suggestion(chosen, known, "docs/models.md lists them")
-            raise LlmsizeError(f"--as: {quoted(as_type)} is not a known model type; {advice}")
-        return chosen
+        return option("as", parse_model_type, as_type)
     if not (model_type := config.text("model_type")):
         raise config.error("model_type", "is missing; add it, or name the type with --as")
-    if model_type not in known:
+    if model_type not in IMPORTERS and model_type not in WRAPPERS:
         raise _unknown_type(config, model_type)
     return model_type
 

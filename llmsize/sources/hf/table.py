@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from llmsize.errors import quoted, suggestion
 from llmsize.sources.hf import towers
 from llmsize.sources.hf.builders import Importer
 from llmsize.sources.hf.families import (
@@ -121,3 +122,11 @@ NOT_DECODERS = frozenset(
     {"albert", "bart", "bert", "clip", "deberta", "deberta-v2", "distilbert", "electra", "mbart"}
     | {"modernbert", "mpnet", "mt5", "roberta", "t5", "vit", "wav2vec2", "whisper", "xlm-roberta"}
 )
+
+
+def parse_model_type(value: object) -> str:
+    known = sorted([*IMPORTERS, *WRAPPERS])
+    if (name := str(value).strip().lower()) not in known:
+        advice = suggestion(name, known, "docs/models.md lists them")
+        raise ValueError(f"{quoted(value)} is not a known model type; {advice}")
+    return name
