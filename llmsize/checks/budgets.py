@@ -56,11 +56,10 @@ def _too_big(model: Model, settings: Settings) -> Iterator[str]:
         return
     if not result.fits:
         ways = " or ".join(remedy.flags for remedy in result.remedies[:2])
+        remedy = f"shrink the model, or use {ways}" if ways else "shrink the model"
         yield (
             f"{result.batch:,} x {result.ctx:,} tokens on {result.num_gpus} x {result.gpu}: about "
-            f"{format_bytes(-result.spare_bytes)} short on each GPU; shrink the model"
-            + f", or use {ways}"
-            * bool(ways)
+            f"{format_bytes(-result.spare_bytes)} short on each GPU; {remedy}"
         )
 
 

@@ -1,7 +1,8 @@
 """Settings from `[tool.llmsize]` in pyproject.toml, for the whole project and for each glob."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -40,21 +41,38 @@ class Projects:
 
     def __init__(self) -> None:
         self.found: list[Project] = []
+        self._near_misses: list[str] = []
         self._by_folder: dict[str, Project | None] = {}
 
     def above(self, folder: Path) -> Project | None:
         if str(folder) not in self._by_folder:
-            if project := read_project(folder / PROJECT_FILE):
+            if project := self._read(folder / PROJECT_FILE):
                 self.found.append(project)
             elif folder.parent != folder:
                 project = self.above(folder.parent)
             self._by_folder[str(folder)] = project
         return self._by_folder[str(folder)]
 
+    def warnings(self) -> Iterator[str]:
+        """Settings that look like a guard, and are none."""
+        yield from self._near_misses
+        for project in self.found:
+            for glob in project.idle_globs():
+                yield (
+                    f"{project.file}: {quoted(glob)} matches no file, so its settings guard nothing"
+                )
 
-def read_project(file: Path) -> Project | None:
-    if (table := _our_table(file)) is None:
-        return None
+    def _read(self, file: Path) -> Project | None:
+        document = _document(file)
+        self._near_misses += (
+            f"{file}: [{name}] is not read, so its settings guard nothing; rename it [{_TABLE}]"
+            for name in _near_misses(document)
+        )
+        tools = _tables_in(document).get("tool", {})
+        return _project(tools["llmsize"], file) if "llmsize" in tools else None
+
+
+def _project(table: object, file: Path) -> Project:
     table = dict(_as_table(table, _TABLE, file))
     by_glob = {}
     for glob, entries in _as_table(table.pop("files", {}), f"{_TABLE}.files", file).items():
@@ -65,20 +83,39 @@ def read_project(file: Path) -> Project | None:
     return Project(file, _settings(table, _TABLE, file), by_glob)
 
 
-def _our_table(file: Path) -> object:
+def _document(file: Path) -> Mapping[str, Any]:
     if not os.path.isfile(file):  # noqa: PTH113 (never raises)
-        return None
+        return {}
     import tomllib
 
     try:
         raw = file.read_bytes()
-        # A template or another tool's broken file is none of our business.
-        tools = tomllib.loads(raw.decode("utf-8-sig")).get("tool") if b"llmsize" in raw else None
+        return tomllib.loads(raw.decode("utf-8-sig"))
     except OSError as error:
         raise LlmsizeError(f"cannot be read ({error.strerror})", str(file)) from None
     except (ValueError, RecursionError) as error:
+        if b"llmsize" not in raw:  # A template or another tool's broken file is not our business.
+            return {}
         raise LlmsizeError(f"is not valid TOML ({error}); correct it", str(file)) from None
-    return tools.get("llmsize") if isinstance(tools, dict) else None
+
+
+def _near_misses(document: Mapping[str, Any]) -> Iterator[str]:
+    """The names of tables that were probably meant as ours."""
+    for outer, table in _tables_in(document).items():
+        if _resembles(outer, "llmsize") or _resembles(outer, _TABLE):
+            yield f'"{outer}"' if "." in outer else outer
+        elif _resembles(outer, "tool"):
+            names = (f"{outer}.{key}" for key in _tables_in(table) if _resembles(key, "llmsize"))
+            yield from (name for name in names if name != _TABLE)
+
+
+def _tables_in(table: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    return {key: value for key, value in table.items() if isinstance(value, dict)}
+
+
+def _resembles(name: str, ours: str) -> bool:
+    """But for letter case, and a character or so."""
+    return bool(get_close_matches(name.lower(), [ours], cutoff=0.85))
 
 
 def _settings(table: Mapping[str, Any], name: str, file: Path) -> Settings:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
@@ -12,7 +12,7 @@ from llmsize.checks.figures import Change, Settings
 from llmsize.checks.project import Projects
 from llmsize.checks.review import Finding, review
 from llmsize.checks.settings import CheckOptions, Policy, policy, read_options
-from llmsize.errors import LlmsizeError, quoted
+from llmsize.errors import LlmsizeError
 from llmsize.result import Result
 from llmsize.units import plural
 
@@ -28,6 +28,10 @@ class CheckResult(Result):
     """Models that llmsize cannot read yet."""
     skipped: int
     """JSON and YAML files that are no decoder's."""
+    settings_files: tuple[str, ...]
+    """Each pyproject.toml that a file took its settings from."""
+    budgets: Mapping[str, int]
+    """How many files each budget was enforced on, by the name of its rule."""
     findings: tuple[Finding, ...]
     changes: tuple[Change, ...]
 
@@ -43,7 +47,7 @@ def check(
     flags = read_options(options)
     labels = [_existing(path) for path in paths or (".",)]
     advise = len(labels) == 1 and not skip_others and not Path(labels[0]).is_dir()
-    projects, files = Projects(), Counter[str]()
+    projects, files, budgets = Projects(), Counter[str](), Counter[str]()
     findings: list[Finding] = []
     changes: list[Change] = []
     notes: list[str] = []
@@ -58,12 +62,13 @@ def check(
         failing = ("error", "warning") if held_to.settings.get("strict") else ("error",)
         ok = ok and not any(finding.severity in failing for finding in found.findings)
         files["checked" if found.supported else "not_checked"] += 1
+        budgets.update(held_to.budgets())
         findings += found.findings
         changes += found.changes
         notes += found.notes
         warnings += (*held_to.warnings(), *found.warnings)
     if files.total() == files["skipped"] and not skip_others:
-        passed_over = f" ({plural(files['skipped'], 'other file')} passed over)" * bool(files)
+        passed_over = f" ({plural(files['skipped'], 'other file')} passed over)" if files else ""
         message = f"holds no decoder's config or spec{passed_over}; check the path"
         raise LlmsizeError(message, ", ".join(labels))
     return CheckResult(
@@ -71,10 +76,12 @@ def check(
         checked=files["checked"],
         not_checked=files["not_checked"],
         skipped=files["skipped"],
+        settings_files=tuple(_from_here(project.file) for project in projects.found),
+        budgets=dict(budgets),
         findings=tuple(findings),
         changes=tuple(changes),
         assumptions=tuple(notes),
-        warnings=tuple(dict.fromkeys((*warnings, *_idle_globs(projects)))),
+        warnings=tuple(dict.fromkeys((*warnings, *projects.warnings()))),
     )
 
 
@@ -117,7 +124,5 @@ def _absolute(label: str) -> str:
     return os.path.abspath(label)  # noqa: PTH100
 
 
-def _idle_globs(projects: Projects) -> Iterator[str]:
-    for project in projects.found:
-        for glob in project.idle_globs():
-            yield f"{project.file}: {quoted(glob)} matches no file, so its settings guard nothing"
+def _from_here(file: Path) -> str:
+    return str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)

@@ -144,13 +144,20 @@ class Policy(NamedTuple):
     codes: frozenset[str]
     layout: Layout
 
+    def budgets(self) -> list[str]:
+        """Those that are enforced."""
+        return [name for name in applying(self.settings) if RULES[name].code in self.codes]
+
     def warnings(self) -> Iterator[str]:
-        """Doubts about the baseline, and budgets that `select` leaves out without naming them."""
+        """Doubts about the baseline, and budgets that are set, not ignored, and not enforced."""
+        ignored = self.settings.get("ignore", ())
         if "baseline" in self.settings:
             yield from self.settings["baseline"].origin.warnings
+        elif "max_growth" in self.settings and RULES["max-growth"].code not in ignored:
+            yield "max-growth is set and not enforced, since there is no baseline; give --baseline"
         for name in applying(self.settings):
             code = RULES[name].code
-            if code not in self.codes and code not in self.settings.get("ignore", ()):
+            if code not in self.codes and code not in ignored:
                 yield f"{name} is set and not enforced, since select leaves out {code}"
 
 

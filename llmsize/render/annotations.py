@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from llmsize.checks.run import CheckResult
 from llmsize.errors import printable
-from llmsize.render.check import changes_by_file, summary
+from llmsize.render.check import changes_by_file, notes, summary
 
 _LEVELS = {"error": "error", "warning": "warning", "advice": "notice"}
 _IN_MESSAGES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -29,7 +29,7 @@ def _commands(result: CheckResult) -> Iterator[str]:
     for first, rows in changes_by_file(result):
         message = "\n".join("{}: {} to {} ({})".format(*row) for row in rows)
         yield _command("notice", message, file=first.path, title=f"Since {first.baseline}")
-    for note in result.assumptions:
+    for note in notes(result):
         yield _command("notice", printable(note), title="llmsize")
 
 

@@ -10,6 +10,8 @@ from llmsize.checks.run import CheckResult
 from llmsize.render.report import Figure, Report, Section, Table
 from llmsize.units import plural
 
+_MOST_FILES_NAMED = 3
+
 
 def check_report(result: CheckResult) -> Report:
     """Findings are lines that never wrap, so that editors and grep can follow them."""
@@ -32,10 +34,29 @@ def summary(result: CheckResult) -> str:
     if severities["advice"]:
         found.append(f"{plural(severities['advice'], 'piece')} of advice")
     files = [f"{plural(result.checked, 'file')} checked"]
-    files += [f"{result.not_checked:,} not checked"] * bool(result.not_checked)
-    files += [f"{result.skipped:,} passed over"] * bool(result.skipped)
+    if result.not_checked:
+        files.append(f"{result.not_checked:,} not checked")
+    if result.skipped:
+        files.append(f"{result.skipped:,} passed over")
     verdict = "Passed" if result.ok else "Failed"
     return f"{verdict}: {', '.join(files)}; {', '.join(found) or 'no findings'}"
+
+
+def notes(result: CheckResult) -> tuple[str, ...]:
+    """The first says what the files were held to, if anything."""
+    if not (result.budgets or result.settings_files):
+        return result.assumptions
+    files = result.checked + result.not_checked
+    budgets = ", ".join(
+        name if held == files else f"{name} ({held:,} of {files:,} files)"
+        for name, held in result.budgets.items()
+    )
+    line = f"Budgets: {budgets or 'none'}."
+    if len(result.settings_files) > _MOST_FILES_NAMED:
+        line += f" Settings from {len(result.settings_files):,} pyproject.toml files."
+    elif result.settings_files:
+        line += f" Settings from {', '.join(result.settings_files)}."
+    return line, *result.assumptions
 
 
 def changes_by_file(result: CheckResult) -> Iterator[tuple[Change, list[tuple[str, ...]]]]:
@@ -55,7 +76,7 @@ def _report(result: CheckResult, findings: Section) -> Report:
     for first, rows in changes_by_file(result):
         title = f"From {first.baseline} to {first.path}"
         sections.append(Table(("Figure", "Before", "After", "Change"), rows, "lrrr", title))
-    return Report(summary(result), sections, result.assumptions)
+    return Report(summary(result), sections, notes(result))
 
 
 def _place(finding: Finding) -> str:

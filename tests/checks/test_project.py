@@ -70,8 +70,62 @@ def test_a_baseline_is_found_beside_the_project(write):
 def test_max_growth_waits_for_a_baseline(write):
     write("pyproject.toml", "[tool.llmsize]\nmax-growth = 5\n")
     path = write("m.yaml", LLAMA_SPEC)
-    assert check(path).ok
-    assert not check(path, baseline="llama3.2-1b").ok
+    waiting, compared = check(path), check(path, baseline="llama3.2-1b")
+    assert (waiting.ok, waiting.budgets) == (True, {})
+    assert waiting.warnings[0].startswith("max-growth is set and not enforced")
+    assert (compared.ok, compared.warnings) == (False, ())
+    assert not check(path, ignore="max-growth").warnings
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "tool.llm-size",
+        "tool.llm_size",
+        "llmsize",
+        "tools.llmsize",
+        "tool.LLMSize",
+        "tool.llmsise",
+        '"tool.llmsize"',
+    ],
+)
+def test_a_table_with_nearly_our_name_is_a_warning(run, write, table):
+    project = write("pyproject.toml", f'[{table}]\nmax-params = "1B"\n')
+    outcome = run("check", write("models/m.yaml", LLAMA_SPEC))
+    assert outcome.status == 0
+    assert f"{project}: [{table}] is not read" in outcome.err
+
+
+def test_other_uses_of_our_name_are_no_warning(write):
+    write(
+        "pyproject.toml",
+        '[dependency-groups]\nllmsize = ["llmsize"]\n[tool.llm]\n[tool.llmsize]\n'
+        '[tool.uv.sources]\nllmsize = {path = "."}\n',
+    )
+    assert check(write("m.yaml", LLAMA_SPEC)).warnings == ()
+
+
+@pytest.mark.parametrize("form", ["table", "markdown", "github"])
+def test_a_pass_says_what_the_files_were_held_to(run, write, tmp_path, monkeypatch, form):
+    monkeypatch.chdir(tmp_path)
+    write("a.yaml", LLAMA_SPEC)
+    write("b.yaml", LLAMA_SPEC)
+    assert "Budgets" not in run("check", "--format", form).out
+    write("pyproject.toml", "[tool.llmsize]\n")
+    assert "Budgets: none. Settings from pyproject.toml." in run("check", "--format", form).text
+    write("pyproject.toml", '[tool.llmsize]\nmax-params = "9B"\nfiles."a.yaml".max-active = "9B"')
+    outcome = run("check", "--format", form)
+    assert outcome.status == 0
+    assert (
+        "Budgets: max-params, max-active (1 of 2 files). Settings from pyproject.toml."
+        in outcome.text
+    )
+
+
+def test_a_budget_that_is_left_out_is_not_listed(write):
+    project = write("pyproject.toml", '[tool.llmsize]\nmax-params = "1B"\nmax-active = "9B"\n')
+    result = check(write("m.yaml", LLAMA_SPEC), ignore="max-params")
+    assert (result.budgets, result.settings_files) == ({"max-active": 1}, (str(project),))
 
 
 def test_a_budget_that_select_leaves_out_is_mentioned(write):
