@@ -27,6 +27,7 @@ HIDDEN_SIZES = (
     *range(8192, 16_384, 512),
     *range(16_384, 32_768 + 1, 1024),
 )
+USUAL_GPUS = (2, 4, 8)
 # Past this depth, even numbers of layers are choice enough.
 _DEEP = 64
 
@@ -64,7 +65,7 @@ class Frame(NamedTuple):
     rates: Rates
     widths: Convention
     cost: float
-    """How far it is from the usual and from round numbers; lower is better."""
+    """How far it is from the usual, from round numbers and from dividing; lower is better."""
     regular: bool
     """Heads x head size is the hidden size, and the heads fall into even groups."""
 
@@ -103,6 +104,7 @@ def _frames(template: Template, goal: Goal, hidden_size: int, top_k: int) -> Ite
     rates = _rates((*inventory.inputs, *inventory.outputs), shape)
     by_block = {group.name: _rates(group.weights, shape) for group in inventory.groups}
     regular = attention == 1 and _groups_evenly(probe)
+    undivided = sum(any(layout_faults(inventory, Layout(gpus))) for gpus in USUAL_GPUS)
     widths, layers = _width_convention(probe, shape), Counter[str]()
     deepest = probe.with_settings(layers=floor(2 * hidden_size / ASPECT.low))
     for depth, name in enumerate(deepest.layer_blocks, start=1):
@@ -114,7 +116,7 @@ def _frames(template: Template, goal: Goal, hidden_size: int, top_k: int) -> Ite
         if aspect < ASPECT.low:
             return
         if ASPECT.holds(aspect) and len(layers) == len(by_block):
-            cost = abs(log(aspect / ASPECT.usual)) + oddness(hidden_size, 1024)
+            cost = abs(log(aspect / ASPECT.usual)) + oddness(hidden_size, 1024) + undivided / 2
             cost += _raggedness(model, depth) + template.top_ks.index(top_k) / 10
             yield Frame(shape._replace(layers=depth), rates, widths, cost, regular)
 

@@ -90,6 +90,9 @@ def _kv_heads(part: Attention, heads: int, tp: int) -> int:
         return 1
     wanted = min(heads * part.kv_head_count / part.heads, _USUAL_KV_HEADS)
     dividing = [n for n in range(2, heads) if heads % n == 0 and not (n % tp and tp % n)]
+    # A power of two divides across every usual number of GPUs, or is copied evenly.
+    if tp.bit_count() == 1:
+        dividing = [n for n in dividing if n.bit_count() == 1] or dividing
     return min(dividing, key=lambda n: abs(log(n / wanted)), default=1)
 
 

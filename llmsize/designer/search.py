@@ -11,7 +11,7 @@ from llmsize.analysis.compute import flops
 from llmsize.analysis.params import count
 from llmsize.analysis.workload import workload
 from llmsize.checks.advice import advice
-from llmsize.designer.frames import Frame, Goal, frames
+from llmsize.designer.frames import USUAL_GPUS, Frame, Goal, frames
 from llmsize.designer.limits import binding_constraint
 from llmsize.designer.resize import Shape, resized
 from llmsize.designer.shapes import TOLERANCE, solutions
@@ -23,7 +23,7 @@ from llmsize.sources.load import Source, load
 from llmsize.specs.model import Model
 from llmsize.specs.schedule import model_from_layers
 from llmsize.specs.shorten import shorten
-from llmsize.units import format_count, parse_count, parse_size
+from llmsize.units import format_count, parse_count, parse_size, parse_tokens
 
 CANDIDATES = 4
 MAX_TP = 1024
@@ -73,8 +73,9 @@ def design(
         goal.active or goal.total,
         sparse=bool(goal.active),
         vocab_size=optional("vocab_size", parse_size, vocab_size),
+        ctx=optional("ctx", parse_tokens, ctx),
     )
-    batch, ctx, warnings = workload(base.model, batch, ctx)
+    batch, ctx, _ = workload(base.model, batch, ctx)
     tried = frames(base, goal)
     models = list(islice(_distinct_models(base, goal, tried), CANDIDATES))
     if not models:
@@ -90,7 +91,7 @@ def design(
         ctx=ctx,
         candidates=tuple(_candidate(model, batch, ctx) for model in models),
         assumptions=(*notes, "Shapes follow convention; only training shows which is best."),
-        warnings=(*(followed.origin.warnings if followed else ()), *warnings),
+        warnings=followed.origin.warnings if followed else (),
     )
 
 
@@ -121,7 +122,10 @@ def _distinct_models(base: Template, goal: Goal, tried: Sequence[Frame]) -> Iter
 
 
 def _ranked(tried: Sequence[Frame], goal: Goal) -> list[Shape]:
-    return [shape for _, shape in sorted(one for frame in tried for one in solutions(frame, goal))]
+    """Cheapest first. Experts that do not spread evenly over the usual GPUs are a last resort."""
+    found = sorted(one for frame in tried for one in solutions(frame, goal))
+    shapes = [shape for _, shape in found]
+    return [shape for shape in shapes if shape.experts % max(USUAL_GPUS) == 0] or shapes
 
 
 def _finished(model: Model, goal: Goal, number: int) -> Model:

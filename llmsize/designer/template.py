@@ -38,8 +38,10 @@ class Template(NamedTuple):
     notes: tuple[str, ...]
 
 
-def template(like: Model | None, active: int, *, sparse: bool, vocab_size: int | None) -> Template:
-    """`active` is about how many parameters a token is to use."""
+def template(
+    like: Model | None, active: int, *, sparse: bool, vocab_size: int | None, ctx: int | None
+) -> Template:
+    """`active` is about how many parameters a token is to use. `ctx` can only add context."""
     if like:
         _refuse_unscalable(like)
         blocks = {name: like.blocks[name] for name in dict.fromkeys(like.layer_blocks)}
@@ -56,6 +58,9 @@ def template(like: Model | None, active: int, *, sparse: bool, vocab_size: int |
     if padded != wanted:
         notes.append(f"The vocabulary of {wanted:,} is padded to {padded:,}, for tensor cores.")
     model = model.with_settings(vocab_size=padded)
+    if ctx and (context := model.settings.context) and ctx > context:
+        model = model.with_settings(context=ctx)
+        notes.append(f"The context is raised from {context:,} to {ctx:,} tokens, for --ctx.")
     reaching = _each_part(model, lambda part: _reaching(part, model.settings))
     if reaching != model:
         notes.append("The RoPE base is raised until its longest wavelength spans the context.")
@@ -63,7 +68,8 @@ def template(like: Model | None, active: int, *, sparse: bool, vocab_size: int |
     if routed := routed_parts(reaching):
         return Template(reaching, (routed[0].top_k,), tuple(notes))
     if sparse:
-        notes += ["Experts take the place of each MLP."] * bool(like)
+        if like:
+            notes.append("Experts take the place of each MLP.")
         return Template(_with_experts(reaching), _TOP_KS, tuple(notes))
     return Template(reaching, (1,), tuple(notes))
 

@@ -32,7 +32,8 @@ def design_report(result: DesignResult) -> Report:
         f"{format_count(result.params)} parameters"
     )
     headline += f", {format_count(result.active)} active" if result.active else ""
-    return report(result, headline + f", for --tp {result.tp}" * (result.tp > 1), sections)
+    headline += f", for --tp {result.tp}" if result.tp > 1 else ""
+    return report(result, headline, sections)
 
 
 def _column(candidate: Candidate, result: DesignResult) -> dict[str, str]:
@@ -43,7 +44,7 @@ def _column(candidate: Candidate, result: DesignResult) -> dict[str, str]:
     for part in sorted(parts, key=lambda part: list(PART_TYPES).index(part.key)):
         for label, text in _part_cells(part, settings.hidden_size):
             cells.setdefault(label, text)
-    cells["vocabulary"] = f"{settings.vocab_size:,}" + " tied" * settings.tie_embeddings
+    cells["vocabulary"] = f"{settings.vocab_size:,}" + (" tied" if settings.tie_embeddings else "")
     cells["parameters"] = format_count(candidate.total)
     if candidate.active != candidate.total:
         cells["active"] = format_count(candidate.active)

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -137,3 +138,46 @@ def test_the_table_fits_and_json_holds_the_same_specs(run):
         run(*flags, "--spec", 2, "--json").json
         == run(*flags, "--json").json["candidates"][1]["spec"]
     )
+
+
+@pytest.mark.parametrize(
+    ("flags", "context"),
+    [
+        ("--active 0.5B --ctx 32k", 32_768),
+        ("--ctx 10240k", 10_485_760),
+        ("--ctx 2k", 8192),
+        ("--like llama2-7b --ctx 128k", 131_072),
+        ("--like gpt2 --ctx 32k", 32_768),
+        ("--like gemma3-27b --ctx 32k", 131_072),
+    ],
+)
+def test_a_longer_ctx_becomes_the_context(run, write, flags, context):
+    printed = run("design", "--params", "3B", *flags.split(), "--spec", 1)
+    path = write("new.yaml", printed.out)
+    assert (load(path).settings.context, printed.err) == (context, "")
+    assert count(load(path)).total == pytest.approx(3e9, rel=0.02)
+    assert check(path, strict=True).ok
+
+
+def test_a_context_past_that_of_like_is_said():
+    notes = design(params="3B", like="llama3-8b", ctx="32k").assumptions
+    assert "The context is raised from 8,192 to 32,768 tokens, for --ctx." in notes
+
+
+@pytest.mark.parametrize(
+    ("params", "active"),
+    [("350M", None), ("3B", None), ("32B", None), ("3B", "0.5B"), ("30B", "3B"), ("120B", "5B")],
+)
+def test_without_tp_shapes_still_divide_across_the_usual_gpus(write, params, active):
+    specs = [one.spec for one in design(params=params, active=active).candidates]
+    for spec in specs:
+        assert spec["attention"]["kv_heads"] in (2, 4, 8)
+        assert not active or spec["moe"]["experts"] % 8 == 0
+    best = write("best.json", json.dumps(specs[0]))
+    assert all(check(best, tp=gpus, strict=True).ok for gpus in (2, 4, 8))
+
+
+def test_experts_are_no_multiple_of_8_where_only_that_meets_the_budget():
+    candidates = design(params="4B", active="3B").candidates
+    assert {one.spec["moe"]["experts"] % 8 for one in candidates} - {0}
+    assert by_hand(candidates[0].spec) == pytest.approx([4e9, 3e9], rel=0.02)
