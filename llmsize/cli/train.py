@@ -13,6 +13,18 @@ def _method(name: str, metavar: str | None, help: str) -> Any:
 
 
 @dataclass(frozen=True)
+class MicroBatch(Workload):
+    batch: Annotated[
+        str | None,
+        flag(
+            "--batch",
+            metavar="N",
+            help="Sequences in a micro-batch, on each data-parallel GPU. Default: 1.",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True)
 class Method:
     lora: Annotated[
         str | None, _method("--lora", "RANK", "Train LoRA adapters, and freeze the rest.")
@@ -43,7 +55,10 @@ class Method:
     optimizer: Annotated[
         str | None,
         _method(
-            "--optimizer", "NAME", "adamw (default; fused), adamw-foreach, adamw8bit, sgd or muon."
+            "--optimizer",
+            "NAME",
+            "adamw (default; fused), adamw-foreach, adamw8bit, sgd or muon; or transformers' "
+            "name for one, such as adamw_torch.",
         ),
     ] = None
     checkpointing: Annotated[
@@ -88,7 +103,7 @@ class Run:
 
 def command(
     source: ModelSource,
-    workload: Workload,
+    workload: MicroBatch,
     method: Method,
     device: Device,
     parallelism: Parallelism,

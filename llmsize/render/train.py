@@ -30,9 +30,10 @@ _LABELS = {
 def train_report(result: TrainResult) -> Report:
     peak = f"At the peak: {_LABELS[result.peak_phase]}"
     sections = [
+        *_need(result),
         _summary(result),
-        _bars(peak, result.breakdown, result.peak_bytes),
-        _bars("Phase of a step", result.phases, result.peak_bytes),
+        _bars(peak, result.breakdown_bytes, result.peak_bytes),
+        _bars("Phase of a step", result.phase_bytes, result.peak_bytes),
         *_verdict(result),
         *_time(result),
     ]
@@ -40,11 +41,22 @@ def train_report(result: TrainResult) -> Report:
 
 
 def _headline(result: TrainResult) -> str:
-    peak = f"{figure(result, 'peak_bytes', format_bytes)} a GPU"
     if result.verdict is None:
-        return f"{result.model}: training peaks at {peak}"
+        peak = figure(result, "peak_bytes", format_bytes)
+        return f"{result.model}: training peaks at {peak} a GPU"
     verdict = VERDICT_WORDS[result.verdict, bool(result.fits)]
-    return f"{verdict}: {result.model} on {result.num_gpus:,} x {result.gpu} peaks at {peak}"
+    return f"{verdict}: {result.model} on {result.num_gpus:,} x {result.gpu}"
+
+
+def _need(result: TrainResult) -> Iterator[str]:
+    """The two figures that decide the verdict."""
+    if result.verdict is not None:
+        peak, usable = (figure(result, key, format_bytes) for key in ("peak_bytes", "usable_bytes"))
+        yield f"A GPU needs {_needed(result)} of {usable} usable: a peak of {peak}, plus overhead."
+
+
+def _needed(result: TrainResult) -> str:
+    return f"~{format_bytes(result.peak_bytes + result.overhead_bytes)}"
 
 
 def _summary(result: TrainResult) -> str:
@@ -76,7 +88,7 @@ def _verdict(result: TrainResult) -> Iterator[Section]:
     rows = [
         ("peak of live tensors", figure(result, "peak_bytes", format_bytes, span=True)),
         ("context and allocator slack", figure(result, "overhead_bytes", format_bytes, span=True)),
-        ("needed", f"~{format_bytes(result.peak_bytes + result.overhead_bytes)}"),
+        ("needed", _needed(result)),
     ]
     if result.gpu is not None:
         rows.append((f"usable on {result.gpu}", figure(result, "usable_bytes", format_bytes)))

@@ -66,7 +66,8 @@ class Footprint:
     def overhead_bytes(self, peak: Peak) -> Estimate:
         """Memory that no tensor is in."""
         slack = _SLACK_SHARE * max(map(_short_lived, peak.phases.values()))
-        return (_CONTEXT + _COLLECTIVES * (self.recipe.layout.num_gpus > 1) + slack).map(round)
+        collectives = _COLLECTIVES if self.recipe.layout.num_gpus > 1 else 0
+        return (_CONTEXT + collectives + slack).map(round)
 
     def fits(self, gpu: Gpu) -> bool:
         peak = self.peak()

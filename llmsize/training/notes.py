@@ -27,11 +27,20 @@ def memory_notes(footprint: Footprint) -> Iterator[str]:
     recipe = footprint.recipe
     yield "The peak is live tensors, as transformers and PEFT hold them, with no dropout."
     yield (_LORA_PRECISIONS if recipe.lora else _PRECISIONS)[recipe.precision]
-    if recipe.optimizer in _OPTIMIZERS:
-        yield _OPTIMIZERS[recipe.optimizer]
+    yield from _optimizer_notes(recipe)
     yield from _adapter_notes(footprint)
     yield from _architecture_notes(footprint)
     yield from _layout_notes(recipe)
+
+
+def _optimizer_notes(recipe: Recipe) -> Iterator[str]:
+    if recipe.optimizer in _OPTIMIZERS:
+        yield _OPTIMIZERS[recipe.optimizer]
+    if name := recipe.trainer_optimizer:
+        but = ", but for 32-bit moments in the embedding" if recipe.exempts_embeddings else ""
+        yield f"transformers' {name} is {recipe.optimizer}{but}."
+        if name.startswith("paged_"):
+            yield "Paging to host memory is not modelled: all optimizer state counts on the GPU."
 
 
 def _adapter_notes(footprint: Footprint) -> Iterator[str]:

@@ -28,7 +28,17 @@ class TrainResult(Result):
     ctx: int
     precision: str
     optimizer: str
+    weight_format: str
+    lora: int | None
+    """The adapters' rank."""
+    checkpointing: bool
+    fused_loss: bool
     num_gpus: int
+    tp: int
+    pp: int
+    ep: int
+    zero: int
+    """0 where there is nothing to shard over."""
     tokens_per_step: int
     """Over every GPU and micro-batch."""
     parameters: int
@@ -38,8 +48,8 @@ class TrainResult(Result):
     peak_bytes: int
     """Live tensors, as `torch.cuda.max_memory_allocated` counts them."""
     peak_phase: str
-    phases: Mapping[str, int]
-    breakdown: Mapping[str, int]
+    phase_bytes: Mapping[str, int]
+    breakdown_bytes: Mapping[str, int]
     """What is alive at the peak."""
     overhead_bytes: int
     """The driver's context and the allocator's slack, which count toward `fits`."""
@@ -95,15 +105,23 @@ def _memory(footprint: Footprint, inventory: Inventory) -> TrainResult:
         ctx=recipe.ctx,
         precision=recipe.precision,
         optimizer=recipe.optimizer,
+        weight_format="nf4" if recipe.nf4 else recipe.dtype,
+        lora=recipe.lora,
+        checkpointing=recipe.checkpointing,
+        fused_loss=recipe.fused_loss,
         num_gpus=recipe.layout.num_gpus,
+        tp=recipe.layout.tp,
+        pp=recipe.layout.pp,
+        ep=recipe.layout.ep,
+        zero=recipe.zero,
         tokens_per_step=recipe.tokens * recipe.grad_accum * recipe.layout.dp,
         parameters=parameters,
         trainable=int(trainable.value),
         model_state_bytes=round(state.weights + state.gradients + state.optimizer),
         peak_bytes=int(peak_bytes.value),
         peak_phase=next(name for name, memory in peak.phases.items() if memory == peak.memory),
-        phases={name: round(memory.total) for name, memory in peak.phases.items()},
-        breakdown={name: round(size) for name, size in peak.memory._asdict().items()},
+        phase_bytes={name: round(memory.total) for name, memory in peak.phases.items()},
+        breakdown_bytes={name: round(size) for name, size in peak.memory._asdict().items()},
         overhead_bytes=int(overhead.value),
         ranges=ranges_of(peak_bytes=peak_bytes, overhead_bytes=overhead, trainable=trainable),
     )

@@ -1,6 +1,6 @@
 """How a model is to be trained: the settings of `train`, read and checked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -20,6 +20,16 @@ Kernel = Literal["flash", "eager"]
 ALL_LINEAR = "all-linear"
 HALF, SINGLE = 2, 4
 """Bytes in a 16-bit and in a 32-bit number."""
+
+# What transformers' Trainer builds for these values of `optim`. Unfused on a GPU, AdamW is foreach.
+_TRAINER_OPTIMIZERS: Mapping[str, Optimizer] = {
+    "adamw_torch_fused": "adamw",
+    "adamw_torch": "adamw-foreach",
+    "adamw_bnb_8bit": "adamw8bit",
+    "adamw_8bit": "adamw8bit",
+    "paged_adamw_8bit": "adamw8bit",
+}
+_OPTIMIZERS = {name: name for name in get_args(Optimizer)} | dict(_TRAINER_OPTIMIZERS)
 
 
 class TrainOptions(LayoutOptions, GpuOptions, total=False):
@@ -48,6 +58,8 @@ class Recipe:
     ctx: int
     precision: Precision
     optimizer: Optimizer
+    trainer_optimizer: str | None
+    """transformers' name for it, where that was given."""
     checkpointing: bool
     fused_loss: bool
     attention_kernel: Kernel
@@ -64,6 +76,16 @@ class Recipe:
     def tokens(self) -> int:
         """In one micro-batch."""
         return self.batch * self.ctx
+
+    @property
+    def dtype(self) -> str:
+        """Of the weights that are not quantized, as the model is loaded."""
+        return "fp32" if self.precision == "amp" else "bf16"
+
+    @property
+    def exempts_embeddings(self) -> bool:
+        """Trainer keeps 32-bit moments for an embedding that its 8-bit optimizers train."""
+        return self.optimizer == "adamw8bit" and bool(self.trainer_optimizer) and not self.lora
 
     @property
     def stream_bytes(self) -> int:
@@ -92,13 +114,14 @@ def read_recipe(model: Model, options: TrainOptions) -> Recipe:
     if "lora_targets" in options and not lora:
         raise LlmsizeError("--lora-targets needs a rank; add --lora 16")
     zero = option("zero", one_of("0123"), options.get("zero", 0))
-    precision, optimizer = options.get("precision", "mixed"), options.get("optimizer", "adamw")
-    kernel = options.get("attention_kernel", "flash")
+    optimizer = option("optimizer", one_of(_OPTIMIZERS), options.get("optimizer", "adamw"))
+    precision, kernel = options.get("precision", "mixed"), options.get("attention_kernel", "flash")
     return Recipe(
         batch=batch,
         ctx=ctx,
         precision=option("precision", one_of(get_args(Precision)), precision),
-        optimizer=option("optimizer", one_of(get_args(Optimizer)), optimizer),
+        optimizer=_OPTIMIZERS[optimizer],
+        trainer_optimizer=optimizer if optimizer in _TRAINER_OPTIMIZERS else None,
         checkpointing=bool(options.get("checkpointing")),
         fused_loss=bool(options.get("fused_loss")),
         attention_kernel=option("attention_kernel", one_of(get_args(Kernel)), kernel),

@@ -53,7 +53,7 @@ def loss_op(tape: Tape) -> Op:
         hidden = tape.settings.hidden_size
         return tape.op(HALF * hidden, 2 * SINGLE * hidden)
     vocabulary = tape.find("head")[0].outputs
-    squashed = HALF * bool(tape.settings.logit_softcap)
+    squashed = HALF if tape.settings.logit_softcap else 0
     return tape.op((SINGLE + squashed) * vocabulary, 2 * SINGLE * vocabulary)
 
 
@@ -121,7 +121,7 @@ def _scores(tape: Tape, heads: int, inputs: int, outputs: int, score_bytes: tupl
 def _score_bytes(part: Attention) -> tuple[int, int]:
     """A softmax over scores and sinks stays in 16 bits. A softcap keeps its tanh."""
     kept, passing = (HALF, 2 * HALF) if part.sinks else _FP32_SOFTMAX
-    return kept + HALF * bool(part.softcap), passing
+    return kept + (HALF if part.softcap else 0), passing
 
 
 def _mlp(part: Mlp, tape: Tape) -> Iterator[Op]:

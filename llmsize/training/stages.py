@@ -49,7 +49,7 @@ class Stage(NamedTuple):
 def stages_of(model: Model, recipe: Recipe, ranks: Ranks) -> list[Stage]:
     inventory, layout = lower(model), recipe.layout
     require_layout(model.name, inventory, layout)
-    dtype = "fp32" if recipe.precision == "amp" else "bf16"
+    dtype = recipe.dtype
     storage = storage_for(model, dtype, "nf4" if recipe.nf4 else None)
 
     def end(weights: tuple[Weight, ...]) -> End:

@@ -66,7 +66,7 @@ def _trained(weight: Weight, recipe: Recipe) -> State:
         weights=held,
         gradients=held,
         optimizer=master + _moment_bytes(weight, recipe, updated),
-        step=updated * (recipe.optimizer == "adamw-foreach"),
+        step=updated if recipe.optimizer == "adamw-foreach" else 0,
         gathered=working,
         made=working,
         reducing=held,
@@ -77,6 +77,8 @@ def _moment_bytes(weight: Weight, recipe: Recipe, updated: int) -> float:
     match recipe.optimizer:
         case "sgd":
             return 0
+        case "adamw8bit" if recipe.exempts_embeddings and weight.use == "lookup":
+            return 2 * SINGLE
         case "adamw8bit":
             return 2 * _EIGHT_BIT_MOMENT_BYTES
         case "muon" if takes_muon(weight):
@@ -104,7 +106,7 @@ def _shared_out(state: State, weight: Weight, recipe: Recipe) -> State:
         gradients=share(state.gradients, 2),
         optimizer=share(state.optimizer, 1),
         step=share(state.step, 1),
-        gathered=state.gathered * (zero == 3),
+        gathered=state.gathered if zero == 3 else 0,
         made=state.made,
-        reducing=state.reducing * (zero >= 2),
+        reducing=state.reducing if zero >= 2 else 0,
     )

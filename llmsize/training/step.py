@@ -90,7 +90,8 @@ class Step:
         """DDP's buckets are a second copy by default, and Megatron's gradients are in fp32."""
         recipe = self.recipe
         may_double = recipe.layout.dp > 1 or recipe.precision == "mixed"
-        return self.stage.state.gradients * (self.lean == "high" and recipe.zero < 3 and may_double)
+        doubles = self.lean == "high" and recipe.zero < 3 and may_double
+        return self.stage.state.gradients if doubles else 0
 
     @property
     def _after_head(self) -> Memory:
@@ -129,7 +130,7 @@ class Step:
             state = blocks[name].state
             prefetched = blocks[following].state.gathered if following else 0
             yield now.plus(**worst[name]._asdict()).plus(
-                activations=saved(self.block_ops[name]) * recipe.checkpointing,
+                activations=saved(self.block_ops[name]) if recipe.checkpointing else 0,
                 communication=state.gathered + prefetched + before.reducing,
             )
             now = now.plus(

@@ -22,6 +22,7 @@ def train(model=LLAMA, **options):
         ({"precision": "amp"}, 16),
         ({"optimizer": "sgd"}, 8),
         ({"optimizer": "adamw8bit"}, 8 + 2 * (1 + 4 / 256)),
+        ({"optimizer": "adamw_8bit"}, 8 + (2 * (1 + 4 / 256) * (P - V * H) + 8 * V * H) / P),
         # Table 1 of the ZeRO paper.
         ({"num_gpus": 64}, 16),
         ({"num_gpus": 64, "zero": 1}, 4 + 12 / 64),
@@ -43,7 +44,11 @@ def test_peak_of_a_llama_by_hand():
     result = train(precision="bf16", ctx=tokens)
     assert result.peak_bytes == 6 * P + tokens * (32 * layer + 8 * H + 12 * V)
     assert result.peak_phase == "backward_start"
-    assert sum(result.breakdown.values()) == result.peak_bytes == max(result.phases.values())
+    assert (
+        sum(result.breakdown_bytes.values())
+        == result.peak_bytes
+        == max(result.phase_bytes.values())
+    )
     assert (result.fits, result.verdict, result.remedies) == (None, None, ())
 
 
@@ -76,7 +81,9 @@ def test_tensor_parallelism_keeps_the_norms_whole():
 
 def test_the_first_stage_of_a_pipeline_holds_every_layers_worth_of_activations():
     whole, piped = train(checkpointing=False, fused_loss=True), train(pp=4, fused_loss=True)
-    assert piped.breakdown["activations"] == pytest.approx(whole.breakdown["activations"], rel=0.03)
+    assert piped.breakdown_bytes["activations"] == pytest.approx(
+        whole.breakdown_bytes["activations"], rel=0.03
+    )
     assert piped.tokens_per_step == 4 * 8192
 
 
@@ -211,6 +218,49 @@ def test_the_report(run, form):
     for words in ("Does not fit", "start of backward", "--quant nf4", "GPU-hours", "rank 16"):
         assert words in outcome.text
     assert form == "markdown" or max(map(len, outcome.out.splitlines())) <= 80
+
+
+def test_what_is_needed_and_what_is_usable_follow_the_headline(run):
+    line = "train qwen3-14b --gpu 4090 --lora 16 --quant nf4 --checkpointing --ctx 2k --batch 3"
+    answer = run(*line.split(), "--json").json
+    needed = (answer["peak_bytes"] + answer["overhead_bytes"]) / 2**30
+    usable = answer["usable_bytes"] / 2**30
+    assert answer["peak_bytes"] / 2**30 < usable < needed
+    under = run(*line.split()).out.splitlines()[2]
+    assert f"needs ~{needed:.1f} GiB of {usable:.1f} GiB usable" in under
+
+
+def test_the_help_says_that_batch_is_a_micro_batch(run):
+    assert "Sequences in a micro-batch" in run("train", "--help").text
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ("adamw_torch_fused", "adamw"),
+        ("adamw_torch", "adamw-foreach"),
+        ("adamw_bnb_8bit", "adamw8bit"),
+        ("adamw_8bit", "adamw8bit"),
+        ("paged_adamw_8bit", "adamw8bit"),
+    ],
+)
+def test_transformers_names_for_optimizers(theirs, ours):
+    result = train(optimizer=theirs, lora=8)
+    assert result.optimizer == ours
+    assert result.phase_bytes == train(optimizer=ours, lora=8).phase_bytes
+    assert any("Paging" in note for note in result.assumptions) == theirs.startswith("paged")
+
+
+def test_json_says_what_was_asked(run):
+    def asked(flags):
+        answer = run("train", "mixtral-8x7b", *flags.split(), "--json").json
+        keys = ("tp", "pp", "ep", "zero", "checkpointing", "fused_loss", "lora", "weight_format")
+        return [answer[key] for key in keys]
+
+    assert asked("") == [1, 1, 1, 0, False, False, None, "bf16"]
+    assert asked("--precision amp --fused-loss") == [1, 1, 1, 0, False, True, None, "fp32"]
+    flags = "--tp 2 --pp 4 --ep 8 --num-gpus 32 --zero 1 --checkpointing --lora 16 --quant nf4"
+    assert asked(flags) == [2, 4, 8, 1, True, False, 16, "nf4"]
 
 
 def test_torch_is_not_imported():
