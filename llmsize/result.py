@@ -37,15 +37,22 @@ class Estimate:
             max(self.value, other.value), max(self.low, other.low), max(self.high, other.high)
         )
 
+    def at_most(self, other: "Estimate") -> "Estimate":
+        return Estimate(
+            min(self.value, other.value), min(self.low, other.low), min(self.high, other.high)
+        )
+
     def map(self, function: Callable[[float], float]) -> "Estimate":
         """Through a function that only rises, or only falls."""
         return Estimate(function(self.value), *sorted((function(self.low), function(self.high))))
 
 
 def ranges_of(**figures: Estimate | None) -> dict[str, tuple[float, float]]:
-    """A result's `ranges`: those of the figures that are not exact."""
+    """A result's `ranges`: those of the figures that are not exact. Bytes are whole."""
     return {
-        name: (one.low, one.high) for name, one in figures.items() if one and one.low != one.high
+        name: (round(one.low), round(one.high)) if name.endswith("_bytes") else (one.low, one.high)
+        for name, one in figures.items()
+        if one and one.low != one.high
     }
 
 

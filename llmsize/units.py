@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from fractions import Fraction
+from numbers import Integral
 
 from llmsize.errors import quoted
 
@@ -76,8 +77,8 @@ def parse_share(value: object) -> float:
 
 
 def _parse(value: object, suffixes: Mapping[str, int], expected: str) -> Fraction:
-    if type(value) is int:
-        return Fraction(value)
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return Fraction(int(value))
     text = str(value).strip().lower() if isinstance(value, str | float) else ""
     match = _NUMBER.fullmatch(text) if len(text) <= 60 else None
     if not match or (match[2] and match[2] not in suffixes):

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from llmsize import units
@@ -9,6 +10,7 @@ from llmsize import units
         (units.parse_size, "128,256", 128256),
         (units.parse_size, "14_336", 14336),
         (units.parse_size, 4096.0, 4096),
+        (units.parse_size, np.int64(4), 4),
         (units.parse_size, " 010 ", 10),
         (units.parse_tokens, "8k", 8192),
         (units.parse_tokens, "1.5 K", 1536),

@@ -85,7 +85,12 @@ class KvCacheResult(Result):
     mha: MultiHeadCache | None
 
 
+def is_automatic(dtype: str | None) -> bool:
+    return dtype is None or str(dtype).strip().lower() == "auto"
+
+
 def cache_formats(model: Model, kv_dtype: str | None, state_dtype: str | None) -> CacheFormats:
+    kv_dtype, state_dtype = (None if is_automatic(one) else one for one in (kv_dtype, state_dtype))
     sixteen_bits = "fp16" if model.settings.dtype == "fp16" else "bf16"
     return CacheFormats(
         optional("kv_dtype", parse_cache_dtype, kv_dtype) or sixteen_bits,

@@ -62,6 +62,9 @@ def compare(
         varied, models = _variants(models[0], vary)
     if len(models) < 2:
         raise LlmsizeError("compare needs two models, or one with --vary PATH=A,B")
+    if not varied and len({model.name for model in models}) < len(models):
+        # An edited copy keeps the name of its original.
+        models = tuple(one.with_settings(name=one.origin.label or one.name) for one in models)
     ctx = min(workload(model, batch, ctx).ctx for model in models)
 
     columns: list[ModelFigures] = []

@@ -137,7 +137,6 @@ def _explain(result: CountResult, inventory: Inventory) -> Iterator[str]:
 
 
 def _term(weight: Weight, layers: int) -> str:
-    factors = [f"{layers} layers"] * (layers > 1) + [f"{weight.copies} experts"] * (
-        weight.copies > 1
-    )
+    counts = ((layers, "layers"), (weight.copies, "experts"))
+    factors = [f"{count} {noun}" for count, noun in counts if count > 1]
     return f"{' x '.join([*factors, *map(str, weight.shape)])} ({weight.role})"

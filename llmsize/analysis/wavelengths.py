@@ -75,7 +75,7 @@ def rope(model: Model, *, ctx: Quantity | None = None, explain: bool = False) ->
         longest_wavelength=max((one.longest_wavelength for one in ropes), default=None),
         ropes=ropes,
         layers_without_rope=without,
-        assumptions=(_CAVEAT,) * bool(ropes) + model.origin.notes,
+        assumptions=(_CAVEAT, *model.origin.notes) if ropes else model.origin.notes,
         warnings=warnings,
         explanation=tuple(line for one in settings for line in _explain(*one)) if explain else (),
     )

@@ -15,6 +15,7 @@ from llmsize.specs.model import Model
 from llmsize.storage.choice import loaded_dtype, storage_for
 from llmsize.storage.storage import Storage, Stored
 
+_MOST_A_TOWER_SHRINKS = 0.75  # From 16 bits to 4.
 _COMMON_QUANTS = ("fp8", "awq", "nvfp4", "Q8_0", "Q4_K_M")
 
 
@@ -41,6 +42,8 @@ class CheckpointBytes:
     files: int
     tensors: int
     total_bytes: int
+    complete: bool
+    """No file ends before its tensors do."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,8 +85,13 @@ def weights(
     alternatives = [] if dtype or quant else _common_storages(model, storage)
     mtp = None if storage.is_gguf else lower_mtp(model)
     spread = Estimate.around(1, storage.uncertainty)
-    if vision_bytes(storage) and storage.label != storage.dtype:
-        notes.append(f"The vision tower is taken to stay in {storage.dtype}.")
+    total = spread * own.total_bytes
+    if (tower := vision_bytes(storage)) and storage.label != storage.dtype:
+        notes.append(f"The vision tower is taken to stay in {storage.dtype}; it may be quantized.")
+        total -= Estimate(0, 0, tower * _MOST_A_TOWER_SHRINKS)
+    warnings = [*model.origin.warnings, *storage.warnings()]
+    if checkpoint and not checkpoint.complete:
+        warnings.append("a safetensors file ends before its tensors do; sizes are the headers'")
     return WeightsResult(
         model=model.name,
         weight_format=storage.label,
@@ -95,10 +103,11 @@ def weights(
         other_formats=tuple(_summary(other, _components(other)) for other in alternatives),
         checkpoint=checkpoint,
         ranges=ranges_of(
-            total_bytes=spread * own.total_bytes, bits_per_weight=spread * own.bits_per_weight
+            total_bytes=total,
+            bits_per_weight=total * (own.bits_per_weight / (own.total_bytes or 1)),
         ),
         assumptions=(*storage.notes(), *notes, *model.origin.notes),
-        warnings=model.origin.warnings,
+        warnings=tuple(warnings),
         explanation=tuple(_explain(storage)) if explain else (),
     )
 
@@ -139,7 +148,10 @@ def _main_formats(group: list[Stored]) -> tuple[str, ...]:
 def _summary(storage: Storage, components: Mapping[str, ComponentBytes]) -> FormatBytes:
     size = sum(component.size_bytes for component in components.values())
     parameters = sum(component.parameters for component in components.values())
-    return FormatBytes(storage.label, size, 8 * size / parameters, not storage.uncertainty)
+    assumes_tower = "vision" in components and storage.label != storage.dtype
+    return FormatBytes(
+        storage.label, size, 8 * size / parameters, not (storage.uncertainty or assumes_tower)
+    )
 
 
 def _common_storages(model: Model, shipped: Storage) -> list[Storage]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from llmsize.options import Quantity, option, optional
+from llmsize.options import Quantity, optional
 from llmsize.specs.model import Model
 from llmsize.units import parse_size, parse_tokens
 
@@ -16,7 +16,7 @@ class Workload(NamedTuple):
     """The model's own, and one for a context past the model's."""
 
 
-def workload(model: Model, batch: Quantity = 1, ctx: Quantity | None = None) -> Workload:
+def workload(model: Model, batch: Quantity | None = None, ctx: Quantity | None = None) -> Workload:
     context = model.settings.context
     tokens = optional("ctx", parse_tokens, ctx) or min(DEFAULT_CTX, context or DEFAULT_CTX)
     warnings = model.origin.warnings
@@ -25,4 +25,4 @@ def workload(model: Model, batch: Quantity = 1, ctx: Quantity | None = None) -> 
             f"{tokens:,} tokens is past {model.name}'s context of {context:,}; "
             "the arithmetic is as asked",
         )
-    return Workload(option("batch", parse_size, batch), tokens, warnings)
+    return Workload(optional("batch", parse_size, batch) or 1, tokens, warnings)

@@ -16,17 +16,23 @@ class Checkpoint(NamedTuple):
     files: int
     tensors: int
     size_bytes: int
+    complete: bool
 
 
 def measure_checkpoint(where: Path | str) -> Checkpoint:
     """A folder or a Hub id. Sizes come from byte offsets, so no dtype has to be known."""
+    complete = True
     if isinstance(where, Path):
-        shards = [_tensor_sizes(path) for path in _shard_files(where)]
+        files = _shard_files(where)
+        shards = list(map(_tensor_sizes, files))
+        complete = all(
+            sum(sizes) < file.stat().st_size for sizes, file in zip(shards, files, strict=True)
+        )
     else:
         from llmsize.sources.hub import tensor_sizes
 
         shards = tensor_sizes(where)
-    return Checkpoint(len(shards), sum(map(len, shards)), sum(map(sum, shards)))
+    return Checkpoint(len(shards), sum(map(len, shards)), sum(map(sum, shards)), complete)
 
 
 def _shard_files(folder: Path) -> list[Path]:

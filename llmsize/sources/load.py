@@ -24,8 +24,10 @@ Overrides = Mapping[str, object] | Iterable[str]
 
 DEFAULT_MODEL = "llama3-8b"
 MODEL_FILES = ("config.json", "adapter_config.json")
-QUANTIZATION_FILE = "hf_quant_config.json"
+QUANTIZATION_FILES = ("hf_quant_config.json", "quantize_config.json", "quant_config.json")
 
+# After any other change, the checkpoint that the model came from is no longer its own.
+_SAME_CHECKPOINT = {"name", "source", "context"}
 _FILE_SUFFIXES = (".json", ".yaml", ".yml", ".gguf", ".safetensors")
 _HUB_ID = re.compile(r"(?:https://huggingface\.co/)?(\w[\w.-]*/\w[\w.-]*(?:@[\w./-]+)?)/?")
 
@@ -54,12 +56,20 @@ def change(model: Model, overrides: Overrides) -> Model:
     if isinstance(overrides, str):
         overrides = [overrides]
     values = overrides if isinstance(overrides, Mapping) else dict(map(_assignment, overrides))
+    if any(path.startswith(("quantization", "kv_dtype")) for path in values):
+        model = model.as_shipped()
     changed = with_overrides(model, values)
     told = ", ".join(f"{path}={_as_typed(value)}" for path, value in values.items())
     for fault in faults(changed):
         raise LlmsizeError(f"with {told}: {fault.message}", model.origin.label)
-    notes = (*model.origin.notes, f"Changed: {told}.")
-    return replace(changed, origin=replace(model.origin, notes=notes, config=None, file_bytes=None))
+    origin = replace(model.origin, notes=(*model.origin.notes, f"Changed: {told}."), config=None)
+    if values.keys() <= _SAME_CHECKPOINT:
+        return replace(changed, origin=origin)
+    if origin.file_bytes:
+        lost = Problem("unsupported", "a changed model has no GGUF file; give its mix with --quant")
+        origin = replace(origin, problems=(*origin.problems, lost), file_bytes=None)
+    source = changed.settings.source if "source" in values else None
+    return replace(changed.with_settings(source=source), origin=replace(origin, checkpoint=None))
 
 
 def read_model(source: Source, as_type: str | None = None) -> Model:
@@ -69,6 +79,8 @@ def read_model(source: Source, as_type: str | None = None) -> Model:
     label = os.fspath(source)
     with _blamed_on(label):
         if label == "-":
+            if not sys.stdin:
+                raise _unreadable("standard input is closed; give a file")
             document = read_stream(sys.stdin.buffer)
             return from_document(document, "stdin", Origin("stdin"), as_type)
         if os.path.exists(path := os.path.expanduser(label)):  # noqa: PTH110, PTH111 (never raise)
@@ -128,7 +140,7 @@ def _from_path(path: Path, label: str, as_type: str | None) -> Model:
     if path.name.lower() != "config.json":
         return from_document(read_document(path), path.stem, Origin(label), as_type)
     folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 (links keep the names that users see)
-    shipped = partial(_shipped_format, lambda: next(folder.glob(QUANTIZATION_FILE), None))
+    shipped = partial(_shipped_format, lambda name: next(folder.glob(name), None))
     origin = Origin(label, checkpoint=folder, shipped_format=shipped)
     return from_document(read_document(path), folder.name or "model", origin, as_type)
 
@@ -146,18 +158,20 @@ def _from_hub(hub_id: str, as_type: str | None) -> Model:
     path = next(filter(None, (download(hub_id, name) for name in MODEL_FILES)), None)
     if not path:
         raise _unreadable("has no config.json; for a GGUF repository, give the original model")
-    shipped = cache(partial(_shipped_format, partial(download, hub_id, QUANTIZATION_FILE)))
+    shipped = cache(partial(_shipped_format, partial(download, hub_id)))
     origin = Origin(hub_id, checkpoint=hub_id, shipped_format=shipped)
     return from_document(read_document(path), hub_id, origin, as_type)
 
 
-def _shipped_format(find: Callable[[], Path | None], layers: int) -> Mapping[str, Any] | Problem:
+def _shipped_format(find: Callable[[str], Path | None], layers: int) -> Mapping[str, Any] | Problem:
     from llmsize.sources.hf.quantization import read_sidecar
 
     try:
-        path = find()
+        path = next(filter(None, map(find, QUANTIZATION_FILES)), None)
     except LlmsizeError:
-        message = f"the Hub could not be asked for {QUANTIZATION_FILE}; if it has one, give --quant"
+        message = (
+            f"the Hub could not be asked for {QUANTIZATION_FILES[0]}; if quantized, give --quant"
+        )
         return Problem("unreadable", message)
     with _blamed_on(str(path)):
         return read_sidecar(read_document(path).data, layers) if path else {}

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from llmsize.errors import FieldPath, bad_field, quoted, suggestion
-from llmsize.specs.fields import Spec, first_problem
+from llmsize.specs.fields import Spec, first_problem, unknown_key
 from llmsize.specs.model import FORMAT_VERSION, PART_TYPES, AnyPart, Model, Run, Settings
 from llmsize.specs.rope import Rope
 from llmsize.units import parse_size
@@ -23,8 +23,7 @@ def expand(document: Document) -> Model:
     _check_version(document.get("version", FORMAT_VERSION))
     for key in document:
         if key not in SPEC_KEYS:
-            advice = suggestion(key, SPEC_KEYS, "see `llmsize spec --schema` for the keys")
-            raise bad_field((key,), f"unknown key; {advice}")
+            raise bad_field((key,), unknown_key(key, SPEC_KEYS, "docs/spec-fields.md lists them"))
     given = {key: document[key] for key in Settings.model_fields if key in document}
     settings = validated(Settings, given, ())
     listed = document.get("blocks") or {DEFAULT_BLOCK: _default_block(document)}

@@ -8,6 +8,7 @@ from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import AnyPart, Model
 from llmsize.specs.recurrent import DeltaNet, Mamba2
 from llmsize.specs.rope import Rope
+from llmsize.units import round_up
 
 MAX_ROTARY_DIMS = 65_536
 
@@ -49,7 +50,7 @@ def _attention_faults(path: FieldPath, part: Attention, hidden_size: int) -> Ite
     if not part.head_dim and hidden_size % part.heads:
         message = (
             f"hidden size {hidden_size} does not divide into {part.heads} heads; "
-            f"use {nearest_divisors(hidden_size, part.heads)} heads, or set head_dim"
+            f"make it {round_up(hidden_size, 2 * part.heads)}, change the heads, or set head_dim"
         )
         yield Problem("head-size", message, (*path, "heads"))
     if part.window and part.chunk:
@@ -114,12 +115,12 @@ def _borrowing_faults(model: Model) -> Iterator[Problem]:
 
 def _uneven(field: FieldPath, total: int, noun: str, parts: int, unit: str) -> Iterator[Problem]:
     if total % parts:
-        choices = nearest_divisors(total, parts)
+        choices = _nearest_divisors(total, parts)
         message = f"{total} {noun} do not divide among {parts} {unit}; use {choices}"
         yield Problem("head-groups", message, field)
 
 
-def nearest_divisors(total: int, near: int) -> str:
+def _nearest_divisors(total: int, near: int) -> str:
     """The divisors of `total` on either side of `near`, as "4 or 8"."""
     divisors = [size for size in range(1, min(total, 4096) + 1) if total % size == 0]
     below = [size for size in divisors if size < near][-1:]

@@ -1,6 +1,6 @@
 """The base class and field types of a spec, and its validation errors in our words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Annotated, Any, get_args
 
@@ -30,6 +30,23 @@ Positive = Annotated[
 AnyCase = BeforeValidator(_lower)
 
 
+# What configs and papers call our keys, where the nearest spelling would be another key.
+_OTHER_NAMES = {
+    "hidden_size": ("d_model", "dim", "n_embd", "width"),
+    "layers": ("num_hidden_layers", "n_layer", "depth"),
+    "context": ("max_position_embeddings", "seq_len", "ctx"),
+    "tie_embeddings": ("tie_word_embeddings", "tied"),
+    "heads": ("num_attention_heads", "num_heads", "n_head"),
+    "kv_heads": ("num_key_value_heads", "num_kv_heads", "n_kv_heads"),
+    "window": ("sliding_window",),
+    "width": ("intermediate_size", "moe_intermediate_size", "hidden_size", "d_ff", "ffn_dim"),
+    "experts": ("num_experts", "num_local_experts", "n_routed_experts"),
+    "top_k": ("num_experts_per_tok", "active"),
+    "shared_width": ("shared", "shared_experts", "n_shared_experts"),
+    "base": ("theta", "rope_theta"),
+}
+
+
 class Spec(BaseModel):
     """Immutable, and strict about unknown keys."""
 
@@ -45,7 +62,7 @@ def first_problem(error: ValidationError, spec: type[Spec]) -> Problem:
     field: FieldPath = detail["loc"]
     match detail["type"]:
         case "extra_forbidden" | "invalid_key":
-            message = f"unknown key; {suggestion(field[-1], _keys_beside(field, spec))}"
+            message = unknown_key(field[-1], _keys_beside(field, spec))
         case "missing":
             message = "is missing; add it"
         case "value_error":
@@ -58,6 +75,15 @@ def first_problem(error: ValidationError, spec: type[Spec]) -> Problem:
             wanted = detail["msg"].replace("Input should be", "expected").partition(", unable")[0]
             message = f"{wanted}, not {quoted(detail['input'])}"
     return Problem("bad-value", message, field)
+
+
+def unknown_key(key: object, known: Sequence[str], otherwise: str = "") -> str:
+    if ":" in str(key):
+        return "unknown key; put a space after the colon"
+    for ours, others in _OTHER_NAMES.items():
+        if key in others and ours in known:
+            return f"unknown key; did you mean {ours}?"
+    return f"unknown key; {suggestion(key, known, otherwise)}"
 
 
 def _keys_beside(field: FieldPath, spec: type[Spec]) -> list[str]:

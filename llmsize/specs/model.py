@@ -93,7 +93,7 @@ class Model:
     blocks: Mapping[str, tuple[AnyPart, ...]]
     pattern: tuple[Run, ...]
     first: tuple[Run, ...] = ()
-    origin: Origin = field(default=Origin(), repr=False)
+    origin: Origin = field(default_factory=Origin, repr=False, compare=False)
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ _NUMBERED = re.compile(r"(.*?\b(?:layers|h|blocks)\.)(0|[1-9]\d{0,4})(\D.*|)", r
 _FOLDED = re.compile(r"(.*?)\{(\d{1,5}(?:[-,]\d{1,5})*)\}(.*)", re.ASCII)
 _ONE_EXPERT = re.compile(r"(?<=experts\.)\d+(?=\.)")
 # No scheme applies to these, so naming them says nothing.
-_NEVER_QUANTIZED = ("norm", "bias", "conv1d", "visual", "vision", "audio", "projector")
+_NEVER_QUANTIZED = ("norm", "bias", "conv1d", "visual", "vision", "audio", "projector", "merger")
 
 
 def folded(patterns: Iterable[str], layers: int) -> tuple[str, ...]:

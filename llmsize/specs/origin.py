@@ -10,7 +10,7 @@ from llmsize.errors import FieldPath, LlmsizeError, Position, Problem
 FileBytes = Mapping[tuple[int | None, str], int]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Origin:
     label: str | None = None
     """The file, preset or Hub id, as the user named it."""
@@ -30,12 +30,6 @@ class Origin:
     """From a spec field to the key that set it in the file."""
     locate: Callable[[FieldPath], Position | None] = lambda path: None
     """From a key in the file to its place there."""
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Origin)
-
-    def __hash__(self) -> int:
-        return 0
 
     def in_file(self, problem: Problem) -> Problem:
         """A problem with a spec field, restated for the file that the user has open."""

@@ -1,8 +1,8 @@
 """The formats that a checkpoint stores its matrices in."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from llmsize.specs.fields import AnyCase, Count, Size, Spec
 
@@ -41,3 +41,9 @@ class Scheme(Spec):
     targets: tuple[str, ...] = Field((), description="Default: what the format's tool converts.")
     ignore: tuple[str, ...] = ()
     method: str | None = Field(None, description="unknown: what the config calls it.")
+
+    @model_validator(mode="after")
+    def _bits_suit_the_format(self) -> Self:
+        if self.bits and self.format not in ("int", "awq", "gptq", "mlx"):
+            raise ValueError(f"{self.format} fixes its bits; remove them, or use the format int")
+        return self

@@ -38,9 +38,10 @@ def _traits(part: AnyPart) -> list[str]:
     match part:
         case Attention():
             reach = "local" if part.window else "chunked" if part.chunk else "global"
-            return [reach, *["shared"] * part.shared_kv, *["rope"] * bool(part.rope)]
+            marks = {reach: True, "shared": part.shared_kv, "rope": part.rope}
+            return [word for word, applies in marks.items() if applies]
         case LatentAttention():
-            return [part.key, *["indexer"] * bool(part.indexer)]
+            return [part.key, "indexer"] if part.indexer else [part.key]
         case CompressedAttention():
             return [f"pool{part.ratio}" if part.ratio else "local"]
     return [{"mlp": "dense", "moe": "sparse"}.get(part.key, part.key)]

@@ -96,23 +96,9 @@ class MixStorage(Storage):
 
     def _upgrade(self, weight: Weight, place: Place) -> str | None:
         if place.layer is None:
-            is_output = weight.role == (
-                "embedding" if self.model.settings.tie_embeddings else "head"
-            )
-            return (
-                (
-                    "Q8_0"
-                    if weight.shape[-1] % TYPES_BY_NAME[MIXES[self.label]].block_size
-                    else "Q6_K"
-                )
-                if is_output
-                else None
-            )
+            return self._output(weight)
         if _holds_values(weight):
-            layers = self._value_layers
-            return self._values(
-                layers.index(place.layer) if place.layer in layers else 0, len(layers)
-            )
+            return self._values(self._value_layers.index(place.layer), len(self._value_layers))
         if weight.role == "down":
             return self._down(place.layer, self.model.settings.layers)
         if weight.role == "k" and self._eight_experts:
@@ -122,6 +108,11 @@ class MixStorage(Storage):
         if weight.role == "o":
             return {"Q2_K": "Q3_K", "Q3_K_M": "Q4_K", "Q3_K_L": "Q5_K"}.get(self.label)
         return None
+
+    def _output(self, weight: Weight) -> str | None:
+        if weight.role != ("embedding" if self.model.settings.tie_embeddings else "head"):
+            return None
+        return "Q8_0" if weight.shape[-1] % TYPES_BY_NAME[MIXES[self.label]].block_size else "Q6_K"
 
     def _values(self, index: int, count: int) -> str:
         if self._eight_experts:

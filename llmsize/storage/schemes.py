@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 
-from llmsize.errors import LlmsizeError, quoted
+from llmsize.errors import LlmsizeError, quoted, shortened
 from llmsize.inventory.lower import lower, lower_mtp
 from llmsize.inventory.records import Weight
 from llmsize.specs.model import Model
@@ -39,34 +40,26 @@ class SchemeStorage(Storage):
         self._patterns = {text: self._compiled(text) for text in patterns if text != ALL_LINEAR}
 
     def choose(self, weight: Weight, place: Place) -> Format:
-        if weight.use != "elementwise":
-            names = self._names(weight, place) if self._patterns else []
-            for scheme in self.schemes:
-                if self._targets(scheme, weight, names) and not self._any(scheme.ignore, names):
-                    return (
-                        unquantized(self.dtype)
-                        if scheme.format == "none"
-                        else scheme_format(scheme)
-                    )
+        names = self._names(weight, place) if self._patterns else []
+        for scheme in self.schemes if weight.use != "elementwise" else ():
+            if self._targets(scheme, weight, names) and not self._any(scheme.ignore, names):
+                return unquantized(self.dtype) if scheme.format == "none" else scheme_format(scheme)
         return unquantized(self.dtype)
 
-    def notes(self) -> Iterator[str]:
-        if not self._patterns:
-            return
-        inventory = lower(self.model)
-        places = [(weight, Place()) for weight in (*inventory.inputs, *inventory.outputs)] + [
-            (weight, Place(layer, group.name, part))
-            for group in (*inventory.groups, *filter(None, [lower_mtp(self.model)]))
-            for part, piece in enumerate(group.pieces)
-            for weight in piece.weights
-            for layer in group.layers
-        ]
-        names = [
-            name for one in places if one[0].use != "elementwise" for name in self._names(*one)
-        ]
+    def warnings(self) -> Iterator[str]:
+        names = list(self._all_names()) if self._patterns else []
         if idle := [text for text in self._patterns if not self._any([text], names)]:
-            more = f" and {len(idle) - 3} more" * (len(idle) > 3)
-            yield f"These quantization patterns match no weight: {', '.join(idle[:3])}{more}."
+            listed = shortened(", ".join(idle), 100)
+            yield f"quantization patterns match no weight, so the size may be off: {listed}"
+
+    def _all_names(self) -> Iterator[str]:
+        inventory, mtp = lower(self.model), lower_mtp(self.model)
+        for weight in (*inventory.inputs, *inventory.outputs):
+            yield from self._names(weight, Place())
+        for group in (*inventory.groups, mtp) if mtp else inventory.groups:
+            for layer, (part, piece) in product(group.layers, enumerate(group.pieces)):
+                for weight in piece.weights:
+                    yield from self._names(weight, Place(layer, group.name, part))
 
     def _targets(self, scheme: Scheme, weight: Weight, names: list[str]) -> bool:
         is_linear = weight.component in _QUANTIZED_COMPONENTS and weight.role not in _NARROW_ROLES
@@ -85,6 +78,8 @@ class SchemeStorage(Storage):
         return any(any(map(pattern.match, names)) for pattern in known)
 
     def _names(self, weight: Weight, place: Place) -> list[str]:
+        if weight.use == "elementwise":
+            return []
         keys = [part.key for part in self.model.blocks.get(place.block or "", ())]
         key = keys[place.part] if place.part is not None and place.part < len(keys) else ""
         inner = names_in_layer(weight, key, "mlp" in keys, mentioned=" ".join(self._patterns))

@@ -59,6 +59,9 @@ class Storage(ABC):
     def notes(self) -> Iterator[str]:
         yield from ()
 
+    def warnings(self) -> Iterator[str]:
+        yield from ()
+
     def stored(self, inventory: Inventory) -> Iterator[Stored]:
         """The inventory may be one GPU's share."""
         for weight in (*inventory.inputs, *inventory.outputs):

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.samples import LLAMA_SPEC
+
 
 def test_varying_one_field(run):
     models = run("compare", "--vary", "attention.kv_heads=32,8,1", "--json").json["models"]
@@ -27,3 +29,8 @@ def test_bad_calls(run, args, says):
     outcome = run("compare", *args)
     assert outcome.status == 2
     assert says in outcome.err
+
+
+def test_models_of_one_name_are_told_apart_by_their_files(run, write):
+    paths = [str(write(name, LLAMA_SPEC)) for name in ("a.yaml", "b.yaml")]
+    assert [one["model"] for one in run("compare", *paths, "--json").json["models"]] == paths

@@ -82,3 +82,13 @@ def test_two_names_for_one_size_that_disagree_are_a_warning():
     assert not llmsize.load(LLAMA_CONFIG | {"n_layer": 32}).origin.warnings
     [warning] = llmsize.count(llmsize.load(LLAMA_CONFIG | {"n_layer": 40})).warnings
     assert warning.startswith("n_layer: differs from num_hidden_layers")
+
+
+def test_as_also_covers_an_unknown_type_inside_a_wrapper():
+    config = {"model_type": "llava", "text_config": LLAMA_CONFIG | {"model_type": "wombat"}}
+    assert llmsize.count(llmsize.load(config, as_type="llava")).total == LLAMA_TOTAL
+
+
+def test_a_classifier_is_said_to_be_counted_as_a_language_model():
+    model = llmsize.load(LLAMA_CONFIG | {"architectures": ["LlamaForSequenceClassification"]})
+    assert "counted as a language model" in llmsize.count(model).assumptions[0]

@@ -64,7 +64,7 @@ def test_a_file_is_a_model_with_its_own_bytes(small):
     assert llmsize.weights(model).total_bytes == stored
     served = llmsize.fit(model, gpu="m4-max", engine="llama.cpp")
     assert served.weights_bytes == stored
-    assert "small.gguf" in served.command[0]
+    assert "small.gguf" in served.command
 
 
 def test_head_counts_and_widths_that_differ_by_layer(tmp_path):
@@ -176,3 +176,10 @@ def test_latent_attention(tmp_path):
     }
     path = write_gguf(tmp_path / "a.gguf", "deepseek2", metadata, {"output.weight": (102400, 2048)})
     assert llmsize.count(llmsize.load(path)).total == 15_706_484_224  # DeepSeek-V2-Lite's.
+
+
+def test_a_change_keeps_the_files_bytes_or_says_that_it_does_not(run, small):
+    own = llmsize.weights(llmsize.load(small)).total_bytes
+    assert llmsize.weights(llmsize.load(small, overrides=["context=8k"])).total_bytes == own
+    assert "--quant" in run("weights", small, "--set", "layers=4").err
+    assert "--quant" in run("spec", small).err

@@ -59,6 +59,9 @@ def test_the_schema_catches_an_unknown_key():
     [
         ("kv_heads", "kv_head", ":6:24: attention.kv_head: unknown key; did you mean kv_heads?"),
         ("layers: 9", "layer: 9", ":4:1: layer: unknown key; did you mean layers?"),
+        ("kv_heads", "num_key_value_heads", "did you mean kv_heads?"),
+        ("top_k: 2", "top_k:2", "put a space after the colon"),
+        ("name: sample", "quantization: {format: fp8, bits: 3}", "fp8 fixes its bits"),
         ("layers: 9\n", "", "layers: is missing"),
         ("layers: 9", "layers: 10001", "layers: expected less than or equal to 10000"),
         ("kv_heads: 8", "kv_heads: 5", ":6:24: attention.kv_heads: 32 heads do not divide among 5"),

@@ -31,6 +31,9 @@ def shipped(quantization, config=SMALL, key="quantization_config"):
         ({"quant_method": "awq", "bits": 4, "group_size": 64}, 4 + 20 / 64),
         ({"quant_method": "gptq", "bits": 8, "group_size": 128}, 8 + 24 / 128 + 32 * 1024 / MLP),
         ({"quant_method": "bitsandbytes", "load_in_4bit": True}, 4.5 + 512 / (256 * 512)),
+        ({"w_bit": 4, "q_group_size": 64, "zero_point": True}, 4 + 20 / 64),
+        ({"bits": 8, "group_size": 128, "desc_act": False}, 8 + 24 / 128 + 32 * 1024 / MLP),
+        (grouped(type="int", num_bits=4, group_size=32) | {"format": "dense"}, 16),
         ({"quant_method": "modelopt", "quant_algo": "NVFP4"}, 4.5 + 64 / (256 * 512)),
         (grouped(type="int", num_bits=4, group_size=32, symmetric=True), 4.5),
         (grouped(type="int", num_bits=4, group_size=32, symmetric=False), 4.625),
@@ -86,7 +89,7 @@ def test_a_pattern_for_dense_mlps_leaves_the_experts_quantized():
 
 def test_a_pattern_that_matches_nothing_is_named():
     config = SMALL | {"quantization_config": {"quant_method": "fp8", "ignored_layers": ["wombat"]}}
-    assert "match no weight: wombat" in llmsize.weights(llmsize.load(config)).assumptions[0]
+    assert llmsize.weights(llmsize.load(config)).warnings[0].endswith("may be off: wombat")
 
 
 def test_a_file_beside_the_config(write):
@@ -140,3 +143,43 @@ def test_a_bad_safetensors_header(run, write, content, says):
     outcome = run("weights", write("model/config.json", SMALL).parent, "--from-checkpoint")
     assert outcome.status == 2
     assert says in outcome.err
+
+
+def test_older_places_for_the_settings(write):
+    components = shipped(grouped(type="int", num_bits=4), key="compression_config")
+    assert components["mlp"].formats == ("int4",)
+    folder = write("model/config.json", SMALL).parent
+    write("model/quantize_config.json", {"bits": 4, "group_size": 128, "sym": True})
+    assert llmsize.weights(llmsize.load(folder)).weight_format == "gptq"
+    assert (
+        llmsize.weights(llmsize.load(folder, overrides=["quantization=null"])).weight_format
+        == "bf16"
+    )
+
+
+def test_gptq_may_name_the_modules_that_it_quantized():
+    settings = {"quant_method": "gptq", "modules_in_block_to_quantize": [["self_attn.q_proj"]]}
+    components = shipped(settings)
+    assert (components["attention"].formats, components["mlp"].formats) == (
+        ("bf16", "gptq"),
+        ("bf16",),
+    )
+
+
+@pytest.mark.parametrize(("kind", "kv_dtype"), [("float", "fp8"), ("int", "bf16")])
+def test_only_a_float_cache_scheme_means_fp8(kind, kv_dtype):
+    settings = grouped(type="int", num_bits=8) | {"kv_cache_scheme": {"type": kind, "num_bits": 8}}
+    model = llmsize.load(SMALL | {"quantization_config": settings})
+    assert llmsize.fit(model, gpu="h100").kv_dtype == kv_dtype
+
+
+def test_a_tower_that_may_be_quantized_makes_the_total_an_estimate():
+    result = llmsize.weights(llmsize.load("gemma3-4b"), quant="awq")
+    low, high = result.ranges["total_bytes"]
+    assert (high, high - low) == (result.total_bytes, 419_816_304 * 1.5)
+
+
+def test_a_shard_that_ends_early_is_a_warning(write):
+    write("model/model.safetensors", safetensors.numpy.save({"a": np.zeros(1000)})[:200])
+    model = llmsize.load(write("model/config.json", SMALL).parent)
+    assert "ends before its tensors" in llmsize.weights(model, from_checkpoint=True).warnings[0]

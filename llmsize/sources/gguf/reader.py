@@ -104,7 +104,7 @@ def _layer_by_layer(config: dict[str, Any], settings: Config, name: str) -> Mode
     blocks: list[Block] = []
     for layer, shape in enumerate(zip(heads, kv_heads, widths, strict=True)):
         model, names = uniform(*(size or 1 for size in shape))
-        absent = ["attention"] * (not shape[1]) + ["mlp"] * (not shape[2])
+        absent = [key for key, size in (("attention", shape[1]), ("mlp", shape[2])) if not size]
         blocks.append(tuple(part for part in model.blocks[names[layer]] if part.key not in absent))
     if not all(blocks):
         raise settings.unsupported(width_key, "a layer with no weights")

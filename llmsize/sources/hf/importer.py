@@ -55,13 +55,15 @@ def import_config(data: Mapping[str, Any], name: str, origin: Origin, as_type: s
     model_type = _model_type(root, as_type)
     root.defaults = family_defaults()[model_type]
     wrapper = WRAPPERS.get(model_type)
-    text, text_type = _language_model(root, model_type, wrapper)
+    text, text_type = _language_model(root, model_type, is_forced=bool(as_type))
     try:
         decoder = IMPORTERS[text_type](text)
     except ValidationError:  # Each key was in range, so a product of them was not.
         raise LlmsizeError("its sizes multiply out to one past the limits; check them") from None
 
-    notes = [f"Read as {model_type}, as asked; nothing confirms that it is one."] * bool(as_type)
+    notes = list(_head_note(data))
+    if as_type:
+        notes.insert(0, f"Read as {model_type}, as asked; nothing confirms that it is one.")
     fields = {"name": name, "vocab_size": text.size("vocab_size"), "hidden_size": text.hidden_size}
     fields |= {key: getattr(decoder, key) for key in _DECODER_SETTINGS}
     fields |= {
@@ -109,7 +111,8 @@ def _unknown_type(config: Config, model_type: str) -> LlmsizeError:
     return config.error("model_type", message, "unsupported")
 
 
-def _language_model(root: Config, model_type: str, wrapper: Wrapper | None) -> tuple[Config, str]:
+def _language_model(root: Config, model_type: str, is_forced: bool) -> tuple[Config, str]:
+    wrapper = WRAPPERS.get(model_type)
     if not root.raw("text_config"):
         text_type = wrapper.text_type if wrapper else model_type
         if wrapper and not root.has("hidden_size"):
@@ -120,8 +123,9 @@ def _language_model(root: Config, model_type: str, wrapper: Wrapper | None) -> t
     if wrapper:
         stated = text.text("model_type")
         text_type = stated if stated and stated != model_type else wrapper.text_type
-        if text_type not in IMPORTERS:
+        if text_type not in IMPORTERS and not is_forced:
             raise _unknown_type(text, text_type)
+        text_type = text_type if text_type in IMPORTERS else wrapper.text_type
     text.defaults = family_defaults()[text_type]
     return text, text_type
 
@@ -131,6 +135,13 @@ def _is_tied(root: Config, text: Config, wrapper: Wrapper | None) -> bool:
     key = "tie_word_embeddings"
     order = (text, root) if not wrapper or wrapper.text_decides_tying else (root, text)
     return next((config for config in order if config.has(key)), order[0]).flag(key)
+
+
+def _head_note(data: Mapping[str, Any]) -> Iterator[str]:
+    """Only a note, since `architectures` can name the wrong class."""
+    classes = str(data.get("architectures"))
+    if "draft_vocab_size" in data or "Classification" in classes or "Reward" in classes:
+        yield "It is counted as a language model; a classifier's or a draft model's head differs."
 
 
 def _dtypes(root: Config, text: Config, notes: list[str]) -> dict[str, Any]:
@@ -148,11 +159,12 @@ def _with_extras(
     model: Model, decoder: Decoder, root: Config, text: Config, wrapper: Wrapper | None
 ) -> Model:
     extras: dict[str, Any] = {}
-    omitted = ["audio"] * bool(root.raw("audio_config"))
+    omitted = ["audio"] if root.raw("audio_config") else []
     if root.raw("vision_config"):
         vision = root.section("vision_config", root.defaults.get("vision_config"))
         extras["vision"] = wrapper.tower(root, vision, text.hidden_size) if wrapper else 0
-        omitted += ["vision"] * (not extras["vision"])
+        if not extras["vision"]:
+            omitted.append("vision")
     if text.has("num_nextn_predict_layers") and (layers := text.count("num_nextn_predict_layers")):
         if decoder.mtp_like_layer is None:
             omitted.append("mtp")

@@ -12,6 +12,7 @@ from llmsize.specs.quantization import Scheme
 
 Fields = dict[str, Any]
 
+_CONFIG_KEYS = ("quantization", "quantization_config", "compression_config")
 _IGNORE_KEYS = (
     "ignore",
     "ignored_layers",
@@ -34,8 +35,8 @@ _MODELOPT_FORMATS = {
 
 def read_quantization(root: Config, text: Config, layers: int) -> Fields:
     """The `quantization` and `kv_dtype` settings, where the config has any."""
-    data = root.raw("quantization") or root.raw("quantization_config")
-    if not (data := data or text.raw("quantization_config")):
+    found = (config.raw(key) for key in _CONFIG_KEYS for config in (root, text))
+    if not (data := next(filter(None, found), None)):
         return {}
     if isinstance(data, Mapping) and "expert_dtype" in text.data:
         data = {"expert_dtype": text.data["expert_dtype"], **data}
@@ -43,7 +44,7 @@ def read_quantization(root: Config, text: Config, layers: int) -> Fields:
 
 
 def read_sidecar(data: Mapping[str, Any], layers: int) -> Fields:
-    """The same, from ModelOpt's hf_quant_config.json."""
+    """The same, from a file of its own beside the config."""
     return _settings(data.get("quantization", data), layers)
 
 
@@ -51,8 +52,7 @@ def _settings(data: object, layers: int) -> Fields:
     if not isinstance(data, Mapping):
         return {"quantization": (Scheme(format="unknown", method=shortened(str(data))),)}
     config = Config(data)
-    guess = "modelopt" if "quant_algo" in data else "mlx" if "bits" in data else "unnamed"
-    method = shortened(str(data.get("quant_method") or guess)).lower()
+    method = shortened(str(data.get("quant_method") or _method_by_keys(data))).lower()
     try:
         ignore = [name for key in _IGNORE_KEYS for name in config.listed(key, str) or ()]
         schemes = tuple(
@@ -62,13 +62,28 @@ def _settings(data: object, layers: int) -> Fields:
         # Counts do not depend on this, so only the commands that price weights refuse.
         schemes = (Scheme(format="unknown", method=method),)
     cache = data.get("kv_cache_scheme") or data.get("kv_cache_quant_algo")
-    is_fp8 = cache.get("num_bits") == 8 if isinstance(cache, Mapping) else cache in ("FP8", "fp8")
-    return {"quantization": schemes, "kv_dtype": "fp8" if is_fp8 else None}
+    if isinstance(cache, Mapping):
+        cache = "fp8" if (cache.get("type"), cache.get("num_bits")) == ("float", 8) else None
+    return {"quantization": schemes, "kv_dtype": "fp8" if cache in ("FP8", "fp8") else None}
+
+
+def _method_by_keys(data: Mapping[str, Any]) -> str:
+    """Older files, and MLX's, do not name their method."""
+    marks = {
+        "quant_algo": "modelopt",
+        "config_groups": "compressed-tensors",
+        **dict.fromkeys(("w_bit", "zero_point"), "awq"),
+        **dict.fromkeys(("desc_act", "sym"), "gptq"),
+        "bits": "mlx",
+    }
+    return next((method for key, method in marks.items() if key in data), "unnamed")
 
 
 def _scheme(fields: Fields, ignore: list[str], layers: int) -> Scheme:
     """The ignore list is for catch-all schemes: a module that a scheme names is meant."""
-    targets = fields.get("targets", ())
+    targets = [
+        "embed_tokens" if name == "Embedding" else name for name in fields.get("targets", ())
+    ]
     is_catch_all = not targets or any(
         name == "Linear" or name.startswith("re:") for name in targets
     )
@@ -101,6 +116,8 @@ def _fp8_blocks(block: list[Any]) -> Fields:
 
 def _grouped_integers(name: str, config: Config) -> Iterator[Fields]:
     """AWQ and GPTQ. GPTQ's `dynamic` maps regular expressions to exceptions."""
+    if config.raw("extra_config"):  # AutoRound's settings for single layers.
+        _refuse(config)
     usual = {"format": name, **_bits_and_group(config)}
     exceptions = config.section("dynamic")
     for pattern in map(str, exceptions.data):
@@ -109,11 +126,25 @@ def _grouped_integers(name: str, config: Config) -> Iterator[Fields]:
             yield {"format": "none", "targets": targets}
         else:
             yield usual | _bits_and_group(exceptions.section(pattern)) | {"targets": targets}
-    yield usual | ({"targets": ["Linear", "lm_head"]} if config.flag("lm_head") else {})
+    stages = config.listed("modules_in_block_to_quantize", _names) or [["Linear"]]
+    targets = [name for stage in stages for name in stage]
+    if config.flag("lm_head"):
+        targets.append("lm_head")
+    yield usual if targets == ["Linear"] else usual | {"targets": targets}
+
+
+def _names(value: object) -> list[str]:
+    return list(map(str, value)) if isinstance(value, list) else [str(value)]
 
 
 def _bits_and_group(config: Config) -> Fields:
-    sizes = {key: config.data[key] for key in ("bits", "group_size") if key in config.data}
+    names = {
+        "w_bit": "bits",
+        "bits": "bits",
+        "q_group_size": "group_size",
+        "group_size": "group_size",
+    }
+    sizes = {ours: config.data[theirs] for theirs, ours in names.items() if theirs in config.data}
     return sizes | ({"group_size": 0} if sizes.get("group_size") == -1 else {})
 
 
@@ -127,6 +158,8 @@ def _bitsandbytes(config: Config) -> Iterator[Fields]:
 def _compressed_tensors(config: Config) -> Iterator[Fields]:
     if config.section("sparsity_config").text("format") not in (None, "dense"):
         _refuse(config)
+    if config.text("format") == "dense":  # The weights are saved unpacked.
+        return
     groups = config.section("config_groups")
     schemes = [
         _weight_format(group.section("weights")) | {"targets": group.listed("targets", str) or []}
