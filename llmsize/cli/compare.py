@@ -7,6 +7,7 @@ from llmsize.analysis.comparison import compare
 from llmsize.cli.flags import CacheDtypes, Reading, Workload, complete_preset, flag
 from llmsize.cli.groups import given
 from llmsize.cli.output import ExplainedOutput
+from llmsize.errors import LlmsizeError
 from llmsize.render.compare import compare_report
 
 
@@ -15,14 +16,14 @@ class Subjects(Reading):
     models: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="MODEL...",
+            metavar="MODEL",
             help="Two or more models, or one with --vary.",
             autocompletion=complete_preset,
             show_default=False,
         ),
     ] = None
     vary: Annotated[
-        str | None,
+        list[str] | None,
         flag("--vary", metavar="PATH=A,B", panel="Model", help="Compare values of one spec field."),
     ] = None
 
@@ -34,6 +35,9 @@ def command(
 
     Example: llmsize compare llama3-8b --vary attention.kv_heads=32,8,1
     """
+    if subjects.vary and len(subjects.vary) > 1:
+        raise LlmsizeError("--vary takes one field at a time; fix the others with --set")
+    vary = subjects.vary[0] if subjects.vary else None
     models = [subjects.read(source) for source in subjects.models or ()] or [subjects.read(None)]
-    result = compare(*models, vary=subjects.vary, **given(workload, dtypes), explain=output.explain)
+    result = compare(*models, vary=vary, **given(workload, dtypes), explain=output.explain)
     output.show(result, compare_report)

@@ -1,7 +1,4 @@
-from dataclasses import dataclass
-from typing import Annotated
-
-from llmsize.cli.flags import ModelSource, Workload, flag
+from llmsize.cli.flags import ModelSource, Workload
 from llmsize.cli.groups import given
 from llmsize.cli.output import ExplainedOutput
 from llmsize.cli.serving_flags import Serving
@@ -9,23 +6,15 @@ from llmsize.render.fit import fit_report
 from llmsize.serving.capacity import fit
 
 
-@dataclass(frozen=True)
-class Sequences(Workload):
-    max_model_len: Annotated[
-        str | None,
-        flag("--max-model-len", metavar="N", help="vLLM's name for --ctx. Whole numbers only."),
-    ] = None
-
-
 def command(
-    source: ModelSource, sequences: Sequences, serving: Serving, output: ExplainedOutput
+    source: ModelSource, workload: Workload, serving: Serving, output: ExplainedOutput
 ) -> int:
     """Can these GPUs serve it, and for how many users?
 
     With no --gpu, lists the fewest of each common GPU that can. Exits 1 if it does not fit.
 
-    Example: llmsize fit llama3.1-70b --gpu h100 --tp 4 --ctx 32k --batch 16
+    Example: llmsize fit llama3.1-70b --gpu h100 --tp 4 --ctx 32k --batch 8
     """
-    result = fit(source.load(), **given(sequences, serving), explain=output.explain)
+    result = fit(source.load(), **given(workload, serving), explain=output.explain)
     output.show(result, fit_report)
     return 0 if result.fits else 1

@@ -5,15 +5,28 @@ from typing import Annotated, Any
 
 import typer
 
+from llmsize.cli.output import SWITCH, complain
+from llmsize.options import optional
 from llmsize.sources.load import load
 from llmsize.sources.presets import preset_files
 from llmsize.specs.model import Model
+from llmsize.units import parse_size
 
 
 def flag(*names: str, metavar: str | None = None, panel: str | None = None, help: str) -> Any:
     return typer.Option(
-        *names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False
+        *names, metavar=metavar or SWITCH, help=help, rich_help_panel=panel, show_default=False
     )
+
+
+def _fold(group: object, theirs: str, ours: str, value: int | None) -> None:
+    """Restate one of vLLM's flags as ours. Ours wins, so that a remedy can be added to a call."""
+    if value and getattr(group, ours) is None:
+        object.__setattr__(group, ours, str(value))
+    elif value and getattr(group, ours) != str(value):
+        used, unused = (name.replace("_", "-") for name in (ours, theirs))
+        complain("warning", f"--{used} is used, and not --{unused}")
+    object.__setattr__(group, theirs, None)
 
 
 def complete_preset(incomplete: str) -> list[str]:
@@ -100,6 +113,16 @@ class WeightFormats:
 class Workload:
     batch: Batch = None
     ctx: Ctx = None
+    max_model_len: Annotated[
+        str | None,
+        flag("--max-model-len", metavar="N", help="vLLM's name for --ctx. Whole numbers only."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        # vLLM reads 32k as 32,000, so no suffix is taken.
+        _fold(
+            self, "max_model_len", "ctx", optional("max_model_len", parse_size, self.max_model_len)
+        )
 
 
 @dataclass(frozen=True)
@@ -145,6 +168,25 @@ class Parallelism:
     num_gpus: Annotated[
         str | None, _degree("--num-gpus", help="TP x PP x data-parallel. Default: TP x PP.")
     ] = None
+    dp: Annotated[
+        str | None,
+        _degree("--dp", "--data-parallel-size", help="Replicas, in place of --num-gpus."),
+    ] = None
+    enable_expert_parallel: Annotated[
+        bool | None,
+        flag("--enable-expert-parallel", panel="GPUs", help="As in vLLM: --ep over TP x replicas."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        tp, pp, dp = (
+            optional(name, parse_size, getattr(self, name)) for name in ("tp", "pp", "dp")
+        )
+        _fold(self, "dp", "num_gpus", dp and (tp or 1) * (pp or 1) * dp)
+        total = optional("num_gpus", parse_size, self.num_gpus)
+        in_stage = total // (pp or 1) if total else tp or 1
+        _fold(
+            self, "enable_expert_parallel", "ep", in_stage if self.enable_expert_parallel else None
+        )
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import typer
 
 from llmsize import __version__
 from llmsize.cli.groups import flattened
-from llmsize.cli.output import complain
+from llmsize.cli.output import SWITCH, complain
 from llmsize.errors import LlmsizeError
 
 BAD_CALL = 2
@@ -46,6 +46,8 @@ def main(args: Sequence[str] | None = None) -> int:
         return app(args or ["--help"], prog_name="llmsize", standalone_mode=False) or 0
     except LlmsizeError as error:
         complain("error", str(error))
+    except OSError as error:  # Readers word their own failures, so this is mostly the output's.
+        complain("error", str(error))
     except typer.TyperException as error:
         command = f"llmsize {args[0]}" if args[0] in COMMANDS else "llmsize"
         complain("error", f"{error.format_message().rstrip('.')} (see `{command} --help`)")
@@ -73,7 +75,13 @@ def _show_version(wanted: bool) -> None:
 def _root(
     version: Annotated[
         bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+        typer.Option(
+            "--version",
+            callback=_show_version,
+            is_eager=True,
+            metavar=SWITCH,
+            help="Show the version.",
+        ),
     ] = False,
 ) -> None:
     """Parameters, FLOPs, cache, memory and speed of language models.

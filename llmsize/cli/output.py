@@ -18,9 +18,13 @@ from llmsize.result import Result, plain
 Answer = TypeVar("Answer", bound=Result | Sequence[Any])
 
 
+# The metavar of a flag with no value, for which typer would show "<bool>".
+SWITCH = " "
+
+
 def output_flag(name: str, text: str, metavar: str | None = None) -> Any:
     return typer.Option(
-        name, help=text, metavar=metavar, rich_help_panel="Output", show_default=False
+        name, help=text, metavar=metavar or SWITCH, rich_help_panel="Output", show_default=False
     )
 
 

@@ -14,7 +14,11 @@ def _engine_flag(*names: str, metavar: str | None = None, help: str) -> Any:
 class Serving(Parallelism, Device, CacheDtypes, WeightFormats):
     engine: Annotated[
         str | None,
-        _engine_flag("--engine", metavar="NAME", help="vllm (default), vllm@0.19 or llama.cpp."),
+        _engine_flag(
+            "--engine",
+            metavar="NAME",
+            help="vllm (default), vllm@0.19, or llama.cpp (default for GGUF or a Mac).",
+        ),
     ] = None
     gpu_memory_utilization: Annotated[
         str | None,

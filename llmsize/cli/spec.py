@@ -3,6 +3,7 @@ from typing import Annotated
 
 from llmsize.cli.flags import ModelSource, flag
 from llmsize.cli.output import complain, output_flag, write
+from llmsize.options import one_of, option
 from llmsize.specs.schema import spec_schema
 from llmsize.specs.shorten import shorten
 from llmsize.specs.writing import spec
@@ -11,12 +12,14 @@ from llmsize.specs.writing import spec
 def command(
     source: ModelSource,
     schema: Annotated[bool, flag("--schema", help="Print the JSON Schema of spec files.")] = False,
-    as_json: Annotated[bool, output_flag("--json", "Print the spec as JSON.")] = False,
+    syntax: Annotated[str, output_flag("--format", "yaml (default) or json.", "NAME")] = "yaml",
+    as_json: Annotated[bool, output_flag("--json", "Short for --format json.")] = False,
 ) -> None:
     """Print a model as an editable YAML spec.
 
     Example: llmsize spec qwen3-8b > mine.yaml
     """
+    as_json |= option("format", one_of(("yaml", "json")), syntax) == "json"
     if schema:
         write(json.dumps(spec_schema(), indent=2))
         return
@@ -25,4 +28,6 @@ def command(
         complain("note", note)
     for warning in model.origin.warnings:
         complain("warning", warning)
+    if model.origin.file_bytes:
+        complain("warning", "a spec does not keep a GGUF file's mix; give it with --quant")
     write(json.dumps(shorten(model), indent=2) if as_json else spec(model).rstrip())

@@ -18,6 +18,9 @@ class Requests:
     output: Annotated[
         str | None, flag("--output", metavar="TOKENS", help="Tokens in an answer. Default: 256.")
     ] = None
+    ctx: Annotated[
+        str | None, flag("--ctx", metavar="TOKENS", help="The two together, in place of --prompt.")
+    ] = None
     price: Price = None
 
 

@@ -1,5 +1,7 @@
 """The devices that llmsize knows, and any other that the user describes."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,7 +16,7 @@ from llmsize.sources.documents import read_document
 from llmsize.sources.presets import DATA_FOLDER, bare
 from llmsize.specs.expand import validated
 from llmsize.specs.fields import AnyCase, Positive, Spec
-from llmsize.units import format_bytes, parse_bytes
+from llmsize.units import MIB, format_bytes, parse_bytes
 
 Kind = Literal["nvidia", "amd", "apple", "tpu"]
 Bytes = Annotated[int, BeforeValidator(parse_bytes)]
@@ -63,13 +65,13 @@ class Gpu(Spec):
         rates = {str(name): tflops for name, tflops in self.tflops.items()}
         return next((rates[n] * 1e12 for n in (*narrower, "bf16", "fp16") if n in rates), None)
 
-    def notes(self) -> tuple[str, ...]:
-        if self.usable:
-            return ()
+    def notes(self) -> Iterator[str]:
         usable, memory = format_bytes(self.usable_bytes.value), format_bytes(self.memory)
-        return (
-            f"{self.id}'s usable memory is estimated as {usable} of {memory}; see --gpu-memory.",
-        )
+        if self.memory % 10**9 == 0:
+            sold_as = self.memory // 10**9
+            yield f"{sold_as}GB is read as {memory}. Memory sold as {sold_as} GB is {sold_as}GiB."
+        if not self.usable:
+            yield f"Usable memory is estimated as {usable} of {memory}; see --gpu-memory."
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ def known_gpus() -> tuple[Gpu, ...]:
 
 def read_gpu(options: GpuOptions) -> Gpu | None:
     """`--gpu`, with its memory replaced by `--gpu-memory`. None if neither is given."""
-    memory = optional("gpu_memory", parse_bytes, options.get("gpu_memory"))
+    memory = optional("gpu_memory", _parse_memory, options.get("gpu_memory"))
     if (gpu := optional("gpu", parse_gpu, options.get("gpu"))) is None:
         return (
             Gpu(id=f"{format_bytes(memory)} GPU", memory=memory, usable=memory) if memory else None
@@ -121,6 +123,12 @@ def read_gpu(options: GpuOptions) -> Gpu | None:
     return gpu.model_copy(update={"memory": memory, "usable": None if gpu.unified else memory})
 
 
+def _parse_memory(value: object) -> int:
+    if (size := parse_bytes(value)) < MIB:
+        raise ValueError(f"{quoted(value)} is only {format_bytes(size)}; give a size such as 24GiB")
+    return size
+
+
 def parse_gpu(value: object) -> Gpu:
     if (name := str(value)).lower().endswith((".yaml", ".yml", ".json")):
         return _from_file(Path(name))
@@ -128,7 +136,9 @@ def parse_gpu(value: object) -> Gpu:
     for label, gpu in by_name.items():
         if bare(label) == bare(name):
             return gpu
-    advice = suggestion(name, by_name, "describe it with --gpu-memory or a YAML file")
+    advice = suggestion(name, by_name, "use --gpu-memory, or a YAML file as in docs/serving.md")
+    if re.match(r"m\d(?!\d)", bare(name)):
+        advice = "to size any Mac's memory, give --gpu m4-max --gpu-memory 24GiB, with its own size"
     raise ValueError(f"{quoted(name)} is not in `llmsize gpus`; {advice}")
 
 

@@ -1,6 +1,6 @@
 """Tensor, pipeline, expert and data parallelism, and whether a model divides that way."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypedDict
 
 from llmsize.errors import LlmsizeError
@@ -53,11 +53,14 @@ def read_layout(options: LayoutOptions) -> Layout:
         raise LlmsizeError(
             f"--num-gpus: {num_gpus} is no multiple of --tp x --pp, which is {tp * pp}"
         )
-    in_stage = num_gpus // pp
-    if in_stage % ep or (ep % tp and tp % ep):
+    if ep % tp and tp % ep:
         raise LlmsizeError(
-            f"--ep: {ep} does not divide the {plural(in_stage, 'GPU')} of a stage, and adds none; "
-            f"give --tp {ep}, or --num-gpus {ep * pp}"
+            f"--ep {ep} and --tp {tp} share their GPUs, so one must divide the other"
+        )
+    if (in_stage := num_gpus // pp) % ep:
+        raise LlmsizeError(
+            f"--ep {ep} spreads experts over GPUs that are already there, and a stage has "
+            f"{in_stage}; give --tp {ep}, or --num-gpus {ep * pp}"
         )
     return Layout(tp, pp, ep, num_gpus // (tp * pp))
 
@@ -97,6 +100,6 @@ def _tp_obstacle(inventory: Inventory, layout: Layout) -> str | None:
     return None
 
 
-def _working(works: Callable[[int], bool], degrees: Iterable[int] = _DEGREES_OFFERED) -> str:
-    *most, last = (str(degree) for degree in degrees if works(degree))
+def _working(works: Callable[[int], bool]) -> str:
+    *most, last = (str(degree) for degree in _DEGREES_OFFERED if works(degree))
     return f"{', '.join(most)} or {last}" if most else last

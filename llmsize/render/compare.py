@@ -6,7 +6,7 @@ from llmsize.analysis.comparison import CompareResult, ModelFigures
 from llmsize.render.report import Report, Table, report
 from llmsize.units import format_bytes, format_count, format_flops_short, format_number, plural
 
-_MODELS_A_TABLE = 3
+_CELL_WIDTH, _WIDTH_FOR_MODELS = 21, 66
 _ROWS: Sequence[tuple[str, str, Callable[[float], str]]] = (
     ("total", "parameters", format_count),
     ("active", "active", format_count),
@@ -22,8 +22,10 @@ _ROWS: Sequence[tuple[str, str, Callable[[float], str]]] = (
 
 def compare_report(result: CompareResult) -> Report:
     tables = []
-    for start in range(0, len(result.models), _MODELS_A_TABLE):
-        models = result.models[start : start + _MODELS_A_TABLE]
+    widest = max(_CELL_WIDTH, *(len(model.model) + 2 for model in result.models))
+    abreast = max(1, _WIDTH_FOR_MODELS // widest)
+    for start in range(0, len(result.models), abreast):
+        models = result.models[start : start + abreast]
         rows = [
             (label, *(_cell(model, field, show) for model in models))
             for field, label, show in _ROWS

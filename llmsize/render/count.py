@@ -32,6 +32,7 @@ def _components(result: CountResult) -> Table:
     rows.append(("total", "", f"{result.total:,}", "", ""))
     if result.active != result.total:
         rows.append(("active", "", *_share_cells(result.active, result.total)))
+    if result.active_without_embedding < result.active < result.total:
         without = _share_cells(result.active_without_embedding, result.total)
         rows.append(("", "without embedding", *without))
     return Table(("Component", "Shape", "Parameters", "Share", ""), rows, "llrrl")
@@ -64,7 +65,9 @@ def _beside(result: CountResult) -> Iterator[Section]:
 
 
 def _shape(tensor: TensorCount) -> str:
-    return " x ".join(map(str, (tensor.copies,) * (tensor.copies > 1) + tensor.shape))
+    return " x ".join(
+        map(str, (tensor.copies, *tensor.shape) if tensor.copies > 1 else tensor.shape)
+    )
 
 
 def _share_cells(parameters: int, whole: int, width: int = 16) -> tuple[str, str, str]:

@@ -1,11 +1,12 @@
 """The report of `fit`."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 
 from llmsize.render.memory import VERDICT_WORDS, memory_bar, remedies_section
 from llmsize.render.report import Figure, Report, Section, Table, figure, report
 from llmsize.serving.capacity import FitResult
-from llmsize.units import format_bytes, format_number, format_tokens, plural
+from llmsize.units import MIB, format_bytes, format_number, format_tokens, plural
 
 _COMMAND_WIDTH = 76
 
@@ -13,6 +14,8 @@ _COMMAND_WIDTH = 76
 def fit_report(result: FitResult) -> Report:
     workload = f"{plural(result.batch, 'sequence')} of {format_tokens(result.ctx)}"
     where = f"{result.num_gpus} x {result.gpu}"
+    if result.replicas > 1:
+        where += f" in {result.replicas} replicas"
     if result.setups:
         headline = f"{result.model} in {result.weight_format} with {result.engine}, for {workload}"
         return report(result, headline, [_setups(result), "Give --gpu to see one of them in full."])
@@ -29,6 +32,8 @@ def _memory(result: FitResult) -> Figure:
     used = result.weights_bytes + result.kv_bytes + result.activation_bytes + result.overhead_bytes
     held_back = max(0, result.usable_bytes - used - result.spare_bytes)
     overhead = figure(result, "overhead_bytes", format_bytes, span=True)
+    if held_back > MIB:
+        overhead += f", + {format_bytes(held_back)} left unused"
     segments = [
         (
             "weights",
@@ -44,7 +49,7 @@ def _memory(result: FitResult) -> Figure:
         (
             "overhead",
             result.overhead_bytes + held_back,
-            overhead + f", and {format_bytes(held_back)} held back" * (held_back > 2**20),
+            overhead,
         ),
     ]
     low, high = result.ranges.get("spare_bytes", (result.spare_bytes,) * 2)
@@ -55,21 +60,21 @@ def _memory(result: FitResult) -> Figure:
 def _capacity(result: FitResult) -> Iterator[Section]:
     if result.max_concurrency is None or not result.kv_budget_bytes:
         return
-    replicas = result.num_gpus // (result.tp * result.pp)
-    each = f" in each of {replicas} replicas" * (replicas > 1)
     most = figure(result, "max_concurrency", _count, span=True)
+    if result.replicas > 1:
+        most += f" a replica, {int(result.max_concurrency) * result.replicas:,} in all"
     lines = [
-        f"Most sequences at this context: {most}{each}",
+        f"Most sequences at this context: {most}",
         f"Longest context at this batch:  {figure(result, 'max_ctx', '{:,.0f}'.format, span=True)}",
     ]
-    if result.decode_tokens_per_s:
-        rate = figure(result, "decode_tokens_per_s", format_number, span=True)
-        lines.append(f"Decode speed at this context:   {rate} tokens/s in all")
+    if result.decode_only_tokens_per_s:
+        rate = figure(result, "decode_only_tokens_per_s", format_number, span=True)
+        lines.append(f"Decoding, with no prefills:     {rate} tokens/s in all")
     yield Figure(lines)
-    mark = "~" * ("max_concurrency" in result.ranges)
+    mark = "~" if "max_concurrency" in result.ranges else ""
     columns = ("Context", *(format_tokens(rung.ctx) for rung in result.ladder))
-    row = ("Sequences", *(f"{mark}{int(rung.max_concurrency):,}" for rung in result.ladder))
-    yield Table(columns, [row], "l" + "r" * len(result.ladder))
+    counts = (f"{mark}{int(rung.max_concurrency) * result.replicas:,}" for rung in result.ladder)
+    yield Table(columns, [("Sequences", *counts)], "l" + "r" * len(result.ladder))
 
 
 def _setups(result: FitResult) -> Table:
@@ -78,25 +83,25 @@ def _setups(result: FitResult) -> Table:
             f"{one.num_gpus} x",
             one.flags,
             one.verdict,
-            f"~{int(one.max_concurrency):,}" if one.max_concurrency else "",
+            f"~{int(one.max_concurrency) * one.replicas:,}" if one.max_concurrency else "",
         )
         for one in result.setups
     ]
     return Table(
-        ("GPUs", "Flags", "Verdict", "Sequences a replica"),
-        rows,
-        "rllr",
-        "The fewest of each common GPU",
+        ("GPUs", "Flags", "Verdict", "Sequences"), rows, "rllr", "The fewest of each common GPU"
     )
 
 
 def _count(sequences: float) -> str:
-    return f"{sequences:,.1f}" if sequences < 100 else f"{int(sequences):,}"
+    """Rounded down, since 7.99 sequences are not 8."""
+    return f"{int(sequences * 10) / 10:.1f}" if sequences < 100 else f"{int(sequences):,}"
 
 
-def _wrapped(words: Sequence[str]) -> list[str]:
-    lines = [words[0]]
-    for word in words[1:]:
+def _wrapped(command: str) -> list[str]:
+    """Broken before flags, but never inside a quoted path."""
+    first, *flags = re.split(r" (?=--[^']*$)", command)
+    lines = [first]
+    for word in flags:
         if len(lines[-1]) + len(word) < _COMMAND_WIDTH:
             lines[-1] += f" {word}"
         else:

@@ -20,7 +20,7 @@ def gpus_report(gpus: Sequence[GpuListing]) -> Report:
 
     rows = [
         (
-            gpu.id + "*" * gpu.unified,
+            f"{gpu.id}*" if gpu.unified else gpu.id,
             ", ".join(gpu.aliases),
             cell(gpu.memory_bytes, GIB),
             cell(gpu.usable_bytes, GIB, "{:.1f}".format),

@@ -24,10 +24,13 @@ def kvcache_report(result: KvCacheResult) -> Report:
         ratio = format_number(mha.total_bytes / result.total_bytes)
         sections.append(f"Keys and values for every head and token would take {ratio}x as much.")
 
-    formats = [f"{result.kv_dtype} KV"] * bool(result.mha)
-    formats += [f"{result.state_dtype} state"] * bool(result.state_bytes)
+    formats = (
+        (f"{result.kv_dtype} KV", result.mha),
+        (f"{result.state_dtype} state", result.state_bytes),
+    )
+    used = ", ".join(name for name, is_used in formats if is_used)
     headline = (
         f"{result.model}: {format_bytes(result.total_bytes)} of cache for "
         f"{plural(result.batch, 'sequence')} of {plural(result.ctx, 'token')}"
     )
-    return report(result, headline + f" ({', '.join(formats)})" * bool(formats), sections)
+    return report(result, f"{headline} ({used})" if used else headline, sections)

@@ -55,4 +55,5 @@ def remedies_section(remedies: Sequence[Remedy]) -> Section:
 def _span(value: float, low: float, high: float) -> str:
     if low == high:
         return format_bytes(value)
-    return f"~{format_bytes(value)} ({format_bytes(low)} to {format_bytes(high)})"
+    least = format_bytes(low) if low > 0 else "none"
+    return f"~{format_bytes(value)} ({least} to {format_bytes(high)})"

@@ -42,6 +42,8 @@ def report(
 ) -> Report:
     """`has_estimates` is for estimates among a result's rows, which `ranges` does not list."""
     certainty = "All figures are exact."
+    if result.warnings:
+        certainty = "The arithmetic is exact, but see the warnings."
     if result.ranges or has_estimates:
         certainty = "~ marks an estimate; other figures are exact."
     return Report(headline, sections, (certainty, *result.assumptions), result.explanation)

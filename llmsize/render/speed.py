@@ -10,9 +10,10 @@ _BOUNDS = {
     "compute": "arithmetic",
     "communication": "communication",
 }
+_PART_NAMES = {"compute": "compute, with others' prefills", "overhead": "fixed costs"}
 _FIGURES = (
     ("ttft_ms", "first token when idle, ms"),
-    ("tpot_ms", "each output token, ms"),
+    ("tpot_ms", "each output token under load, ms"),
     ("decode_tokens_per_s", "output tokens a second"),
     ("cost_per_million_tokens", "cost of a million of them"),
 )
@@ -33,7 +34,7 @@ def speed_report(result: SpeedResult) -> Report:
         f"{result.engine}, {result.weight_format}, {result.kv_dtype} KV"
     )
     parts = [
-        (name, f"~{format_number(ms)}", bar(ms / result.tpot_ms))
+        (_PART_NAMES.get(name, name), f"~{format_number(ms)}", bar(ms / result.tpot_ms))
         for name, ms in result.tpot_parts_ms.items()
         if ms
     ]

@@ -25,7 +25,7 @@ def _verdict(result: ValidateResult) -> str:
     if counts["not predicted"]:
         return f"counted by {subject}, with no prediction to confirm"
     others = [f"{counts[kind]} {kind}" for kind in ("known", "not measured") if counts[kind]]
-    rest = f" ({', '.join(others)})" * bool(others)
+    rest = f" ({', '.join(others)})" if others else ""
     if result.ok:
         return f"agrees with {subject} on {plural(counts['ok'], 'figure')}{rest}"
     return f"differs from {subject} on {plural(counts['mismatch'], 'figure')}{rest}"

@@ -44,7 +44,7 @@ def _beside(result: WeightsResult) -> Iterator[Section]:
         rows = [
             (
                 one.weight_format,
-                "~" * (not one.exact) + format_bytes(one.total_bytes),
+                ("" if one.exact else "~") + format_bytes(one.total_bytes),
                 f"{one.bits_per_weight:.2f}",
             )
             for one in result.other_formats

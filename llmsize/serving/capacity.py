@@ -9,14 +9,14 @@ from llmsize.analysis.workload import Workload, workload
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.gpus import known_gpus, read_gpu
 from llmsize.hardware.layout import Layout
-from llmsize.options import Quantity, option, refuse_unknown
+from llmsize.options import Quantity, refuse_unknown
 from llmsize.result import Estimate, Remedy, Result, Verdict, ranges_of
+from llmsize.serving.layout_search import MOST_GPUS, fewest_gpus
 from llmsize.serving.placement import GpuMemory, Placement
-from llmsize.serving.remedies import MOST_GPUS, GpuSetup, fewest_gpus, gpu_setup, remedies
+from llmsize.serving.remedies import remedies
 from llmsize.serving.request import ServingOptions, read_setup
 from llmsize.serving.step_time import StepTimer
 from llmsize.specs.model import Model
-from llmsize.units import parse_size
 
 _LADDER = tuple(1024 * 4**step for step in range(6))
 _CTX_WITHOUT_LIMIT = 2**24
@@ -26,7 +26,6 @@ _LOADING_ERROR = 0.01
 
 class FitOptions(ServingOptions, total=False):
     ctx: Quantity
-    max_model_len: Quantity
     explain: bool
 
 
@@ -34,6 +33,18 @@ class FitOptions(ServingOptions, total=False):
 class Rung:
     ctx: int
     max_concurrency: float
+
+
+@dataclass(frozen=True)
+class GpuSetup:
+    """The fewest GPUs of one kind that serve the workload."""
+
+    gpu: str
+    num_gpus: int
+    replicas: int
+    flags: str
+    verdict: Verdict
+    max_concurrency: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +58,7 @@ class FitResult(Result):
     tp: int
     pp: int
     ep: int
+    replicas: int
     batch: int
     ctx: int
     weight_format: str
@@ -65,10 +77,10 @@ class FitResult(Result):
     """Sequences of `ctx` tokens in one data-parallel replica. None for a model with no cache."""
     max_ctx: int
     ladder: tuple[Rung, ...]
-    decode_tokens_per_s: float | None
+    decode_only_tokens_per_s: float | None
     """For the whole batch at `ctx`, with no prefills running."""
-    command: tuple[str, ...]
-    """The engine's program, then each flag with its value."""
+    command: str
+    """The shell line that starts the engine this way."""
     remedies: tuple[Remedy, ...]
     setups: tuple[GpuSetup, ...]
 
@@ -77,7 +89,7 @@ def fit(model: Model, **options: Unpack[FitOptions]) -> FitResult:
     """Place a model as vLLM or llama.cpp would. With no GPU, find the fewest of each common one."""
     refuse_unknown(options, FitOptions.__annotations__)
     model = model.as_shipped()
-    asked = workload(model, options.get("batch", 1), _ctx(options))
+    asked = workload(model, options.get("batch"), options.get("ctx"))
     setups: tuple[GpuSetup, ...] = ()
     if gpu := read_gpu(options):
         placement = Placement(read_setup(model, gpu, asked, options))
@@ -85,7 +97,7 @@ def fit(model: Model, **options: Unpack[FitOptions]) -> FitResult:
         placement, setups = _survey(model, asked, options)
     setup, memory = placement.setup, placement.memory()
     activations, overhead, budget, _ = memory.allocation
-    limit = max(setup.ctx, model.settings.context or _CTX_WITHOUT_LIMIT)
+    limit = model.settings.context or _CTX_WITHOUT_LIMIT
     longest = placement.longest_ctx(limit)
     contexts = sorted(
         {setup.ctx, min(limit, _LADDER[-1]), *(one for one in _LADDER if one < limit)}
@@ -101,6 +113,7 @@ def fit(model: Model, **options: Unpack[FitOptions]) -> FitResult:
         tp=setup.layout.tp,
         pp=setup.layout.pp,
         ep=setup.layout.ep,
+        replicas=setup.layout.dp,
         batch=setup.batch,
         ctx=setup.ctx,
         weight_format=setup.storage.label,
@@ -119,8 +132,8 @@ def fit(model: Model, **options: Unpack[FitOptions]) -> FitResult:
         ladder=tuple(
             Rung(ctx, placement.memory(ctx).concurrency.value) for ctx in contexts if concurrency
         ),
-        decode_tokens_per_s=speed.value if speed else None,
-        command=tuple(setup.engine.command_line(setup)),
+        decode_only_tokens_per_s=speed.value if speed else None,
+        command=setup.engine.command_line(setup, memory.fewest_blocks),
         remedies=() if memory.fits else tuple(remedies(placement, int(longest.value))),
         setups=setups,
         ranges=ranges_of(
@@ -132,42 +145,53 @@ def fit(model: Model, **options: Unpack[FitOptions]) -> FitResult:
             spare_bytes=memory.spare,
             max_concurrency=concurrency,
             max_ctx=longest,
-            decode_tokens_per_s=speed,
+            decode_only_tokens_per_s=speed,
         ),
         assumptions=(
-            *(() if setups else (*setup.engine.notes(setup), *setup.gpu.notes())),
+            *(() if setups else _notes(placement)),
             *setup.storage.notes(),
             *model.origin.notes,
         ),
-        warnings=(*asked.warnings, *setup.engine.warnings(setup)),
+        warnings=(*asked.warnings, *placement.doubts(), *setup.storage.warnings()),
         explanation=tuple(_explain(placement, memory)) if options.get("explain") else (),
     )
-
-
-def _ctx(options: FitOptions) -> Quantity | None:
-    if "max_model_len" not in options:
-        return options.get("ctx")
-    if "ctx" in options:
-        raise LlmsizeError("--max-model-len is another name for --ctx; give one")
-    return option("max_model_len", parse_size, options["max_model_len"])
 
 
 def _survey(
     model: Model, asked: Workload, options: FitOptions
 ) -> tuple[Placement, tuple[GpuSetup, ...]]:
     common = sorted((gpu for gpu in known_gpus() if gpu.common), key=lambda gpu: gpu.memory)
-    setup = read_setup(model, common[-1], asked, options)
+    setup = read_setup(model, next(gpu for gpu in common if gpu.kind == "nvidia"), asked, options)
     if setup.layout != Layout():
         raise LlmsizeError(
             f"{setup.layout.flags()} needs --gpu; without one, fit chooses the layouts"
         )
     found = filter(None, (fewest_gpus(setup._replace(gpu=gpu)) for gpu in common))
     if placements := sorted(found, key=lambda placement: placement.setup.layout.num_gpus):
-        return placements[0], tuple(map(gpu_setup, placements))
+        return placements[0], tuple(map(_gpu_setup, placements))
     raise LlmsizeError(
-        f"no {MOST_GPUS} GPUs of a common kind serve this in one replica; "
-        "lower --batch or --ctx, or give --gpu and --num-gpus"
+        f"no {MOST_GPUS} GPUs of a common kind serve this; lower --batch or --ctx, or give --gpu"
     )
+
+
+def _gpu_setup(placement: Placement) -> GpuSetup:
+    gpu, layout, memory = placement.setup.gpu, placement.setup.layout, placement.memory()
+    flags = f"--gpu {gpu.id} {layout.flags()}".strip()
+    concurrency = memory.concurrency.value if memory.paging else None
+    return GpuSetup(gpu.id, layout.num_gpus, layout.dp, flags, memory.verdict, concurrency)
+
+
+def _notes(placement: Placement) -> Iterator[str]:
+    setup, tp = placement.setup, placement.setup.layout.tp
+    yield from (*setup.engine.notes(setup), *setup.gpu.notes())
+    caches = [cache for cache, _ in placement.stages[0].caches()]
+    if any(cache.reach.retention != "all" or cache.kind == "index" for cache in caches):
+        yield "The cache is in the engine's pages and formats, so it differs from `kvcache`'s."
+    pieces = [
+        one.split.units if one.split else 1 for one in caches if one.reach.retention != "fixed"
+    ]
+    if (copies := tp // min(pieces, default=tp)) > 1:
+        yield f"--tp {tp} keeps {copies} copies of the cache; replicas or stages would keep one."
 
 
 def _decode_rate(placement: Placement) -> Estimate | None:
@@ -180,12 +204,15 @@ def _decode_rate(placement: Placement) -> Estimate | None:
 
 
 def _explain(placement: Placement, memory: GpuMemory) -> Iterator[str]:
-    activations, overhead, budget = (round(one.value) for one in memory.allocation[:3])
+    held = memory.allocation
+    activations, overhead, budget = (
+        round(one.value) for one in (held.activations, held.overhead, held.budget)
+    )
     weights = round(memory.weights_bytes)
     usable = round(placement.setup.gpu.usable_bytes.value)
     held_back = usable - weights - activations - overhead - budget
     yield (
-        f"cache budget = {usable:,} usable - {held_back:,} held back - {weights:,} weights - "
+        f"cache budget = {usable:,} usable - {held_back:,} left unused - {weights:,} weights - "
         f"{activations:,} activations - {overhead:,} overhead = {budget:,} bytes"
     )
     if paging := memory.paging:

@@ -7,9 +7,11 @@ from typing import NamedTuple, Unpack
 from llmsize.analysis.workload import workload
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.gpus import read_gpu
-from llmsize.options import Quantity, option, optional, refuse_unknown
+from llmsize.options import Quantity, optional, refuse_unknown
 from llmsize.result import Estimate, Result, ranges_of
 from llmsize.serving.constants import Efficiency
+from llmsize.serving.layout_search import NODE_GPUS
+from llmsize.serving.llama_cpp import LlamaCpp
 from llmsize.serving.placement import Placement
 from llmsize.serving.request import ServingOptions, read_setup
 from llmsize.serving.step_time import ASSUMED_INTERCONNECT_GB_S, IDEAL, StepTime, StepTimer
@@ -19,10 +21,11 @@ from llmsize.units import ceil_div, format_bytes, parse_positive, parse_tokens
 DEFAULT_PROMPT, DEFAULT_OUTPUT = 1024, 256
 _BATCHES = (1, 4, 16, 64, 256)
 # No prefill time was fitted on. A roofline has missed published ones by 50% at the median.
-_PREFILL_SPREAD = Estimate(1, 0.5, 2)
+_PREFILL_SPREAD = Estimate(1, 1 / 3, 2)
 
 
 class SpeedOptions(ServingOptions, total=False):
+    ctx: Quantity
     prompt: Quantity
     output: Quantity
     price: Quantity
@@ -43,6 +46,10 @@ class SpeedResult(Result):
     engine: str
     gpu: str
     num_gpus: int
+    tp: int
+    pp: int
+    ep: int
+    replicas: int
     batch: int
     prompt: int
     output: int
@@ -85,6 +92,20 @@ class Load(NamedTuple):
         return decode.plus(riding, (sequences - 1) / self.output / setup.layout.pp)
 
 
+def _lengths(options: SpeedOptions) -> tuple[int, int]:
+    """`ctx` is the prompt and the output together, as in `fit`."""
+    ctx, prompt, output = (
+        optional(key, parse_tokens, options.get(key)) for key in ("ctx", "prompt", "output")
+    )
+    if not ctx:
+        return prompt or DEFAULT_PROMPT, output or DEFAULT_OUTPUT
+    output = output or (ctx - prompt if prompt else min(DEFAULT_OUTPUT, ctx // 2))
+    prompt = prompt or ctx - output
+    if min(prompt, output) < 1 or prompt + output != ctx:
+        raise LlmsizeError("--ctx is --prompt and --output together; give two of them that agree")
+    return prompt, output
+
+
 def read_load(model: Model, options: SpeedOptions) -> tuple[Placement, Load]:
     if not (gpu := read_gpu(options)):
         raise LlmsizeError("speed needs --gpu; `llmsize gpus` lists them")
@@ -92,9 +113,8 @@ def read_load(model: Model, options: SpeedOptions) -> tuple[Placement, Load]:
         raise LlmsizeError(
             "speed needs a GPU's bandwidth; give --gpu an id, or a file with bandwidth_gb_s"
         )
-    prompt = option("prompt", parse_tokens, options.get("prompt", DEFAULT_PROMPT))
-    output = option("output", parse_tokens, options.get("output", DEFAULT_OUTPUT))
-    asked = workload(model, options.get("batch", 1), prompt + output)
+    prompt, output = _lengths(options)
+    asked = workload(model, options.get("batch"), prompt + output)
     placement = Placement(read_setup(model, gpu, asked, options))
     return placement, Load(StepTimer(placement), prompt, output)
 
@@ -119,17 +139,21 @@ def speed(model: Model, **options: Unpack[SpeedOptions]) -> SpeedResult:
     )
     waits = {name: seconds for name, seconds in token._asdict().items() if name != "overhead"}
 
-    warnings = [*workload(model, 1, setup.ctx).warnings, *setup.engine.warnings(setup)]
+    warnings = [*workload(model, 1, setup.ctx).warnings, *placement.doubts()]
     if not memory.fits:
         warnings.append(
             f"this set-up is about {format_bytes(-memory.spare.value)} short on each GPU, so it "
-            f"would not run as shown; see `llmsize fit --ctx {setup.ctx}`"
+            f"would not run as shown; `fit`, with --ctx {setup.ctx}, lists what would"
         )
     return SpeedResult(
         model=model.name,
         engine=setup.engine.label,
         gpu=setup.gpu.id,
         num_gpus=setup.layout.num_gpus,
+        tp=setup.layout.tp,
+        pp=setup.layout.pp,
+        ep=setup.layout.ep,
+        replicas=setup.layout.dp,
         batch=setup.batch,
         prompt=load.prompt,
         output=load.output,
@@ -143,7 +167,11 @@ def speed(model: Model, **options: Unpack[SpeedOptions]) -> SpeedResult:
         bound=max(waits, key=lambda name: waits[name]),
         tpot_parts_ms={name: seconds * 1e3 for name, seconds in token._asdict().items()},
         cost_per_million_tokens=cost.value if cost else None,
-        batches=tuple(_row(placement, load, batch) for batch in sorted({*_BATCHES, setup.batch})),
+        batches=tuple(
+            _row(placement, load, batch)
+            for batch in sorted({*_BATCHES, setup.batch})
+            if not setup.engine.obstacle(setup._replace(batch=batch))
+        ),
         ranges=ranges_of(
             ttft_ms=ttft, tpot_ms=tpot * 1e3, decode_tokens_per_s=rate, cost_per_million_tokens=cost
         ),
@@ -167,11 +195,18 @@ def _notes(placement: Placement) -> Iterator[str]:
         yield f"{gpu.id} has no known peak FLOPs, so decode is from bandwidth alone."
     if layout.tp > 1 and not gpu.interconnect_gb_s:
         yield f"{gpu.id}'s links are not known; {ASSUMED_INTERCONNECT_GB_S} GB/s is assumed."
-    unmeasured = ["pipeline stages"] * (layout.pp > 1) + ["expert parallelism"] * (layout.ep > 1)
-    unmeasured += [f"{gpu.kind} devices"] * (gpu.kind in ("amd", "tpu"))
-    if any(part.key not in ("attention", "mlp", "moe") for _, part in setup.model.parts()):
-        unmeasured.append("latent, sparse or recurrent layers")
-    if unmeasured:
+    if setup.engine.label == LlamaCpp.label:
+        yield "Much of llama.cpp's data is from older builds, and a current one may be faster."
+    if max(layout.tp, layout.ep) > NODE_GPUS:
+        yield f"Past {NODE_GPUS} GPUs a layer spans nodes, whose slower links are not modelled."
+    usual_parts = all(part.key in ("attention", "mlp", "moe") for _, part in setup.model.parts())
+    gaps = {
+        "pipeline stages": layout.pp > 1,
+        "expert parallelism": layout.ep > 1,
+        "this make of device": gpu.kind in ("amd", "tpu"),
+        "latent, sparse or recurrent layers": not usual_parts,
+    }
+    if unmeasured := [name for name, applies in gaps.items() if applies]:
         yield f"No measurement covers {' or '.join(unmeasured)}, so the error may be larger."
 
 

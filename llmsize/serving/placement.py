@@ -1,5 +1,7 @@
 """A set-up's memory on its fullest GPU."""
 
+from bisect import bisect_left
+from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
@@ -24,9 +26,8 @@ class GpuMemory(NamedTuple):
 
     @property
     def spare(self) -> Estimate:
-        if self.allocation.overdraft_bytes:
-            return Estimate.exactly(-self.allocation.overdraft_bytes)
-        return self.allocation.budget - self.kv_bytes
+        spare, unclaimed = self.allocation.budget - self.kv_bytes, self.allocation.unclaimed
+        return spare.at_most(unclaimed) if unclaimed and unclaimed.low < 0 else spare
 
     @property
     def fits(self) -> bool:
@@ -35,6 +36,12 @@ class GpuMemory(NamedTuple):
     @property
     def verdict(self) -> Verdict:
         return verdict_of(self.spare)
+
+    @property
+    def fewest_blocks(self) -> int | None:
+        if not self.paging:
+            return None
+        return int(max(0, self.allocation.budget.low) // self.paging.block_bytes)
 
     @property
     def concurrency(self) -> Estimate:
@@ -48,7 +55,7 @@ class Placement:
 
     def __init__(self, setup: Setup) -> None:
         inventory = lower(setup.model)
-        if obstacle := setup.engine.obstacle(setup.gpu, setup.layout):
+        if obstacle := setup.engine.obstacle(setup):
             raise LlmsizeError(obstacle)
         require_layout(setup.model.name, inventory, setup.layout)
         self.setup = setup
@@ -69,15 +76,21 @@ class Placement:
         )
         return min(stages, key=lambda one: (one.concurrency.value, one.spare.value))
 
+    def doubts(self) -> list[str]:
+        found = (
+            one for stage in self.stages for one in self.setup.engine.doubts(self.setup, stage)
+        )
+        return list(dict.fromkeys(found))
+
     def longest_ctx(self, limit: int) -> Estimate:
         """At the set-up's batch, up to `limit`."""
 
-        def longest(bound: str) -> int:
-            low, high = 0, limit
-            while low < high:
-                middle = (low + high + 1) // 2
-                fits = getattr(self.memory(ctx=middle).spare, bound) >= 0
-                low, high = (middle, high) if fits else (low, middle - 1)
-            return low
+        def longest(spare: Callable[[GpuMemory], float]) -> int:
+            lengths = range(1, limit + 1)
+            return bisect_left(lengths, True, key=lambda ctx: spare(self.memory(ctx)) < 0)
 
-        return Estimate(longest("value"), longest("low"), longest("high"))
+        return Estimate(
+            longest(lambda memory: memory.spare.value),
+            longest(lambda memory: memory.spare.low),
+            longest(lambda memory: memory.spare.high),
+        )

@@ -38,8 +38,8 @@ class Allocation(NamedTuple):
     overhead: Estimate
     budget: Estimate
     """What is left for the cache. Negative where the rest is already too much."""
-    overdraft_bytes: float = 0
-    """By how much a budget that the user fixed is more than the GPU can give."""
+    unclaimed: Estimate | None = None
+    """Where the user fixed the budget: the GPU's memory that is left beside it."""
 
 
 class Paging(NamedTuple):
@@ -63,17 +63,21 @@ class Engine(ABC):
     smaller_kv_dtype: str
     smaller_quants: tuple[str, ...]
     """To try when the weights are too big, best quality first."""
-    has_tensor_parallelism: bool
+    gpu_counts: tuple[int, ...]
+    """Those below a whole node that people run it on."""
+    overlaps_stages: bool
+    """Whether each pipeline stage works on its own share of the batch at once."""
 
     @abstractmethod
     def storage(self, model: Model, dtype: str | None, quant: str | None) -> Storage: ...
 
     @abstractmethod
-    def kv_dtype(self, model: Model, asked: str | None) -> str: ...
+    def cache_formats(self, model: Model, asked: CacheFormats, kv_is_chosen: bool) -> CacheFormats:
+        """Refuses what it lacks, and picks the KV format if the user did not."""
 
     @abstractmethod
-    def obstacle(self, gpu: Gpu, layout: Layout) -> str | None:
-        """Why the engine cannot run there at all."""
+    def obstacle(self, setup: Setup) -> str | None:
+        """Why the engine cannot run that way at all."""
 
     @abstractmethod
     def loaded_bytes(self, setup: Setup, stage: Inventory) -> float: ...
@@ -93,11 +97,12 @@ class Engine(ABC):
         """The most tokens in one step."""
 
     @abstractmethod
-    def command_line(self, setup: Setup) -> list[str]:
-        """The program, then each flag with its value."""
+    def command_line(self, setup: Setup, cache_blocks: int | None) -> str:
+        """For a shell. `cache_blocks` is the fewest that the cache may get."""
 
     @abstractmethod
     def notes(self, setup: Setup) -> Iterator[str]: ...
 
-    def warnings(self, setup: Setup) -> Iterator[str]:
-        yield from ()
+    @abstractmethod
+    def doubts(self, setup: Setup, stage: Inventory) -> Iterator[str]:
+        """Reasons that it may refuse to start, though the memory is there."""

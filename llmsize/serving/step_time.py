@@ -61,7 +61,7 @@ class StepTimer:
         self, sequences: int, position: int, efficiency: Efficiency | None = None
     ) -> StepTime:
         """One token for each sequence."""
-        if self.setup.engine.has_tensor_parallelism:  # Its pipeline keeps a batch in each stage.
+        if self.setup.engine.overlaps_stages:
             sequences = ceil_div(sequences, self.setup.layout.pp)
         total = StepTime()
         for stage, matrices in self._stages:

@@ -1,45 +1,40 @@
 """vLLM's memory accounting, by release."""
 
-import shlex
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from llmsize.analysis.cache import CacheFormats
 from llmsize.analysis.weights import vision_bytes
 from llmsize.dtypes import WEIGHT_DTYPE_BYTES
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.gpus import Gpu
-from llmsize.hardware.layout import Layout
 from llmsize.inventory.records import Inventory, Piece
 from llmsize.result import Estimate
 from llmsize.serving.constants import Efficiency, SchedulerDefaults, Version, engine_constants
 from llmsize.serving.setup import Allocation, Engine, Paging, Setup
+from llmsize.serving.vllm_launch import (
+    DTYPE_NAMES,
+    VllmTuning,
+    command_line,
+    launch_doubts,
+    launch_notes,
+)
 from llmsize.serving.vllm_paging import PagingRules, vllm_paging
 from llmsize.specs.attention import AnyAttention
-from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import Model
+from llmsize.specs.recurrent import AnyRecurrent
 from llmsize.storage.choice import loaded_dtype, storage_for
 from llmsize.storage.storage import Storage, Stored
 from llmsize.units import GIB, round_up
 
 # How far the profiling run's peak has been from the sum of the tensors that it must hold.
 _FORWARD_SPREAD = Estimate(1, 0.6, 1.6)
-_DTYPE_FLAGS = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
-
-
-class VllmTuning(NamedTuple):
-    """The flags of `vllm serve` that change its memory. None is its default."""
-
-    gpu_memory_utilization: float | None = None
-    max_num_seqs: int | None = None
-    max_num_batched_tokens: int | None = None
-    kv_cache_memory: int | None = None
-    no_prefix_caching: bool = False
 
 
 class Vllm(Engine):
     smaller_kv_dtype = "fp8"
     smaller_quants = ("fp8", "awq")
-    has_tensor_parallelism = True
+    gpu_counts = (1, 2, 4)
+    overlaps_stages = True
 
     def __init__(self, version: Version, tuning: VllmTuning) -> None:
         self.constants = engine_constants().vllm
@@ -50,19 +45,32 @@ class Vllm(Engine):
     def storage(self, model: Model, dtype: str | None, quant: str | None) -> Storage:
         return storage_for(model.with_settings(dtype=loaded_dtype(model)), dtype, quant)
 
-    def kv_dtype(self, model: Model, asked: str | None) -> str:
-        if asked and asked not in (*_DTYPE_FLAGS, "fp8"):
+    def cache_formats(self, model: Model, asked: CacheFormats, kv_is_chosen: bool) -> CacheFormats:
+        settings = model.settings
+        if asked.state_dtype not in DTYPE_NAMES:
+            raise LlmsizeError("--state-dtype: vLLM keeps state in fp32, bf16 or fp16")
+        if not kv_is_chosen:
+            return asked._replace(kv_dtype=settings.kv_dtype or settings.dtype)
+        if asked.kv_dtype not in ("bf16", "fp16", "fp8", settings.dtype):
             raise LlmsizeError(
-                f"--kv-dtype: vLLM has no {asked} cache; use fp8, or --engine llama.cpp"
+                f"--kv-dtype: vLLM has no {asked.kv_dtype} cache; use fp8, or --engine llama.cpp"
             )
-        return asked or model.settings.kv_dtype or model.settings.dtype
+        return asked
 
-    def obstacle(self, gpu: Gpu, layout: Layout) -> str | None:
-        return (
-            f"vLLM does not run on {gpu.id}; add --engine llama.cpp"
-            if gpu.kind == "apple"
-            else None
-        )
+    def obstacle(self, setup: Setup) -> str | None:
+        if setup.gpu.kind == "apple":
+            return f"vLLM does not run on {setup.gpu.id}; use --engine llama.cpp"
+        if setup.storage.dtype == "fp32" and setup.storage.label != "fp32":
+            return "vLLM runs quantized weights in 16 bits; leave out --dtype"
+        sequences, tokens = self._max_sequences(setup), self.prefill_chunk(setup)
+        if sequences > tokens:
+            return f"--max-num-seqs is above the {tokens:,} of --max-num-batched-tokens; lower it"
+        if setup.replica_batch > sequences:
+            return (
+                f"these limits let vLLM run {sequences:,} sequences at once, not "
+                f"{setup.replica_batch:,}; lower --batch, or raise --max-num-seqs"
+            )
+        return None
 
     def loaded_bytes(self, setup: Setup, stage: Inventory) -> float:
         stored = sum(self._padded(one).size_bytes for one in setup.storage.stored(stage))
@@ -82,13 +90,12 @@ class Vllm(Engine):
             limit -= activations.map(lambda peak: max(floor, margin.activation_share * peak))
         if self._utilization == 1:
             overhead += self.constants.context_gib
-        budget = limit - loaded_bytes - activations - overhead * GIB
+        overhead *= GIB
+        used = activations + overhead + loaded_bytes
         if fixed := self.tuning.kv_cache_memory:
-            room = setup.gpu.usable_bytes.value - loaded_bytes - (activations + overhead * GIB).low
-            return Allocation(
-                activations, overhead * GIB, Estimate.exactly(fixed), max(0, fixed - room)
-            )
-        return Allocation(activations, overhead * GIB, budget)
+            unclaimed = setup.gpu.usable_bytes - used - fixed
+            return Allocation(activations, overhead, Estimate.exactly(fixed), unclaimed)
+        return Allocation(activations, overhead, limit - used)
 
     def paging(self, setup: Setup, stage: Inventory) -> Paging | None:
         in_flight = self.prefill_chunk(setup) * self.release.batches_in_flight
@@ -99,60 +106,35 @@ class Vllm(Engine):
         return engine_constants().speed["vllm"]
 
     def prefill_chunk(self, setup: Setup) -> int:
-        usual = max(self._scheduler(setup.gpu).batched_tokens, self._max_sequences(setup))
-        return self.tuning.max_num_batched_tokens or usual
+        usual = self._scheduler(setup.gpu).batched_tokens
+        return self.tuning.max_num_batched_tokens or max(usual, self._max_sequences(setup))
 
-    def command_line(self, setup: Setup) -> list[str]:
-        layout, storage, tuning = setup.layout, setup.storage, self.tuning
-        settings = setup.model.settings
+    def command_line(self, setup: Setup, cache_blocks: int | None) -> str:
+        has_state = any(isinstance(part, AnyRecurrent) for _, part in setup.model.parts())
         sequences = self._max_sequences(setup)
-        values = {
-            "max-model-len": setup.ctx,
-            "tensor-parallel-size": layout.tp > 1 and layout.tp,
-            "pipeline-parallel-size": layout.pp > 1 and layout.pp,
-            "data-parallel-size": layout.dp > 1 and layout.dp,
-            "enable-expert-parallel": layout.ep > 1,
-            "dtype": storage.dtype != loaded_dtype(setup.model) and _DTYPE_FLAGS[storage.dtype],
-            "quantization": _converts_on_load(setup) and "fp8",
-            "kv-cache-dtype": setup.cache.kv_dtype == "fp8" and "fp8",
-            "mamba-ssm-cache-dtype": setup.cache.state_dtype != settings.state_dtype
-            and _DTYPE_FLAGS.get(setup.cache.state_dtype),
-            "gpu-memory-utilization": tuning.gpu_memory_utilization,
-            "max-num-seqs": sequences != self._scheduler(setup.gpu).sequences and sequences,
-            "max-num-batched-tokens": tuning.max_num_batched_tokens,
-            "kv-cache-memory-bytes": tuning.kv_cache_memory,
-            "no-enable-prefix-caching": tuning.no_prefix_caching,
-        }
-        flags = [
-            f"--{name}" + f" {value}" * (value is not True)
-            for name, value in values.items()
-            if value
-        ]
-        return [f"vllm serve {_checkpoint(setup)}", *flags]
+        if has_state and cache_blocks:  # It does not start unless each sequence could get a block.
+            sequences = min(sequences, max(cache_blocks, setup.replica_batch))
+        tuning = self.tuning
+        if sequences != self._scheduler(setup.gpu).sequences:
+            tuning = tuning._replace(max_num_seqs=sequences)
+        return command_line(setup, tuning, has_state)
 
     def notes(self, setup: Setup) -> Iterator[str]:
         tokens, sequences = self.prefill_chunk(setup), self._max_sequences(setup)
-        limits = f"{tokens:,} batched tokens, up to {sequences:,} sequences"
-        yield f"{self.label}: utilization {self._utilization:g}, {limits}."
+        share = f"{self._utilization:.0%} of the GPU"
+        if self.release.margin and self._utilization == 1:
+            share = "all but a margin"
+        steps = f"{tokens:,} tokens and {sequences:,} sequences"
+        yield f"{self.label} takes {share}, for steps of {steps}."
         if self.version > self.constants.logged_until:
-            yield "This release's overhead is from its source; no start-up log confirms it."
+            logged = ".".join(map(str, self.constants.logged_until))
+            yield f"Overhead after vLLM {logged} is read from its code, and no log confirms it."
         if any(part.key == "compressed_attention" for _, part in setup.model.parts()):
             yield "vLLM's padding and packing of compressed attention's pages are not modelled."
-        if _needs_other_checkpoint(setup):
-            yield f"vLLM needs a checkpoint that is already in {setup.storage.label}."
+        yield from launch_notes(setup)
 
-    def warnings(self, setup: Setup) -> Iterator[str]:
-        layout, sequences = setup.layout, self._max_sequences(setup)
-        in_stage = layout.tp * layout.dp
-        if setup.storage.is_gguf:
-            yield "GGUF is llama.cpp's format, and these figures are vLLM's; add --engine llama.cpp"
-        if setup.replica_batch > sequences:
-            yield f"--max-num-seqs runs only {sequences:,} of {setup.replica_batch:,} at a time"
-        if layout.ep not in (1, in_stage):
-            yield f"vLLM spreads experts over all {in_stage} GPUs of a stage, not {layout.ep}"
-        widths = (part.width for _, part in setup.model.parts() if isinstance(part, Moe))
-        if "fp8-block" in setup.storage.label and any(w // layout.expert_tp % 128 for w in widths):
-            yield f"an expert's shard is no multiple of 128, so some releases need --ep {in_stage}"
+    def doubts(self, setup: Setup, stage: Inventory) -> Iterator[str]:
+        yield from launch_doubts(setup, stage)
 
     @property
     def _utilization(self) -> float:
@@ -168,8 +150,9 @@ class Vllm(Engine):
         )
 
     def _max_sequences(self, setup: Setup) -> int:
-        usual = self._scheduler(setup.gpu).sequences
-        return self.tuning.max_num_seqs or max(usual, setup.replica_batch)
+        """The default rises to the batch, and is held to the tokens that one step may have."""
+        usual = max(self._scheduler(setup.gpu).sequences, setup.replica_batch)
+        return self.tuning.max_num_seqs or min(usual, self.tuning.max_num_batched_tokens or usual)
 
     def _activation_peak(self, setup: Setup, stage: Inventory) -> Estimate:
         """The profiling run: a full batch through the layers, and then the sampler."""
@@ -227,19 +210,3 @@ def _rope_table_elements(model: Model) -> float:
             positions = rope.scaling.original_context * rope.scaling.factor
         elements += positions * dims
     return elements
-
-
-def _converts_on_load(setup: Setup) -> bool:
-    return setup.storage.label == "fp8" and not setup.model.settings.quantization
-
-
-def _needs_other_checkpoint(setup: Setup) -> bool:
-    return not (setup.storage.is_shipped or _converts_on_load(setup))
-
-
-def _checkpoint(setup: Setup) -> str:
-    if _needs_other_checkpoint(setup):
-        return f"PATH_TO_{setup.storage.label.upper().replace('-', '_')}_CHECKPOINT"
-    where = setup.model.origin.checkpoint or setup.model.settings.source or "PATH_TO_CHECKPOINT"
-    name, _, revision = where.partition("@") if isinstance(where, str) else (str(where), "", "")
-    return shlex.quote(name) + f" --revision {shlex.quote(revision)}" * bool(revision)

@@ -69,7 +69,8 @@ def test_a_name_stays_text(run, write, command):
 def test_a_name_stays_in_its_markdown_cell(run, write):
     path = write("a.yaml", LLAMA_SPEC.replace("sample", json.dumps(NASTY_NAME)))
     markdown = run("compare", "gpt2", path, "--format", "Markdown").out
-    assert MarkdownIt().enable("table").render(markdown).count("</th>") == 3
+    html = MarkdownIt().enable("table").render(markdown)
+    assert r"a|b\n::error::x \x1b[31m &lt;b&gt;*c* `d` é</th>" in html
 
 
 @pytest.mark.parametrize(
@@ -81,6 +82,8 @@ def test_a_name_stays_in_its_markdown_cell(run, write):
         (["kvcache", "--batch", "0"], "--batch: must be at least 1"),
         (["kvcache", "--kv-dtype", "fp7"], "fp8"),
         (["count", "--dtype", "fp8"], "weights --quant"),
+        (["fit", "--gpu-memory", "80B"], "is only 80 B"),
+        (["compare", "--vary", "layers=1,2", "--vary", "context=1,2"], "one field at a time"),
         (["count", "a\nb\x1b"], r"a\nb\x1b"),
     ],
 )
@@ -127,3 +130,33 @@ def test_a_question_imports_neither_torch_nor_the_hub_client():
     script = "import sys; from llmsize.cli.main import main; main(['--help']); main(['count']); "
     script += "sys.exit(bool({'torch', 'huggingface_hub'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+def test_output_that_cannot_be_written_is_not_a_no(run, monkeypatch):
+    def full(*args, **options):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("llmsize.cli.spec.write", full)
+    outcome = run("spec")
+    assert outcome.status == 2
+    assert "No space left" in outcome.err
+
+
+def test_figures_beside_a_warning_are_not_called_exact(run):
+    assert "All figures are exact" not in run("kvcache", "--ctx", "1M").text
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ("kvcache --max-model-len 4096 --kv-cache-dtype auto", "kvcache --ctx 4k"),
+        (
+            "fit mixtral-8x7b --gpu h100 --tensor-parallel-size 2 --data-parallel-size 4 "
+            "--enable-expert-parallel --quantization fp8",
+            "fit mixtral-8x7b --gpu h100 --tp 2 --num-gpus 8 --ep 8 --quant fp8",
+        ),
+        ("train --dp 4 --zero 3 --max-model-len 512", "train --num-gpus 4 --zero 3 --ctx 512"),
+    ],
+)
+def test_vllms_names_mean_the_same(run, theirs, ours):
+    assert run(*theirs.split(), "--json").json == run(*ours.split(), "--json").json

@@ -104,7 +104,8 @@ def test_the_longest_context_is_the_last_that_fits():
 
 
 def test_a_fixed_cache_that_the_gpu_cannot_hold_does_not_fit():
-    assert not fit("llama3-8b", gpu="4090", kv_cache_memory="20GiB").fits
+    assert not fit("llama3-8b", gpu="4090", kv_cache_memory="7GiB").fits
+    assert fit("llama3-8b", gpu="4090", kv_cache_memory="2GiB").verdict == "fits"
 
 
 @pytest.mark.parametrize(
@@ -114,6 +115,11 @@ def test_a_fixed_cache_that_the_gpu_cannot_hold_does_not_fit():
         "llama3.1-70b --gpu h100 --tp 2 --ctx 32k --batch 16",
         "qwen3-32b --gpu 4090 --engine llama.cpp",
         "deepseek-v3 --gpu h100 --tp 8 --ep 8",
+        "qwen3-14b --gpu 4090 --dtype fp32",
+        "llama3-8b --gpu l4 --dtype fp32",
+        "qwen3-14b --gpu 4090 --engine llama.cpp --dtype fp16",
+        "llama3.1-8b --gpu 4090 --max-model-len 100000",
+        "deepseek-v3 --gpu h100 --dp 8 --enable-expert-parallel",
         "qwen3-0.6b --gpu l4 --num-gpus 2 --batch 200",
     ],
 )
@@ -134,7 +140,7 @@ def test_with_no_gpu_each_listed_set_up_fits(run):
 
 def test_the_command_line_matches():
     result = fit("llama3.1-70b", gpu="h100", tp=4, ctx="32k", kv_dtype="fp8", quant="fp8")
-    assert shlex.split(" ".join(result.command)) == [
+    assert shlex.split(result.command) == [
         *("vllm", "serve", "meta-llama/Llama-3.1-70B-Instruct", "--max-model-len", "32768"),
         *("--tensor-parallel-size", "4", "--quantization", "fp8", "--kv-cache-dtype", "fp8"),
     ]
@@ -161,7 +167,14 @@ def test_a_gpu_of_the_users_own(write):
         ("--tp 2", "needs --gpu"),
         ("--gpu h100 --max-model-len 32k", "written in full"),
         ("--gpu h100 --engine vllm@0.2", "choose from 0.10 to 0.35"),
-        ("--gpu m4-max", "add --engine llama.cpp"),
+        ("--gpu m4-max --engine vllm", "use --engine llama.cpp"),
+        ("--gpu m4-pro", "--gpu m4-max --gpu-memory"),
+        ("--gpu h100 --tp 8 --ep 3", "one must divide the other"),
+        ("--gpu h100 --batch 32 --max-num-seqs 8", "8 sequences at once, not 32"),
+        ("--gpu h100 --max-num-seqs 600 --max-num-batched-tokens 512", "is above the 512"),
+        ("--gpu h100 --kv-dtype fp32", "vLLM has no fp32 cache"),
+        ("--gpu h100 --dtype fp32 --quant fp8", "in 16 bits"),
+        ("mamba-2.8b --gpu h100 --state-dtype q4_0", "keeps state in"),
         ("--gpu h100 --kv-dtype q8_0", "vLLM has no q8_0 cache"),
         ("--gpu h100 --engine llama.cpp --tp 2", "use --pp 2"),
         ("--gpu h100 --engine llama.cpp --quant awq", "reads GGUF mixes"),
@@ -177,3 +190,78 @@ def test_refusals(run, args, says):
 def test_a_misspelt_keyword_is_not_ignored():
     with pytest.raises(TypeError, match="did you mean batch"):
         fit("gpt2", gpu="h100", bach=4)
+
+
+@pytest.mark.parametrize(
+    ("args", "flags"),
+    [
+        ("llama3-70b --gpu h100 --num-gpus 8", "--tp 8 --num-gpus 8"),
+        ("llama3-70b --gpu 4090 --num-gpus 2 --quant Q4_K_M", "--pp 2 --num-gpus 2"),
+        ("deepseek-v3 --gpu h200 --tp 8 --ctx 128k --batch 8", "--tp 4 --ep 8 --num-gpus 8"),
+    ],
+)
+def test_the_same_gpus_are_rearranged_before_more_are_added(run, args, flags):
+    first = run("fit", *args.split(), "--json").json["remedies"][0]
+    assert (first["change"], first["flags"]) == ("rearrange the GPUs", flags)
+
+
+def test_gguf_and_macs_default_to_llama_cpp():
+    assert fit("llama3-8b", gpu="m4-max").engine == "llama.cpp"
+    assert fit("llama3-8b", gpu="4090", quant="q4_k_m").engine == "llama.cpp"
+
+
+def test_a_hybrids_command_asks_for_no_more_sequences_than_it_has_blocks():
+    result = fit("qwen3.5-27b", gpu="h100")
+    words = shlex.split(result.command)
+    # 16 layers of 832-token blocks, with keys and values for 4 heads of 256.
+    blocks = result.ranges["kv_budget_bytes"][0] // (16 * 832 * 2 * 4 * 256 * 2)
+    assert int(words[words.index("--max-num-seqs") + 1]) == blocks < 1024
+    assert "--mamba-ssm-cache-dtype float32" in result.command
+
+
+def test_the_command_never_names_a_checkpoint_that_is_not_the_model():
+    changed = llmsize.fit(llmsize.load("llama3-8b", overrides=["layers=64"]), gpu="h100")
+    assert changed.command.startswith("vllm serve PATH_TO_CHECKPOINT ")
+    assert "PATH_TO_AWQ_CHECKPOINT" in fit("llama3-8b", gpu="h100", quant="awq").command
+
+
+def test_the_command_overrides_a_checkpoints_fp8_cache():
+    model = llmsize.load("llama3-8b", overrides=["kv_dtype=fp8"])
+    assert "--kv-cache-dtype bfloat16" in llmsize.fit(model, gpu="h100", kv_dtype="bf16").command
+
+
+def test_past_the_models_context():
+    result = fit("llama3-8b", gpu="h100", ctx="32k")
+    assert result.command.startswith("VLLM_ALLOW_LONG_MAX_MODEL_LEN=1 vllm serve")
+    assert result.max_ctx == 8192
+
+
+def test_replicas_with_their_own_experts_are_separate_servers():
+    apart, pooled = (fit("mixtral-8x7b", gpu="h200", num_gpus=2, ep=ep) for ep in (1, 2))
+    assert "--data-parallel-size" not in apart.command
+    assert "--data-parallel-size 2 --enable-expert-parallel" in pooled.command
+
+
+def test_fewer_batched_tokens_also_mean_fewer_sequences():
+    few, usual = (fit("llama3-8b", gpu="h100", max_num_batched_tokens=n) for n in (256, 8192))
+    assert 4 * few.activation_bytes == usual.activation_bytes
+
+
+@pytest.mark.parametrize(
+    ("preset", "options", "says"),
+    [
+        ("qwen2.5-14b", {"tp": 8, "quant": "awq"}, "a shard of 1728 channels"),
+        ("qwen3-235b-a22b", {"tp": 8, "quant": "fp8-block"}, "use --ep 8"),
+        ("nemotron3-super", {"tp": 16}, "divide the 8 Mamba groups"),
+        ("gpt2", {"engine": "llama.cpp", "batch": 300}, "at most 256 sequences"),
+    ],
+)
+def test_a_set_up_that_the_engine_may_refuse_is_a_warning(preset, options, says):
+    [warning] = fit(preset, gpu="h100", **options).warnings
+    assert says in warning
+
+
+def test_decimal_gigabytes_are_pointed_out():
+    assert any(
+        "24GB is read as 22.4 GiB" in note for note in fit("gpt2", gpu_memory="24GB").assumptions
+    )

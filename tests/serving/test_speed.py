@@ -74,7 +74,7 @@ def test_it_warns_when_the_set_up_does_not_fit(run):
 def test_fit_shows_the_same_estimate():
     served = llmsize.fit(llmsize.load("llama3-8b"), gpu="h100", ctx=1100)
     alone = speed("llama3-8b", gpu="h100", prompt=1000, output=200)
-    assert served.decode_tokens_per_s == pytest.approx(alone.decode_tokens_per_s)
+    assert served.decode_only_tokens_per_s == pytest.approx(alone.decode_tokens_per_s)
 
 
 @pytest.mark.parametrize(
@@ -84,3 +84,14 @@ def test_refusals(run, args, says):
     outcome = run("speed", *args)
     assert outcome.status == 2
     assert says in outcome.err
+
+
+def test_ctx_is_the_prompt_and_the_output_together():
+    assert speed("llama3-8b", gpu="h100", ctx="8k") == speed("llama3-8b", gpu="h100", prompt=7936)
+    with pytest.raises(llmsize.LlmsizeError, match="give two of them that agree"):
+        speed("llama3-8b", gpu="h100", ctx=100, prompt=100)
+
+
+def test_the_table_stops_at_the_engines_limit():
+    rows = speed("llama3-8b", gpu="h100", max_num_seqs=16).batches
+    assert [row.batch for row in rows] == [1, 4, 16]
