@@ -35,13 +35,14 @@ class Layout(NamedTuple):
         """Into how many pieces each expert is still cut."""
         return max(1, self.tp // self.ep)
 
-    def flags(self, replacing: "Layout | None" = None) -> str:
+    def flags(self, replacing: "Layout | None" = None, *, with_total: bool = False) -> str:
         """The flags that ask for this layout, and that undo those of the one it is `replacing`."""
         old = replacing or Layout()
         degrees = zip(("tp", "pp", "ep"), self, old, strict=False)
         flags = [f"--{name} {count}" for name, count, before in degrees if max(count, before) > 1]
-        needs_total = self.dp > 1 or old.dp > 1
-        return " ".join(flags + [f"--num-gpus {self.num_gpus}"] * needs_total)
+        if with_total or self.dp > 1:
+            flags.append(f"--num-gpus {self.num_gpus}")
+        return " ".join(flags)
 
 
 def read_layout(options: LayoutOptions) -> Layout:

@@ -1,6 +1,6 @@
 """Whether these GPUs serve a model, and for how many users."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import isfinite
 from typing import Unpack
@@ -105,6 +105,9 @@ def fit(model: Model, **options: Unpack[FitOptions]) -> FitResult:
     concurrency = memory.concurrency if isfinite(memory.concurrency.value) else None
     speed = _decode_rate(placement) if memory.fits else None
     uncertainty = setup.storage.uncertainty
+    changes: Iterable[Remedy] = ()
+    if not memory.fits:
+        changes = remedies(placement, int(longest.value), total_was_given="num_gpus" in options)
     return FitResult(
         model=model.name,
         engine=setup.engine.label,
@@ -134,7 +137,7 @@ def fit(model: Model, **options: Unpack[FitOptions]) -> FitResult:
         ),
         decode_only_tokens_per_s=speed.value if speed else None,
         command=setup.engine.command_line(setup, memory.fewest_blocks),
-        remedies=() if memory.fits else tuple(remedies(placement, int(longest.value))),
+        remedies=tuple(changes),
         setups=setups,
         ranges=ranges_of(
             usable_bytes=setup.gpu.usable_bytes,

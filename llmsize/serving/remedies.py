@@ -10,12 +10,15 @@ from llmsize.units import format_tokens, plural
 
 _SHORTEST_USEFUL_CTX = 512
 
+# A change in words, its flags, and the memory that results.
+_Trial = tuple[str, str, GpuMemory]
 
-def remedies(placement: Placement, longest_ctx: int) -> Iterator[Remedy]:
+
+def remedies(placement: Placement, longest_ctx: int, *, total_was_given: bool) -> Iterator[Remedy]:
     """Each one alone is enough. Its flags replace those of the same name."""
     setup = placement.setup
     trials = (
-        *_on_other_gpus(setup),
+        *_on_other_gpus(setup, total_was_given),
         *_in_smaller_formats(setup),
         *_with_less_work(placement, longest_ctx),
     )
@@ -24,15 +27,12 @@ def remedies(placement: Placement, longest_ctx: int) -> Iterator[Remedy]:
     )
 
 
-_Trial = tuple[str, str, GpuMemory]
-
-
-def _on_other_gpus(setup: Setup) -> Iterator[_Trial]:
+def _on_other_gpus(setup: Setup, total_was_given: bool) -> Iterator[_Trial]:
     if found := fewest_gpus(setup, at_least=setup.layout.num_gpus):
         layout = found.setup.layout
         is_same = layout.num_gpus == setup.layout.num_gpus
         change = "rearrange the GPUs" if is_same else f"use {layout.num_gpus} GPUs"
-        yield change, layout.flags(replacing=setup.layout), found.memory()
+        yield change, layout.flags(setup.layout, with_total=total_was_given), found.memory()
 
 
 def _in_smaller_formats(setup: Setup) -> Iterator[_Trial]:

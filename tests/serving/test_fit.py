@@ -117,6 +117,7 @@ def test_a_fixed_cache_that_the_gpu_cannot_hold_does_not_fit():
         "deepseek-v3 --gpu h100 --tp 8 --ep 8",
         "qwen3-14b --gpu 4090 --dtype fp32",
         "llama3-8b --gpu l4 --dtype fp32",
+        "llama3-70b --gpu 4090 --tp 2 --num-gpus 2",
         "qwen3-14b --gpu 4090 --engine llama.cpp --dtype fp16",
         "llama3.1-8b --gpu 4090 --max-model-len 100000",
         "deepseek-v3 --gpu h100 --dp 8 --enable-expert-parallel",
