@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import chain, cycle, islice, repeat
+from itertools import chain, islice, repeat, starmap
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from pydantic import BeforeValidator, Field
@@ -16,6 +16,7 @@ from llmsize.specs.origin import Origin
 from llmsize.specs.part import ExtraWeight
 from llmsize.specs.quantization import Scheme
 from llmsize.specs.recurrent import AnyRecurrent
+from llmsize.units import ceil_div
 
 MAX_LAYERS = 10_000
 FORMAT_VERSION = 1
@@ -102,9 +103,9 @@ class Model:
     @property
     def layer_blocks(self) -> list[str]:
         """Each layer's block: `first`, then `pattern` over and over."""
-        runs = chain(self.first, cycle(self.pattern))
-        names = chain.from_iterable(repeat(run.block, run.layers) for run in runs)
-        return list(islice(names, self.settings.layers))
+        layers = self.settings.layers
+        first, pattern = (_spelt_out(runs, layers) for runs in (self.first, self.pattern))
+        return (first + pattern * ceil_div(layers, len(pattern)))[:layers]
 
     def parts(self) -> Iterator[tuple[FieldPath, AnyPart]]:
         """Every distinct part, with the path that `--set` knows it by."""
@@ -128,3 +129,7 @@ class Model:
         if isinstance(found, Problem):
             return replace(self, origin=replace(origin, problems=(*origin.problems, found)))
         return replace(self.with_settings(**found), origin=origin)
+
+
+def _spelt_out(runs: tuple[Run, ...], limit: int) -> list[str]:
+    return list(islice(chain.from_iterable(starmap(repeat, runs)), limit))

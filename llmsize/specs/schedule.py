@@ -11,10 +11,12 @@ Block = tuple[AnyPart, ...]
 
 
 def model_from_layers(settings: Settings, layers: Sequence[Block]) -> Model:
+    if layers.count(layers[0]) == len(layers):
+        return Model(settings, {DEFAULT_BLOCK: layers[0]}, (Run(DEFAULT_BLOCK, 1),))
     # Layers nearly always share their part objects, and identities compare far quicker.
     identities = [tuple(map(id, block)) for block in layers]
     by_identity = dict(zip(identities, layers, strict=True))
-    distinct = list(dict.fromkeys(by_identity.values())) if len(by_identity) > 1 else [layers[0]]
+    distinct = list(dict.fromkeys(by_identity.values()))
     names = _block_names(distinct)
     name_of = {key: names[distinct.index(block)] for key, block in by_identity.items()}
     first, pattern = _first_and_pattern([name_of[key] for key in identities])
@@ -23,8 +25,6 @@ def model_from_layers(settings: Settings, layers: Sequence[Block]) -> Model:
 
 def _block_names(blocks: Sequence[Block]) -> list[str]:
     """Name each block for what sets it apart from the others."""
-    if len(blocks) == 1:
-        return [DEFAULT_BLOCK]
     traits = [[word for part in block for word in _traits(part)] for block in blocks]
     common = set.intersection(*map(set, traits))
     names: list[str] = []
@@ -49,8 +49,6 @@ def _traits(part: AnyPart) -> list[str]:
 
 def _first_and_pattern(names: list[str]) -> tuple[tuple[Run, ...], tuple[Run, ...]]:
     """Split where the fewest runs, and then the fewest layers, need to be written."""
-    if len(set(names)) == 1:
-        return (), (Run(names[0], 1),)
     periods = _suffix_periods(names)
     changes = [0, *accumulate(left != right for left, right in pairwise(names))]
 
