@@ -10,11 +10,12 @@ from llmsize.errors import LlmsizeError
 from llmsize.hardware.gpus import known_gpus, read_gpu
 from llmsize.hardware.layout import Layout
 from llmsize.options import Quantity, refuse_unknown
-from llmsize.result import Estimate, Remedy, Result, Verdict, ranges_of
+from llmsize.result import Estimate, Remedy, Verdict, ranges_of
 from llmsize.serving.layout_search import MOST_GPUS, fewest_gpus
 from llmsize.serving.placement import GpuMemory, Placement
 from llmsize.serving.remedies import remedies
 from llmsize.serving.request import ServingOptions, read_setup
+from llmsize.serving.result import ServingResult, setup_fields
 from llmsize.serving.step_time import StepTimer
 from llmsize.specs.model import Model
 
@@ -48,21 +49,10 @@ class GpuSetup:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitResult(Result):
+class FitResult(ServingResult):
     """Bytes are for one GPU, the fullest. With no GPU given, the figures are of `setups[0]`."""
 
-    model: str
-    engine: str
-    gpu: str
-    num_gpus: int
-    tp: int
-    pp: int
-    ep: int
-    replicas: int
-    batch: int
     ctx: int
-    weight_format: str
-    kv_dtype: str
     fits: bool
     verdict: Verdict
     usable_bytes: int
@@ -109,18 +99,8 @@ def fit(model: Model, **options: Unpack[FitOptions]) -> FitResult:
     if not memory.fits:
         changes = remedies(placement, int(longest.value), total_was_given="num_gpus" in options)
     return FitResult(
-        model=model.name,
-        engine=setup.engine.label,
-        gpu=setup.gpu.id,
-        num_gpus=setup.layout.num_gpus,
-        tp=setup.layout.tp,
-        pp=setup.layout.pp,
-        ep=setup.layout.ep,
-        replicas=setup.layout.dp,
-        batch=setup.batch,
+        **setup_fields(setup),
         ctx=setup.ctx,
-        weight_format=setup.storage.label,
-        kv_dtype=setup.cache.kv_dtype,
         fits=memory.fits,
         verdict=memory.verdict,
         usable_bytes=round(setup.gpu.usable_bytes.value),

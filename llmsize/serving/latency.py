@@ -8,12 +8,13 @@ from llmsize.analysis.workload import workload
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.gpus import read_gpu
 from llmsize.options import Quantity, optional, refuse_unknown
-from llmsize.result import Estimate, Result, ranges_of
+from llmsize.result import Estimate, ranges_of
 from llmsize.serving.constants import Efficiency
 from llmsize.serving.layout_search import NODE_GPUS
 from llmsize.serving.llama_cpp import LlamaCpp
 from llmsize.serving.placement import Placement
 from llmsize.serving.request import ServingOptions, read_setup
+from llmsize.serving.result import ServingResult, setup_fields
 from llmsize.serving.step_time import ASSUMED_INTERCONNECT_GB_S, IDEAL, StepTime, StepTimer
 from llmsize.specs.model import Model
 from llmsize.units import ceil_div, format_bytes, parse_positive, parse_tokens
@@ -41,20 +42,9 @@ class BatchSpeed:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SpeedResult(Result):
-    model: str
-    engine: str
-    gpu: str
-    num_gpus: int
-    tp: int
-    pp: int
-    ep: int
-    replicas: int
-    batch: int
+class SpeedResult(ServingResult):
     prompt: int
     output: int
-    weight_format: str
-    kv_dtype: str
     fits: bool
     ttft_ms: float | None
     """For one request on an idle server. None where the device's peak is not known."""
@@ -146,19 +136,9 @@ def speed(model: Model, **options: Unpack[SpeedOptions]) -> SpeedResult:
             f"would not run as shown; `fit`, with --ctx {setup.ctx}, lists what would"
         )
     return SpeedResult(
-        model=model.name,
-        engine=setup.engine.label,
-        gpu=setup.gpu.id,
-        num_gpus=setup.layout.num_gpus,
-        tp=setup.layout.tp,
-        pp=setup.layout.pp,
-        ep=setup.layout.ep,
-        replicas=setup.layout.dp,
-        batch=setup.batch,
+        **setup_fields(setup),
         prompt=load.prompt,
         output=load.output,
-        weight_format=setup.storage.label,
-        kv_dtype=setup.cache.kv_dtype,
         fits=memory.fits,
         ttft_ms=ttft.value if ttft else None,
         tpot_ms=tpot.value * 1e3,
