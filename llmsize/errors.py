@@ -1,7 +1,8 @@
 """The one exception that bad input raises, and the helpers that word it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -55,6 +56,19 @@ class LlmsizeError(ValueError):
 
 def bad_field(field: FieldPath, message: str, kind: ProblemKind = "bad-value") -> LlmsizeError:
     return LlmsizeError(Problem(kind, message, field))
+
+
+def unreadable(message: str, position: Position | None = None) -> LlmsizeError:
+    return LlmsizeError(Problem("unreadable", message, position=position))
+
+
+@contextmanager
+def blamed_on(source: object) -> Iterator[None]:
+    """Name `source` in a refusal that names no file yet."""
+    try:
+        yield
+    except LlmsizeError as error:
+        raise LlmsizeError(error.problem, error.source or str(source) or "''") from None
 
 
 def dotted(field: FieldPath) -> str:

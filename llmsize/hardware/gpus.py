@@ -9,7 +9,7 @@ from typing import Annotated, Literal, TypedDict
 
 from pydantic import BeforeValidator
 
-from llmsize.errors import LlmsizeError, quoted, suggestion
+from llmsize.errors import LlmsizeError, blamed_on, quoted, suggestion
 from llmsize.options import Quantity, optional
 from llmsize.result import Estimate
 from llmsize.sources.documents import read_document
@@ -143,7 +143,5 @@ def parse_gpu(value: object) -> Gpu:
 
 
 def _from_file(path: Path) -> Gpu:
-    try:
+    with blamed_on(path):
         return validated(Gpu, {"id": path.stem} | read_document(path).data, ())
-    except LlmsizeError as error:
-        raise LlmsizeError(error.problem, str(path)) from None

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from llmsize.errors import LlmsizeError, Problem
+from llmsize.errors import LlmsizeError, blamed_on, unreadable
 from llmsize.sources.documents import read_document
 from llmsize.units import MIB
 
@@ -23,8 +23,12 @@ def measure_checkpoint(where: Path | str) -> Checkpoint:
     """A folder or a Hub id. Sizes come from byte offsets, so no dtype has to be known."""
     complete = True
     if isinstance(where, Path):
-        files = _shard_files(where)
-        shards = list(map(_tensor_sizes, files))
+        with blamed_on(where):
+            files = _shard_files(where)
+        shards = []
+        for file in files:
+            with blamed_on(file):
+                shards.append(_tensor_sizes(file))
         complete = all(
             sum(sizes) < file.stat().st_size for sizes, file in zip(shards, files, strict=True)
         )
@@ -38,16 +42,14 @@ def measure_checkpoint(where: Path | str) -> Checkpoint:
 def _shard_files(folder: Path) -> list[Path]:
     """The index decides, since a folder may hold the same weights in a second layout."""
     if (index := folder / INDEX_FILE).is_file():
-        try:
+        with blamed_on(index):
             files = read_document(index).data.get("weight_map")
-        except LlmsizeError as error:
-            raise LlmsizeError(error.problem, str(index)) from None
-        if not (isinstance(files, dict) and files):
-            raise _unreadable(index, "has no weight_map; download it again")
+            if not (isinstance(files, dict) and files):
+                raise unreadable("has no weight_map; download it again")
         return [folder / name for name in sorted(set(map(str, files.values())))]
     if shards := sorted(folder.glob("model*.safetensors")) or sorted(folder.glob("*.safetensors")):
         return shards
-    raise _unreadable(folder, "has no .safetensors files; leave out --from-checkpoint")
+    raise unreadable("has no .safetensors files; leave out --from-checkpoint")
 
 
 def _tensor_sizes(path: Path) -> list[int]:
@@ -56,9 +58,7 @@ def _tensor_sizes(path: Path) -> list[int]:
             length = int.from_bytes(file.read(8), "little")
             data_bytes = path.stat().st_size - 8 - length
             if length > MAX_HEADER_BYTES or data_bytes < 0:
-                raise _unreadable(
-                    path, "its header is cut short or not safetensors; download it again"
-                )
+                raise unreadable("its header is cut short or not safetensors; download it again")
             header = json.loads(file.read(length))
         spans = [entry["data_offsets"] for name, entry in header.items() if name != "__metadata__"]
         if not all(type(start) is type(end) is int and 0 <= start <= end for start, end in spans):
@@ -66,11 +66,7 @@ def _tensor_sizes(path: Path) -> list[int]:
     except LlmsizeError:
         raise
     except OSError as error:
-        raise _unreadable(path, f"cannot be read ({error.strerror}); download it") from None
+        raise unreadable(f"cannot be read ({error.strerror}); download it") from None
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        raise _unreadable(path, "its safetensors header is damaged; download it again") from None
+        raise unreadable("its safetensors header is damaged; download it again") from None
     return [end - start for start, end in spans]
-
-
-def _unreadable(path: Path, message: str) -> LlmsizeError:
-    return LlmsizeError(Problem("unreadable", message), str(path))

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from llmsize.errors import FieldPath, LlmsizeError, Position, Problem
+from llmsize.errors import FieldPath, LlmsizeError, Position, Problem, unreadable
 from llmsize.sources.yaml_text import MAX_DEPTH, TOO_DEEP, locate_in_yaml, parse_yaml
 from llmsize.units import KIB, MIB, format_bytes
 
@@ -31,7 +31,7 @@ def read_document(path: Path) -> Document:
         with path.open("rb") as file:
             return read_stream(file, path.suffix)
     except OSError as error:
-        raise _unreadable(f"cannot be read ({error.strerror}); check the path") from None
+        raise unreadable(f"cannot be read ({error.strerror}); check the path") from None
 
 
 def read_stream(stream: BinaryIO, suffix: str = "") -> Document:
@@ -40,11 +40,11 @@ def read_stream(stream: BinaryIO, suffix: str = "") -> Document:
         raw += stream.read(MAX_FILE_BYTES)
     if len(raw) > MAX_FILE_BYTES:
         limit = format_bytes(MAX_FILE_BYTES)
-        raise _unreadable(f"is over the limit of {limit}; give the model's config.json or spec")
+        raise unreadable(f"is over the limit of {limit}; give the model's config.json or spec")
     try:
         text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
-        raise _unreadable(f"byte {error.start} is not UTF-8 text; save the file as UTF-8") from None
+        raise unreadable(f"byte {error.start} is not UTF-8 text; save the file as UTF-8") from None
     _refuse_stand_ins(text.lstrip()[:100])
     is_json = suffix.lower() == ".json" or (
         suffix.lower() not in (".yaml", ".yml") and re.match(r'\s*\{\s*"', text)
@@ -54,22 +54,22 @@ def read_stream(stream: BinaryIO, suffix: str = "") -> Document:
     except LlmsizeError as error:
         raise _pasted_character(text, error.problem.position) or error from None
     if data is None:
-        raise _unreadable("is empty; give a spec or a config.json")
+        raise unreadable("is empty; give a spec or a config.json")
     if not isinstance(data, dict):
-        raise _unreadable("holds no keys and values; give a spec or a config.json")
+        raise unreadable("holds no keys and values; give a spec or a config.json")
     return Document(data, partial(_locate_in_json if is_json else locate_in_yaml, text), problems)
 
 
 def _refuse_stand_ins(start: str) -> None:
     """Name what people end up with when a download goes wrong."""
     if not start:
-        raise _unreadable("is empty; give a spec or a config.json")
+        raise unreadable("is empty; give a spec or a config.json")
     if start.startswith("<") and not start.startswith("<<"):
-        raise _unreadable("is a web page; download the raw file, or give the Hub id")
+        raise unreadable("is a web page; download the raw file, or give the Hub id")
     if start.startswith("```"):
-        raise _unreadable("starts with a Markdown fence; remove the lines with ```")
+        raise unreadable("starts with a Markdown fence; remove the lines with ```")
     if start.startswith("version https://git-lfs"):
-        raise _unreadable("is a Git LFS pointer; run `git lfs pull`")
+        raise unreadable("is a Git LFS pointer; run `git lfs pull`")
 
 
 def _pasted_character(text: str, failure: Position | None) -> LlmsizeError | None:
@@ -81,7 +81,7 @@ def _pasted_character(text: str, failure: Position | None) -> LlmsizeError | Non
         and 0 <= failure.line - (found := _position(text, match.start())).line <= 1
     ):
         return None
-    return _unreadable(f"has a {unicodedata.name(match[0]).lower()}; type a plain one", found)
+    return unreadable(f"has a {unicodedata.name(match[0]).lower()}; type a plain one", found)
 
 
 def _parse_json(text: str) -> tuple[Any, tuple[Problem, ...]]:
@@ -96,13 +96,13 @@ def _parse_json(text: str) -> tuple[Any, tuple[Problem, ...]]:
     try:
         data = json.loads(text, object_pairs_hook=mapping)
     except json.JSONDecodeError as error:
-        raise _unreadable(_json_advice(error), Position(error.lineno, error.colno)) from None
+        raise unreadable(_json_advice(error), Position(error.lineno, error.colno)) from None
     except RecursionError:
-        raise _unreadable(TOO_DEEP) from None
+        raise unreadable(TOO_DEEP) from None
     except ValueError:
-        raise _unreadable("holds a number with thousands of digits; correct it") from None
+        raise unreadable("holds a number with thousands of digits; correct it") from None
     if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(data):
-        raise _unreadable(TOO_DEEP)
+        raise unreadable(TOO_DEEP)
     advice = "is given twice with different values, and the last is used; remove one"
     return data, tuple(Problem("duplicate-key", advice, (key,)) for key in repeated)
 
@@ -152,7 +152,3 @@ def _locate_in_json(text: str, field: FieldPath) -> Position | None:
 
 def _position(text: str, offset: int) -> Position:
     return Position(text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
-
-
-def _unreadable(message: str, position: Position | None = None) -> LlmsizeError:
-    return LlmsizeError(Problem("unreadable", message, position=position))

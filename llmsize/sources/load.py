@@ -3,14 +3,21 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from llmsize.errors import LlmsizeError, Problem, quoted, shortened, suggestion
+from llmsize.errors import (
+    LlmsizeError,
+    Problem,
+    blamed_on,
+    quoted,
+    shortened,
+    suggestion,
+    unreadable,
+)
 from llmsize.sources.documents import Document, read_document, read_stream
 from llmsize.sources.presets import find_preset, preset_files
 from llmsize.sources.yaml_text import parse_yaml
@@ -77,22 +84,22 @@ def read_model(source: Source, as_type: str | None = None) -> Model:
     if isinstance(source, Mapping):
         return from_document(Document(dict(source), lambda path: None), "model", Origin(), as_type)
     label = os.fspath(source)
-    with _blamed_on(label):
+    with blamed_on(label):
         if label == "-":
             if not sys.stdin:
-                raise _unreadable("standard input is closed; give a file")
+                raise unreadable("standard input is closed; give a file")
             document = read_stream(sys.stdin.buffer)
             return from_document(document, "stdin", Origin("stdin"), as_type)
         if os.path.exists(path := os.path.expanduser(label)):  # noqa: PTH110, PTH111 (never raise)
             return _from_path(Path(path), label, as_type)
         if label.lower().endswith(_FILE_SUFFIXES) or not isinstance(source, str):
-            raise _unreadable("there is no such file; check the path")
+            raise unreadable("there is no such file; check the path")
         if "/" not in label and (preset := find_preset(label)):
             return _from_preset(preset, label, as_type)
         if hub_id := _HUB_ID.fullmatch(label):
             return _from_hub(hub_id[1], as_type)
         advice = suggestion(label, preset_files(), "`llmsize presets` lists those built in")
-        raise _unreadable(f"is not a file, a preset or a Hub id (org/name); {advice}")
+        raise unreadable(f"is not a file, a preset or a Hub id (org/name); {advice}")
 
 
 def from_document(document: Document, name: str, origin: Origin, as_type: str | None) -> Model:
@@ -127,16 +134,16 @@ def _from_path(path: Path, label: str, as_type: str | None) -> Model:
     if path.is_dir():
         found = next((path / name for name in MODEL_FILES if (path / name).is_file()), None)
         if not found:
-            raise _unreadable("this folder has no config.json; give the model's file")
+            raise unreadable("this folder has no config.json; give the model's file")
         return read_model(found, as_type)
     if (suffix := path.suffix.lower()) == ".gguf":
         from llmsize.sources.gguf.reader import read_gguf
 
         if as_type:
-            raise _unreadable("--as is for a Hugging Face config; leave it out")
+            raise unreadable("--as is for a Hugging Face config; leave it out")
         return read_gguf(path, label)
     if suffix == ".safetensors":
-        raise _unreadable("holds weights, and no architecture; give the folder with config.json")
+        raise unreadable("holds weights, and no architecture; give the folder with config.json")
     if path.name.lower() != "config.json":
         return from_document(read_document(path), path.stem, Origin(label), as_type)
     folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 (links keep the names that users see)
@@ -157,7 +164,7 @@ def _from_hub(hub_id: str, as_type: str | None) -> Model:
 
     path = next(filter(None, (download(hub_id, name) for name in MODEL_FILES)), None)
     if not path:
-        raise _unreadable("has no config.json; for a GGUF repository, give the original model")
+        raise unreadable("has no config.json; for a GGUF repository, give the original model")
     shipped = cache(partial(_shipped_format, partial(download, hub_id)))
     origin = Origin(hub_id, checkpoint=hub_id, shipped_format=shipped)
     return from_document(read_document(path), hub_id, origin, as_type)
@@ -173,7 +180,7 @@ def _shipped_format(find: Callable[[str], Path | None], layers: int) -> Mapping[
             f"the Hub could not be asked for {QUANTIZATION_FILES[0]}; if quantized, give --quant"
         )
         return Problem("unreadable", message)
-    with _blamed_on(str(path)):
+    with blamed_on(path):
         return read_sidecar(read_document(path).data, layers) if path else {}
 
 
@@ -196,15 +203,3 @@ def parse_value(path: str, text: str) -> object:
 
 def _as_typed(value: object) -> str:
     return shortened(value) if isinstance(value, str) else quoted(value)
-
-
-@contextmanager
-def _blamed_on(label: str) -> Iterator[None]:
-    try:
-        yield
-    except LlmsizeError as error:
-        raise LlmsizeError(error.problem, error.source or label or "''") from None
-
-
-def _unreadable(message: str) -> LlmsizeError:
-    return LlmsizeError(Problem("unreadable", message))

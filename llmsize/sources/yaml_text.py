@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import yaml
 
-from llmsize.errors import FieldPath, LlmsizeError, Position, Problem, shortened
+from llmsize.errors import FieldPath, LlmsizeError, Position, shortened, unreadable
 from llmsize.units import MIB
 
 MAX_YAML_CHARACTERS = MIB
@@ -121,4 +121,4 @@ def _position(mark: Any) -> Position | None:
 
 
 def _error(message: str, mark: Any = None) -> LlmsizeError:
-    return LlmsizeError(Problem("unreadable", message, position=_position(mark)))
+    return unreadable(message, _position(mark))

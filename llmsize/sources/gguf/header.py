@@ -6,7 +6,7 @@ from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from llmsize.errors import LlmsizeError, Problem
+from llmsize.errors import LlmsizeError, unreadable
 from llmsize.sources.gguf.tensor_types import TYPES
 from llmsize.units import round_up
 
@@ -38,13 +38,13 @@ def read_header(path: Path) -> Header:
     try:
         with path.open("rb") as file:
             if file.read(4) != b"GGUF":
-                raise _unreadable("is not a GGUF file; download it again, or run `git lfs pull`")
+                raise unreadable("is not a GGUF file; download it again, or run `git lfs pull`")
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 return _Reader(data).header()
     except OSError as error:
-        raise _unreadable(f"cannot be read ({error.strerror}); check the path") from None
+        raise unreadable(f"cannot be read ({error.strerror}); check the path") from None
     except (struct.error, OverflowError):
-        raise _unreadable("its GGUF header is cut short; download it again") from None
+        raise unreadable("its GGUF header is cut short; download it again") from None
 
 
 class _Reader:
@@ -53,7 +53,7 @@ class _Reader:
 
     def header(self) -> Header:
         if (version := self.scalar("I")) not in (2, 3):
-            raise _unreadable(f"is GGUF version {version}; only little-endian 2 and 3 are read")
+            raise unreadable(f"is GGUF version {version}; only little-endian 2 and 3 are read")
         tensor_count, entry_count = self.count(MAX_ENTRIES), self.count(MAX_ENTRIES)
         metadata = {self.string(): self.value(self.scalar("I")) for _ in range(entry_count)}
         tensors = {self.string(): self.tensor() for _ in range(tensor_count)}
@@ -69,7 +69,7 @@ class _Reader:
             raise _absurd(f"a tensor has {rank} dimensions")
         shape = tuple(self.count(2**40) for _ in range(rank))
         if (kind := TYPES.get(number := self.scalar("I"))) is None:
-            raise _unreadable(f"has tensors of ggml type {number}, which llmsize does not know")
+            raise unreadable(f"has tensors of ggml type {number}, which llmsize does not know")
         if shape[0] % kind.block_size:
             raise _absurd(f"a row of {shape[0]} is no whole number of {kind.name} blocks")
         return Tensor(
@@ -121,8 +121,4 @@ def _code(kind: int) -> str:
 
 
 def _absurd(what: str) -> LlmsizeError:
-    return _unreadable(f"its GGUF header is damaged ({what}); download it again")
-
-
-def _unreadable(message: str) -> LlmsizeError:
-    return LlmsizeError(Problem("unreadable", message))
+    return unreadable(f"its GGUF header is damaged ({what}); download it again")

@@ -10,7 +10,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from llmsize.errors import LlmsizeError, Problem
+from llmsize.errors import Problem, unreadable
 from llmsize.inventory.lower import lower
 from llmsize.sources.gguf.as_config import architecture_settings, as_config
 from llmsize.sources.gguf.header import Header, read_header
@@ -71,9 +71,7 @@ def _shards(path: Path) -> list[Path]:
     shards = [path.with_name(f"{stem}-{n:05}-of-{count}{suffix}") for n in range(1, int(count) + 1)]
     for shard in shards:
         if not shard.is_file():
-            raise LlmsizeError(
-                Problem("unreadable", f"its shard {shard.name} is missing; download it")
-            )
+            raise unreadable(f"its shard {shard.name} is missing; download it")
     return shards or [path]
 
 
