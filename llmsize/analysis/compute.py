@@ -76,7 +76,7 @@ def flops(
         cache = _cache_read_bytes(inventory, cache_formats(model, None, None), ctx)
         return round(weights * WEIGHT_DTYPE_BYTES[model.settings.dtype] + batch * cache)
 
-    read = read_bytes(lambda weight: copies_touched(weight, batch))
+    read = read_bytes(lambda one: one.copies * share_touched(one.used / one.copies, batch))
     least = read_bytes(lambda weight: weight.used)
     most = read_bytes(lambda weight: min(weight.copies, batch * weight.used))
     notes = [
@@ -137,9 +137,12 @@ def decode_flops(
     return _by_part(inventory, 1, scores)
 
 
-def copies_touched(weight: Weight, tokens: float) -> float:
-    """How many of a weight's copies that many tokens are expected to use, under even routing."""
-    return float(weight.copies * (1 - (1 - weight.used / weight.copies) ** tokens))
+def share_touched(chance: float, tokens: float) -> float:
+    """Of the experts, the share that many tokens are expected to use, under even routing.
+
+    `chance` is that one token uses any one of them.
+    """
+    return float(1 - (1 - chance) ** tokens)
 
 
 def _pairs(work: Work, ctx: int, counting: AttentionCounting) -> int:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from math import inf, log2
 from typing import NamedTuple
 
+from llmsize.analysis.compute import share_touched
 from llmsize.inventory.records import Inventory
 from llmsize.result import Estimate
 from llmsize.serving.constants import Efficiency
@@ -122,7 +123,7 @@ class StepTimer:
         for size_bytes, seconds_per_token, chance in matrices:
             # Replicas that pool their experts also send each other their tokens.
             routed = tokens if chance == 1 else tokens * max(1, layout.ep // layout.tp)
-            touched = 1 - (1 - chance) ** routed
+            touched = share_touched(chance, routed)
             reach = efficiency.compute if chance == 1 else efficiency.expert_compute
             reading = size_bytes * touched / (bandwidth * efficiency.bandwidth)
             least = efficiency.min_tokens * seconds_per_token / efficiency.compute
