@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 
 from llmsize.hardware.gpus import Gpu
-from llmsize.inventory.lower import lower
 from llmsize.training.duration import Duration
 from llmsize.training.footprint import Footprint, Peak
-from llmsize.training.modules import all_modules
 from llmsize.training.recipe import Recipe
 from llmsize.training.saved import part_ops
 from llmsize.training.step import Step, saved
@@ -21,8 +19,7 @@ def explain(footprint: Footprint, run: Duration, gpu: Gpu | None) -> Iterator[st
 
 
 def _adapters(footprint: Footprint) -> Iterator[str]:
-    model = footprint.model
-    for _, module, layers in all_modules(model, lower(model), footprint.targets.ranks):
+    for module, layers in footprint.modules():
         if module.rank:
             roles = " + ".join(weight.role for weight in module.weights)
             yield (

@@ -1,7 +1,7 @@
 """A recipe's peak on the fullest GPU, with its range and what a GPU needs beside it."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from llmsize.hardware.gpus import Gpu
 from llmsize.inventory.lower import lower
 from llmsize.result import Estimate, Verdict, verdict_of
 from llmsize.specs.model import Model
-from llmsize.training.modules import find_targets
+from llmsize.training.modules import Module, all_modules, find_targets
 from llmsize.training.recipe import Recipe
 from llmsize.training.stages import stages_of
 from llmsize.training.step import Memory, Step, fullest
@@ -40,9 +40,14 @@ class Peak(NamedTuple):
 
 class Footprint:
     def __init__(self, model: Model, recipe: Recipe) -> None:
-        self.model, self.recipe = model, recipe
-        self.targets = find_targets(model, lower(model), recipe)
-        self.stages = stages_of(model, recipe, self.targets.ranks)
+        self.model, self.recipe, self.inventory = model, recipe, lower(model)
+        self.targets = find_targets(model, self.inventory, recipe)
+        self.stages = stages_of(model, self.inventory, recipe, self.targets.ranks)
+
+    def modules(self) -> Iterator[tuple[Module, int]]:
+        """Every module of the whole model, with the number of layers that have it."""
+        for _, module, layers in all_modules(self.model, self.inventory, self.targets.ranks):
+            yield module, layers
 
     def with_batch(self, batch: int) -> "Footprint":
         other = copy(self)

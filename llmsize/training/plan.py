@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Unpack
 
 from llmsize.hardware.gpus import read_gpu
-from llmsize.inventory.lower import lower
-from llmsize.inventory.records import Inventory
 from llmsize.options import refuse_unknown
 from llmsize.result import Estimate, Remedy, Result, Verdict, ranges_of
 from llmsize.specs.model import Model
@@ -14,7 +12,6 @@ from llmsize.training import notes
 from llmsize.training.duration import Duration, duration
 from llmsize.training.explain import explain
 from llmsize.training.footprint import Footprint
-from llmsize.training.modules import all_modules
 from llmsize.training.recipe import TrainOptions, read_recipe, recipe_warnings
 from llmsize.training.remedies import Search
 
@@ -71,10 +68,10 @@ class TrainResult(Result):
 def train(model: Model, **options: Unpack[TrainOptions]) -> TrainResult:
     """Peak memory over the phases of a step; with `gpu`, the verdict; with `tokens`, the time."""
     refuse_unknown(options, TrainOptions.__annotations__)
-    recipe, gpu, inventory = read_recipe(model, options), read_gpu(options), lower(model)
-    run = duration(inventory, recipe, gpu, options)
+    recipe, gpu = read_recipe(model, options), read_gpu(options)
     footprint = Footprint(model, recipe)
-    result = _with_time(_memory(footprint, inventory), run)
+    run = duration(footprint.inventory, recipe, gpu, options)
+    result = _with_time(_memory(footprint), run)
     if gpu:
         result = _with_verdict(result, footprint, Search(model, options, gpu))
     unmatched = (
@@ -94,11 +91,11 @@ def train(model: Model, **options: Unpack[TrainOptions]) -> TrainResult:
     )
 
 
-def _memory(footprint: Footprint, inventory: Inventory) -> TrainResult:
+def _memory(footprint: Footprint) -> TrainResult:
     recipe, peak, peak_bytes = footprint.recipe, footprint.peak(), footprint.peak_bytes()
     state, overhead = peak.step.stage.state, footprint.overhead_bytes(peak)
-    parameters = sum(weight.parameters * layers for weight, layers in inventory.weights())
-    trainable = _adapters(footprint, inventory) if recipe.lora else Estimate.exactly(parameters)
+    parameters = sum(weight.parameters * layers for weight, layers in footprint.inventory.weights())
+    trainable = _adapters(footprint) if recipe.lora else Estimate.exactly(parameters)
     return TrainResult(
         model=footprint.model.name,
         batch=recipe.batch,
@@ -127,10 +124,10 @@ def _memory(footprint: Footprint, inventory: Inventory) -> TrainResult:
     )
 
 
-def _adapters(footprint: Footprint, inventory: Inventory) -> Estimate:
+def _adapters(footprint: Footprint) -> Estimate:
     """The low end is without the experts and their router, which PEFT does not always reach."""
     whole = routed = 0
-    for _, module, layers in all_modules(footprint.model, inventory, footprint.targets.ranks):
+    for module, layers in footprint.modules():
         whole += module.adapter_parameters * layers
         routed += module.adapter_parameters * layers * module.is_merged
     return Estimate(whole, whole - routed, whole)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from llmsize.hardware.layout import require_layout
 from llmsize.hardware.sharding import shard
-from llmsize.inventory.lower import lower
 from llmsize.inventory.records import Group, Inventory, Weight
 from llmsize.specs.model import AnyPart, Model
 from llmsize.storage.choice import storage_for
@@ -46,8 +45,8 @@ class Stage(NamedTuple):
                 yield from modules
 
 
-def stages_of(model: Model, recipe: Recipe, ranks: Ranks) -> list[Stage]:
-    inventory, layout = lower(model), recipe.layout
+def stages_of(model: Model, inventory: Inventory, recipe: Recipe, ranks: Ranks) -> list[Stage]:
+    layout = recipe.layout
     require_layout(model.name, inventory, layout)
     dtype = recipe.dtype
     storage = storage_for(model, dtype, "nf4" if recipe.nf4 else None)
