@@ -12,6 +12,7 @@ QuantFormat = Literal[
     "fp8-tensor",
     "mxfp8",
     "int8",
+    "bnb-int8",
     "int",
     "awq",
     "gptq",
@@ -36,6 +37,9 @@ class Scheme(Spec):
     group_size: Count | None = Field(
         None, description="Inputs that share a scale; 0 is a whole row. Default: the format's."
     )
+    scale_bits: Annotated[Size, Field(le=32)] | None = Field(
+        None, description="fp8, fp8-block: the width of a scale. Default: the format's."
+    )
     zero_point: bool = Field(False, description="int: each group has an offset too.")
     double_quant: bool = Field(True, description="nf4: the scales are quantized too.")
     targets: tuple[str, ...] = Field((), description="Default: what the format's tool converts.")
@@ -46,4 +50,6 @@ class Scheme(Spec):
     def _bits_suit_the_format(self) -> Self:
         if self.bits and self.format not in ("int", "awq", "gptq", "mlx"):
             raise ValueError(f"{self.format} fixes its bits; remove them, or use the format int")
+        if self.scale_bits and self.format not in ("fp8", "fp8-block"):
+            raise ValueError(f"{self.format} fixes its scales; remove scale_bits")
         return self

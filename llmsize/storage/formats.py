@@ -28,6 +28,10 @@ class Format(NamedTuple):
         scales = groups * self.group_bytes + columns * self.column_bytes + self.tensor_bytes
         return rows * columns * self.bits / 8 + scales
 
+    def for_further_rows(self) -> "Format":
+        """For rows stacked under another matrix, which has paid for what they share."""
+        return self._replace(column_bytes=0, tensor_bytes=0)
+
 
 def unquantized(dtype: str) -> Format:
     return Format(dtype, 8 * WEIGHT_DTYPE_BYTES[dtype])
@@ -40,6 +44,7 @@ _FORMATS = (
     Format("fp8-tensor", 8, tensor_bytes=8, arithmetic=_FP8),  # A weight and an input scale.
     Format("mxfp8", 8, 32, 1, arithmetic=_FP8),
     Format("int8", 8, WHOLE_ROW, 2, arithmetic=("int8",)),
+    Format("bnb-int8", 8, WHOLE_ROW, 4, tensor_bytes=1, arithmetic=("int8",)),  # A layout flag.
     Format("int", 4, 128, 2),
     Format("awq", 4, 128, 2),
     Format("gptq", 4, 128, 2, column_bytes=4),  # Each input's group index.
@@ -56,7 +61,8 @@ def scheme_format(scheme: Scheme) -> Format:
     usual = FORMATS[scheme.format]
     bits = scheme.bits or usual.bits
     group_size = usual.group_size if scheme.group_size is None else scheme.group_size
-    chosen = usual._replace(bits=bits, group_size=group_size)
+    group_bytes = scheme.scale_bits / 8 if scheme.scale_bits else usual.group_bytes
+    chosen = usual._replace(bits=bits, group_size=group_size, group_bytes=group_bytes)
     if scheme.format == "fp8-block":
         return chosen._replace(group_rows=group_size or 1)
     if scheme.format == "nf4" and not scheme.double_quant:

@@ -19,6 +19,7 @@ ALL_LINEAR = "Linear"
 _QUANTIZED_COMPONENTS = ("attention", "recurrent", "mlp", "experts", "shared_experts")
 # These give one value a head. They are too narrow for a group or a block, and tools skip them.
 _NARROW_ROLES = ("beta", "step", "index_mix")
+_FIRST_IN_A_STACK = ("q", "gate", "qkv", "beta")
 
 
 class SchemeStorage(Storage):
@@ -43,7 +44,7 @@ class SchemeStorage(Storage):
         names = self._names(weight, place) if self._patterns else []
         for scheme in self.schemes if weight.use != "elementwise" else ():
             if self._targets(scheme, weight, names) and not self._any(scheme.ignore, names):
-                return unquantized(self.dtype) if scheme.format == "none" else scheme_format(scheme)
+                return self._scheme_format(scheme, weight)
         return unquantized(self.dtype)
 
     def warnings(self) -> Iterator[str]:
@@ -51,6 +52,13 @@ class SchemeStorage(Storage):
         if idle := [text for text in self._patterns if not self._any([text], names)]:
             listed = shortened(", ".join(idle), 100)
             yield f"quantization patterns match no weight, so the size may be off: {listed}"
+
+    def _scheme_format(self, scheme: Scheme, weight: Weight) -> Format:
+        if scheme.format == "none":
+            return unquantized(self.dtype)
+        if weight.fused_into and weight.role not in _FIRST_IN_A_STACK:
+            return scheme_format(scheme).for_further_rows()
+        return scheme_format(scheme)
 
     def _all_names(self) -> Iterator[str]:
         inventory, mtp = lower(self.model), lower_mtp(self.model)

@@ -38,6 +38,13 @@ def shipped(quantization, config=SMALL, key="quantization_config"):
         (grouped(type="int", num_bits=4, group_size=32, symmetric=True), 4.5),
         (grouped(type="int", num_bits=4, group_size=32, symmetric=False), 4.625),
         (grouped(type="float", num_bits=8, strategy="channel"), 8 + 16 * 1280 / MLP),
+        (
+            grouped(type="float", num_bits=8, strategy="block", block_structure=[128, 128]),
+            8 + 16 / 128**2,
+        ),
+        ({"quant_method": "fbgemm_fp8"}, 8 + 32 * 1280 / MLP),
+        ({"quant_algo": "FP8_PER_CHANNEL_PER_TOKEN"}, 8 + 32 * 1280 / MLP),
+        ({"quant_method": "bitsandbytes", "load_in_8bit": True}, 8 + (32 * 1280 + 24) / MLP),
     ],
 )
 def test_each_method(quantization, bits):
@@ -51,6 +58,24 @@ def test_mlx_quantizes_the_embedding_and_has_settings_for_single_modules():
     components = shipped(settings, key="quantization")
     assert components["embedding"].size_bytes == 1024 * 256 * 4.5 / 8
     assert components["head"].size_bytes == 1024 * 256 * 8.5 / 8
+
+
+def test_mlx_reads_a_null_group_size_as_64():
+    settings = {"bits": 4, "group_size": 32, "lm_head": {"bits": 6, "group_size": None}}
+    assert shipped(settings, key="quantization")["head"].size_bytes == 1024 * 256 * 6.5 / 8
+
+
+def test_a_stacked_matrix_has_one_group_index():
+    settings = {"quant_method": "gptq", "bits": 4, "group_size": 128}
+    apart, stacked = shipped(settings), shipped(settings, SMALL | {"model_type": "phi3"})
+    index_bytes = 12 * 256 * 4
+    assert apart["attention"].size_bytes - stacked["attention"].size_bytes == 2 * index_bytes
+    assert apart["mlp"].size_bytes - stacked["mlp"].size_bytes == index_bytes
+
+
+def test_scale_bits_need_a_format_that_lets_them_vary():
+    with pytest.raises(llmsize.LlmsizeError, match="nf4 fixes its scales"):
+        llmsize.load(SMALL, overrides=["quantization={format: nf4, scale_bits: 16}"])
 
 
 @pytest.mark.parametrize(

@@ -20,9 +20,9 @@ _IGNORE_KEYS = (
     "modules_to_not_convert",
     "llm_int8_skip_modules",
 )
+_FP8_WITH_FP32_SCALES = {"format": "fp8", "scale_bits": 32}
 _MODELOPT_FORMATS = {
     "fp8": "fp8-tensor",
-    "fp8_per_channel_per_token": "fp8",
     "fp8_pb_wo": "fp8-block",
     "fp8_block_scales": "fp8-block",
     "mxfp8": "mxfp8",
@@ -150,7 +150,7 @@ def _bits_and_group(config: Config) -> Fields:
 
 def _bitsandbytes(config: Config) -> Iterator[Fields]:
     if config.flag("load_in_8bit"):
-        yield {"format": "int8"}
+        yield {"format": "bnb-int8"}
     else:
         yield {"format": "nf4", "double_quant": config.flag("bnb_4bit_use_double_quant")}
 
@@ -181,7 +181,9 @@ def _weight_format(weights: Config) -> Fields:
         case 8, 32, _:
             return {"format": "mxfp8"}
         case 8, 0, "block":
-            return _fp8_blocks(weights.listed("block_structure", lambda size: size) or [])
+            blocks = _fp8_blocks(weights.listed("block_structure", lambda size: size) or [])
+            # Its scales are in the model's own dtype, where DeepSeek's are in fp32.
+            return blocks | ({"scale_bits": 16} if blocks["format"] == "fp8-block" else {})
         case 8, 0, strategy:
             return {"format": "fp8" if strategy == "channel" else "fp8-tensor"}
     raise LlmsizeError("not understood")
@@ -191,17 +193,23 @@ def _modelopt(config: Config) -> Iterable[Fields]:
     if config.raw("quantized_layers"):
         return _modelopt_layers(config)
     if algorithm := config.text("quant_algo"):
-        return [{"format": _MODELOPT_FORMATS.get(algorithm), "targets": ["Linear"]}]
+        return [_modelopt_format(algorithm) | {"targets": ["Linear"]}]
     return _compressed_tensors(config)
 
 
 def _modelopt_layers(config: Config) -> Iterator[Fields]:
     layers = config.section("quantized_layers")
-    modules: dict[str | None, list[str]] = {}
+    modules: dict[str, list[str]] = {}
     for name in layers.data:
         algorithm = layers.section(name).text("quant_algo") or ""
-        modules.setdefault(_MODELOPT_FORMATS.get(algorithm), []).append(str(name))
-    return ({"format": name, "targets": targets} for name, targets in modules.items())
+        modules.setdefault(algorithm, []).append(str(name))
+    return (_modelopt_format(name) | {"targets": targets} for name, targets in modules.items())
+
+
+def _modelopt_format(algorithm: str) -> Fields:
+    if algorithm == "fp8_per_channel_per_token":
+        return _FP8_WITH_FP32_SCALES
+    return {"format": _MODELOPT_FORMATS.get(algorithm)}
 
 
 def _mlx(config: Config) -> Iterator[Fields]:
@@ -219,14 +227,16 @@ def _mlx(config: Config) -> Iterator[Fields]:
 def _mlx_format(config: Config) -> Fields:
     if (mode := config.text("mode") or "affine") != "affine":
         return {"format": mode}
-    return {"format": "mlx", "bits": config.size("bits"), "group_size": config.size("group_size")}
+    # Mixed recipes write a null group size, which MLX reads as its default.
+    group_size = config.optional_size("group_size")
+    return {"format": "mlx", "bits": config.size("bits"), "group_size": group_size}
 
 
 _READERS: Mapping[str, Callable[[Config], Iterable[Fields]]] = {
     "awq": partial(_grouped_integers, "awq"),
     "bitsandbytes": _bitsandbytes,
     "compressed-tensors": _compressed_tensors,
-    "fbgemm_fp8": lambda config: [{"format": "fp8"}],
+    "fbgemm_fp8": lambda config: [_FP8_WITH_FP32_SCALES],
     "fp8": _fp8,
     "gptq": partial(_grouped_integers, "gptq"),
     "mlx": _mlx,
