@@ -130,6 +130,7 @@ def speed(model: Model, **options: Unpack[SpeedOptions]) -> SpeedResult:
     waits = {name: seconds for name, seconds in token._asdict().items() if name != "overhead"}
 
     warnings = [*workload(model, 1, setup.ctx).warnings, *placement.doubts()]
+    warnings += setup.storage.warnings()
     if not memory.fits:
         warnings.append(
             f"this set-up is about {format_bytes(-memory.spare.value)} short on each GPU, so it "

@@ -29,7 +29,7 @@ class Scheme(Spec):
     """A format, and the modules that use it. Of several schemes, the first that matches holds.
 
     Modules are named as in the checkpoint: exactly, by a glob, or by `re:` and a regular
-    expression. `{0-2,7}` stands for those layer numbers.
+    expression. `{0-2,7}` stands for those layer or expert numbers.
     """
 
     format: Annotated[QuantFormat, AnyCase]

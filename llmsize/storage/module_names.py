@@ -67,10 +67,12 @@ _LEAVES: _Names = {
     "layer_gate": ("per_layer_input_gate",),
     "layer_output": ("per_layer_projection",),
     "mtp_join": ("eh_proj", "fc"),
-    "embedding": ("embed_tokens", "embeddings", "wte"),
-    "head": ("lm_head", "head"),
+    "embedding": ("embed_tokens", "embeddings", "wte", "word_embeddings", "embed_in"),
+    "positions": ("wpe", "embed_positions"),
+    "head": ("lm_head", "head", "embed_out"),
 }
 _ROOTS = ("model.", "model.language_model.", "language_model.model.", "backbone.")
+_OUTER_ROOTS = (*_ROOTS, "language_model.", "transformer.")
 
 
 def leaf_names(weight: Weight) -> tuple[str, ...]:
@@ -100,8 +102,8 @@ def names_in_layer(weight: Weight, part_key: str, beside_mlp: bool, mentioned: s
 def full_names(names: list[str], layer: int | None, layers: int) -> list[str]:
     """Those names from the root. MTP layers go on counting, or start again under `mtp`."""
     if layer is None:
-        return [root + name for root in (*_ROOTS, "language_model.") for name in names]
-    prefixes = [f"{root}layers.{layer}." for root in _ROOTS]
+        return [root + name for root in _OUTER_ROOTS for name in names]
+    prefixes = [*(f"{root}layers.{layer}." for root in _ROOTS), f"transformer.h.{layer}."]
     if layer >= layers:
         prefixes += [f"mtp.layers.{layer - layers}.", "mtp."]
     return [prefix + name for prefix in prefixes for name in names]

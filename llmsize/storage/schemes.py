@@ -7,8 +7,9 @@ from itertools import product
 from llmsize.errors import LlmsizeError, quoted, shortened
 from llmsize.inventory.lower import lower, lower_mtp
 from llmsize.inventory.records import Weight
+from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import Model
-from llmsize.specs.module_patterns import compiled
+from llmsize.specs.module_patterns import compiled, leaves_experts_out
 from llmsize.specs.quantization import Scheme
 from llmsize.storage.formats import Format, scheme_format, unquantized
 from llmsize.storage.module_names import full_names, names_in_layer
@@ -36,7 +37,8 @@ class SchemeStorage(Storage):
         self.is_shipped = tuple(schemes) == model.settings.quantization
         names = (scheme_format(one).name for one in schemes if one.format != "none")
         self.label = " + ".join(dict.fromkeys(names)) or dtype
-        self._has_experts = any(part.key == "moe" for _, part in model.parts())
+        counts = (part.experts for _, part in model.parts() if isinstance(part, Moe))
+        self._experts = min(counts, default=0)
         patterns = (text for scheme in schemes for text in (*scheme.targets, *scheme.ignore))
         self._patterns = {text: self._compiled(text) for text in patterns if text != ALL_LINEAR}
 
@@ -49,9 +51,17 @@ class SchemeStorage(Storage):
 
     def warnings(self) -> Iterator[str]:
         names = list(self._all_names()) if self._patterns else []
-        if idle := [text for text in self._patterns if not self._any([text], names)]:
-            listed = shortened(", ".join(idle), 100)
-            yield f"quantization patterns match no weight, so the size may be off: {listed}"
+        partial = [text for text in self._patterns if leaves_experts_out(text, self._experts)]
+        idle = [
+            text for text in self._patterns if text not in partial and not self._any([text], names)
+        ]
+        for patterns, fault in (
+            (idle, "match no weight"),
+            (partial, "name only some of the experts, and all are priced as the first is"),
+        ):
+            if patterns:
+                listed = shortened(", ".join(patterns), 100)
+                yield f"quantization patterns {fault}, so the size may be off: {listed}"
 
     def _scheme_format(self, scheme: Scheme, weight: Weight) -> Format:
         if scheme.format == "none":
@@ -77,7 +87,7 @@ class SchemeStorage(Storage):
                 t for t in scheme.targets if weight.use == "matmul" or not t.startswith("re:")
             ]
             return (is_linear and ALL_LINEAR in usable) or self._any(usable, names)
-        if scheme.format == "mxfp4" and self._has_experts:
+        if scheme.format == "mxfp4" and self._experts:
             return weight.component == "experts"
         return is_linear or scheme.format == "mlx"
 

@@ -114,7 +114,45 @@ def test_a_pattern_for_dense_mlps_leaves_the_experts_quantized():
 
 def test_a_pattern_that_matches_nothing_is_named():
     config = SMALL | {"quantization_config": {"quant_method": "fp8", "ignored_layers": ["wombat"]}}
-    assert llmsize.weights(llmsize.load(config)).warnings[0].endswith("may be off: wombat")
+    model = llmsize.load(config)
+    answers = (
+        llmsize.weights(model),
+        llmsize.fit(model, gpu="h100"),
+        llmsize.speed(model, gpu="h100"),
+    )
+    assert all(answer.warnings[-1].endswith("may be off: wombat") for answer in answers)
+
+
+def ignoring(names, config):
+    settings = grouped(type="int", num_bits=4, group_size=32) | {"ignore": names}
+    return llmsize.load(config | {"quantization_config": settings})
+
+
+@pytest.mark.parametrize("layers", [[""], [f"model.layers.{layer}." for layer in range(1, 12)]])
+def test_a_list_of_every_expert_by_number(layers, write):
+    names = [f"{layer}mlp.experts.{expert}.down_proj" for layer in layers for expert in range(4)]
+    model = ignoring(names, MOE)
+    assert len(model.settings.quantization[0].ignore) == 1
+    for same in (model, llmsize.load(write("saved.yaml", llmsize.spec(model)))):
+        result = llmsize.weights(same)
+        assert result.components["experts"].size_bytes == 11 * 4 * 128 * 256 * (16 + 2 * 4.5) / 8
+        assert not result.warnings
+
+
+@pytest.mark.parametrize("experts", [[0], [3], [0, 1, 2]])
+def test_a_list_of_only_some_experts_is_a_warning(experts):
+    names = [f"model.layers.2.mlp.experts.{expert}.down_proj" for expert in experts]
+    (warning,) = llmsize.weights(ignoring(names, MOE)).warnings
+    assert "only some of the experts" in warning
+
+
+def test_the_names_in_gpt2_checkpoints():
+    config = {"model_type": "gpt2", "n_embd": 256, "n_layer": 2, "n_head": 2, "vocab_size": 1024}
+    names = ["transformer.wte", "transformer.wpe", "transformer.h.1.mlp.c_fc"]
+    result = llmsize.weights(ignoring(names, config))
+    bias_bytes = 2 * 2 * (1024 + 256)
+    assert result.components["mlp"].size_bytes == 256 * 1024 * (16 + 3 * 4.5) / 8 + bias_bytes
+    assert not result.warnings
 
 
 def test_a_file_beside_the_config(write):
