@@ -37,7 +37,7 @@ _LEAVES: _Names = {
     "q_down": ("q_a_proj",),
     "q_up": ("q_b_proj",),
     "kv_down": ("kv_a_proj_with_mqa", "kv_proj"),
-    "kv_up": ("kv_b_proj",),
+    "kv_up": ("kv_b_proj", "embed_q", "unembed_out"),  # MLX holds it in two halves.
     "o_down": ("o_a_proj",),
     "index_q": ("indexer.wq_b",),
     "index_k": ("indexer.wk",),

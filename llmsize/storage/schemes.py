@@ -14,12 +14,15 @@ from llmsize.specs.quantization import Scheme
 from llmsize.storage.formats import Format, scheme_format, unquantized
 from llmsize.storage.module_names import full_names, names_in_layer
 from llmsize.storage.storage import Place, Storage
+from llmsize.units import format_bytes
 
 ALL_LINEAR = "Linear"
 
 _QUANTIZED_COMPONENTS = ("attention", "recurrent", "mlp", "experts", "shared_experts")
 # These give one value a head. They are too narrow for a group or a block, and tools skip them.
 _NARROW_ROLES = ("beta", "step", "index_mix")
+# transformers 5 holds routed experts in one tensor, and gives bitsandbytes linear modules only.
+_BITSANDBYTES_FORMATS = ("nf4", "bnb-int8")
 _FIRST_IN_A_STACK = ("q", "gate", "qkv", "beta")
 
 
@@ -49,7 +52,24 @@ class SchemeStorage(Storage):
                 return self._scheme_format(scheme, weight)
         return unquantized(self.dtype)
 
+    def doubtful_bytes(self) -> float:
+        if not any(scheme.format in _BITSANDBYTES_FORMATS for scheme in self.schemes):
+            return 0
+        return sum(
+            one._replace(format=unquantized(self.dtype)).size_bytes - one.size_bytes
+            for one in self.stored(lower(self.model))
+            if one.weight.component == "experts" and one.format.name in _BITSANDBYTES_FORMATS
+        )
+
     def warnings(self) -> Iterator[str]:
+        if more := self.doubtful_bytes():
+            yield (
+                f"the routed experts are priced in {self.label}, but transformers 5 leaves them in "
+                f"{self.dtype}; loaded or saved by it, the model takes {format_bytes(more)} more"
+            )
+        yield from self._pattern_warnings()
+
+    def _pattern_warnings(self) -> Iterator[str]:
         names = list(self._all_names()) if self._patterns else []
         partial = [text for text in self._patterns if leaves_experts_out(text, self._experts)]
         idle = [

@@ -50,8 +50,6 @@ def _adapter_notes(footprint: Footprint) -> Iterator[str]:
             "PEFT's prepare_model_for_kbit_training casts all that is not nf4 to fp32; if you "
             "call it, give --precision amp."
         )
-    if recipe.nf4 and any(part.key == "moe" for _, part in footprint.model.parts()):
-        yield "The experts are in nf4 too, which needs a loader that quantizes stacked experts."
     if footprint.targets.has_experts:
         yield (
             "Every expert has an adapter. In some families PEFT reaches them only through "

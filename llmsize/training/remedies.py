@@ -8,6 +8,7 @@ from llmsize.errors import LlmsizeError
 from llmsize.hardware.gpus import Gpu
 from llmsize.result import Remedy
 from llmsize.specs.model import Model
+from llmsize.storage.choice import storage_for
 from llmsize.training.footprint import Footprint
 from llmsize.training.recipe import Recipe, TrainOptions, read_recipe
 from llmsize.units import ceil_div
@@ -38,7 +39,7 @@ class Search(NamedTuple):
             return found
         trades = (
             _lighter_optimizer(recipe),
-            _adapters(recipe),
+            _adapters(self.model, recipe),
             _shorter_contexts(recipe),
             _more_gpus(recipe),
         )
@@ -111,12 +112,14 @@ def _lighter_optimizer(recipe: Recipe) -> Iterator[Changes]:
         yield (Change("8-bit AdamW", {"optimizer": "adamw8bit"}),)
 
 
-def _adapters(recipe: Recipe) -> Iterator[Changes]:
+def _adapters(model: Model, recipe: Recipe) -> Iterator[Changes]:
     rank = {} if recipe.lora else {"lora": _LORA_RANK}
     if not recipe.lora:
         yield (Change("LoRA", rank),)
-    qlora = () if recipe.nf4 else (Change("QLoRA", {**rank, "quant": "nf4"}),)
-    if qlora:
+    if not recipe.nf4:
+        is_doubtful = storage_for(model, quant="nf4").doubtful_bytes()
+        words = "QLoRA with a loader that quantizes experts" if is_doubtful else "QLoRA"
+        qlora = (Change(words, {**rank, "quant": "nf4"}),)
         yield qlora
         yield from ((*qlora, *shorter) for shorter in _shorter_contexts(recipe))
 

@@ -7,7 +7,6 @@ from llmsize.hardware.layout import require_layout
 from llmsize.hardware.sharding import shard
 from llmsize.inventory.records import Group, Inventory, Weight
 from llmsize.specs.model import AnyPart, Model
-from llmsize.storage.choice import storage_for
 from llmsize.storage.storage import Storage
 from llmsize.training.modules import OUTSIDE, Module, Ranks, modules_of
 from llmsize.training.recipe import Recipe
@@ -48,8 +47,7 @@ class Stage(NamedTuple):
 def stages_of(model: Model, inventory: Inventory, recipe: Recipe, ranks: Ranks) -> list[Stage]:
     layout = recipe.layout
     require_layout(model.name, inventory, layout)
-    dtype = recipe.dtype
-    storage = storage_for(model, dtype, "nf4" if recipe.nf4 else None)
+    storage = recipe.storage(model)
 
     def end(weights: tuple[Weight, ...]) -> End:
         modules = modules_of(weights, OUTSIDE, ranks)

@@ -65,6 +65,15 @@ def test_mlx_reads_a_null_group_size_as_64():
     assert shipped(settings, key="quantization")["head"].size_bytes == 1024 * 256 * 6.5 / 8
 
 
+def test_mlx_names_the_halves_of_the_latent_up_projection():
+    halves = (f"model.layers.0.self_attn.{name}" for name in ("embed_q", "unembed_out"))
+    config = {"model_type": "deepseek_v3", "num_hidden_layers": 1}
+    usual = {"bits": 4, "group_size": 64}
+    mixed = usual | {name: {"bits": 8, "group_size": 64} for name in halves}
+    before, after = (shipped(one, config, "quantization")["attention"] for one in (usual, mixed))
+    assert after.size_bytes - before.size_bytes == 512 * 128 * (128 + 128) * 4 / 8
+
+
 def test_a_stacked_matrix_has_one_group_index():
     settings = {"quant_method": "gptq", "bits": 4, "group_size": 128}
     apart, stacked = shipped(settings), shipped(settings, SMALL | {"model_type": "phi3"})
@@ -153,6 +162,23 @@ def test_the_names_in_gpt2_checkpoints():
     bias_bytes = 2 * 2 * (1024 + 256)
     assert result.components["mlp"].size_bytes == 256 * 1024 * (16 + 3 * 4.5) / 8 + bias_bytes
     assert not result.warnings
+
+
+@pytest.mark.parametrize(
+    ("setting", "saved_bytes"), [("load_in_4bit", 14_088_960), ("load_in_8bit", 14_443_024)]
+)
+def test_the_range_reaches_a_checkpoint_with_experts_left_in_16_bits(setting, saved_bytes):
+    """The sizes are of checkpoints that transformers 5.21 saved with bitsandbytes 0.50."""
+    config = SMALL | {"model_type": "mixtral", "num_local_experts": 4, "num_key_value_heads": 1}
+    settings = {"quant_method": "bitsandbytes", setting: True}
+    model = llmsize.load(config | {"num_hidden_layers": 4, "quantization_config": settings})
+    result = llmsize.weights(model)
+    assert result.ranges["total_bytes"] == (
+        result.total_bytes,
+        pytest.approx(saved_bytes, rel=1e-4),
+    )
+    assert "transformers 5 leaves them in bf16" in result.warnings[0]
+    assert not llmsize.weights(model, quant="int8").warnings
 
 
 def test_a_file_beside_the_config(write):

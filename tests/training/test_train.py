@@ -206,6 +206,16 @@ def test_an_nf4_checkpoint_stays_nf4_under_lora():
     assert train(shipped, lora=8, quant="none").peak_bytes == train(lora=8).peak_bytes
 
 
+def test_qlora_warns_that_transformers_leaves_experts_unquantized():
+    mixtral = llmsize.load("mixtral-8x7b")
+    # 45,097,156,608 expert weights, at 16 bits instead of 4.127.
+    assert "62.3 GiB more" in train(mixtral, lora=8, quant="nf4").warnings[0]
+    assert not train(mixtral, lora=8).warnings
+    assert not train(lora=8, quant="nf4").warnings
+    (remedy,) = (one for one in train(mixtral, gpu="a100-40").remedies if "nf4" in one.flags)
+    assert "a loader that quantizes experts" in remedy.change
+
+
 def test_a_misspelt_keyword_is_refused():
     with pytest.raises(TypeError, match="did you mean checkpointing"):
         train(checkpoint=True)
