@@ -73,7 +73,8 @@ class Config:
 
     def raw(self, key: str) -> Any:
         self.asked.add(key)
-        return self.data.get(self.spelling(key), self.defaults.get(key))
+        name = self.spelling(key) if key in SPELLINGS else key
+        return self.data[name] if name in self.data else self.defaults.get(key)
 
     def optional(self, key: str, parse: Callable[[Any], T]) -> T | None:
         if (value := self.raw(key)) is None:

@@ -15,6 +15,7 @@ _REAL_KEYS = frozenset(
     | {"bits", "lm_head", "mm_hidden_size", "mtp_layer_types", "num_beams", "num_labels"}
     | {name for names in SPELLINGS.values() for name in names}
 )
+_USUAL_SPELLING = {other: usual for usual, *others in SPELLINGS.values() for other in others}
 _SHAPING_KEYS = (
     *("hidden_size", "num_hidden_layers", "num_attention_heads"),
     *("num_experts", "num_experts_per_tok", "n_shared_experts"),
@@ -23,21 +24,21 @@ _SHAPING_KEYS = (
 
 def near_misses(root: Config) -> Iterator[Problem]:
     for config in root.walk():
-        lacking = frozenset(key for key in config.asked if config.spelling(key) not in config.data)
+        if not (unread := config.data.keys() - config.asked - _REAL_KEYS):
+            continue
+        respelt = (_USUAL_SPELLING[key] for key in _USUAL_SPELLING.keys() & config.data.keys())
+        lacking = frozenset(config.asked.difference(config.data, respelt))
         for key in config.data:
-            unread = key not in config.asked and key not in _REAL_KEYS
-            if unread and _is_public(key) and (meant := _meant(key, lacking)):
+            if key in unread and (meant := _meant(key, lacking)):
                 message = f"is not read, and {meant} is missing; did you mean {meant}?"
                 yield Problem("misspelt-key", message, (*config.path, key))
 
 
-def _is_public(key: object) -> bool:
-    """transformers saves its own bookkeeping under a leading underscore."""
-    return isinstance(key, str) and not key.startswith("_")
-
-
 @lru_cache(maxsize=16_384)
-def _meant(key: str, lacking: frozenset[str]) -> str | None:
+def _meant(key: object, lacking: frozenset[str]) -> str | None:
+    # transformers saves its own bookkeeping under a leading underscore.
+    if not isinstance(key, str) or key.startswith("_"):
+        return None
     typed = key.strip().lower().replace("-", "_")
     names = [name for wanted in sorted(lacking) for name in SPELLINGS.get(wanted, (wanted,))]
     near = (name for edits in range(MAX_EDITS + 1) for name in names if _within(typed, name, edits))
@@ -59,8 +60,10 @@ def _within(left: str, right: str, edits: int) -> bool:
 def rival_spellings(config: Config) -> Iterator[Problem]:
     """Two names for one size that disagree. Which one transformers heeds depends on the family."""
     for key in _SHAPING_KEYS:
-        first, *others = [name for name in SPELLINGS[key] if name in config.data] or [key]
+        if key not in config.asked or config.data.keys().isdisjoint(SPELLINGS[key][1:]):
+            continue
+        first, *others = [name for name in SPELLINGS[key] if name in config.data]
         for other in others:
-            if key in config.asked and config.data[other] not in (None, config.data[first]):
+            if config.data[other] not in (None, config.data[first]):
                 message = f"differs from {first}, which is used in its place; remove one"
                 yield Problem("duplicate-key", message, (*config.path, other))
