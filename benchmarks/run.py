@@ -81,14 +81,17 @@ def best_of(rounds: int, *commands: list[str]) -> list[Usage]:
     return [min(column) for column in zip(*runs, strict=True)]
 
 
-def seconds_per_call(function: Callable[[], object], calls: int) -> float:
-    def batch() -> float:
+def seconds_per_call(*batches: tuple[Callable[[], object], int]) -> list[float]:
+    """For functions and their numbers of calls. They take turns, so that drift hits all alike."""
+
+    def batch(function: Callable[[], object], calls: int) -> float:
         start = time.process_time()
         for _ in range(calls):
             function()
         return (time.process_time() - start) / calls
 
-    return min(batch() for _ in range(7))
+    rounds = [[batch(*one) for one in batches] for _ in range(25)]
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def show(what: str, seconds: float, against: float, target: str) -> None:
@@ -118,20 +121,19 @@ def checking(configs: list[Path], scratch: Path) -> float:
 
 
 def from_python(config: Path) -> None:
-    def counting(source: Path | dict[str, object]) -> float:
-        return seconds_per_call(lambda: llmsize.count(llmsize.load(source)), 200)
+    def counting(source: Path | dict[str, object]) -> tuple[Callable[[], object], int]:
+        return lambda: llmsize.count(llmsize.load(source)), 300
 
     namespace: dict[str, Callable[[Path], int]] = {}
     exec(META_BUILD, namespace)
     if namespace["build"](config) != llmsize.count(llmsize.load(config)).total:
         raise SystemExit("transformers counts a different total")
-    building = seconds_per_call(lambda: namespace["build"](config), 3)
-    show(
-        "A warm meta build, against `count(load(path))`", building, counting(config), "at least 100"
-    )
+    theirs, ours = seconds_per_call((lambda: namespace["build"](config), 3), counting(config))
+    show("A warm meta build, against `count(load(path))`", theirs, ours, "at least 100")
     for key, noun in (("num_hidden_layers", "layers"), ("num_local_experts", "experts")):
-        larger = counting(MIXTRAL | {key: 10 * MIXTRAL[key]})
-        show(f"Ten times the {noun}", larger, counting(MIXTRAL), "at most 10")
+        larger = MIXTRAL | {key: 10 * MIXTRAL[key]}
+        more, usual = seconds_per_call(counting(larger), counting(MIXTRAL))
+        show(f"Ten times the {noun}", more, usual, "at most 10")
 
 
 def main() -> None:
