@@ -10,6 +10,7 @@ from llmsize.hardware.gpus import Gpu
 from llmsize.inventory.lower import lower
 from llmsize.result import Estimate, Verdict, verdict_of
 from llmsize.specs.model import Model
+from llmsize.storage.choice import storage_for
 from llmsize.training.modules import Module, all_modules, find_targets
 from llmsize.training.recipe import Recipe
 from llmsize.training.stages import stages_of
@@ -42,7 +43,8 @@ class Footprint:
     def __init__(self, model: Model, recipe: Recipe) -> None:
         self.model, self.recipe, self.inventory = model, recipe, lower(model)
         self.targets = find_targets(model, self.inventory, recipe)
-        self.stages = stages_of(model, self.inventory, recipe, self.targets.ranks)
+        self.storage = storage_for(model, recipe.dtype, "nf4" if recipe.nf4 else None)
+        self.stages = stages_of(model, self.inventory, self.storage, recipe, self.targets.ranks)
 
     def modules(self) -> Iterator[tuple[Module, int]]:
         """Every module of the whole model, with the number of layers that have it."""

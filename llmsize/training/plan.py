@@ -86,7 +86,11 @@ def train(model: Model, **options: Unpack[TrainOptions]) -> TrainResult:
             *(gpu.notes() if gpu else ()),
             *model.origin.notes,
         ),
-        warnings=(*recipe_warnings(model, recipe, options), *unmatched),
+        warnings=(
+            *recipe_warnings(model, recipe, options),
+            *footprint.storage.warnings(),
+            *unmatched,
+        ),
         explanation=tuple(explain(footprint, run, gpu)) if options.get("explain") else (),
     )
 

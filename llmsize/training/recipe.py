@@ -10,8 +10,7 @@ from llmsize.hardware.gpus import GpuOptions
 from llmsize.hardware.layout import Layout, LayoutOptions, read_layout
 from llmsize.options import Quantity, one_of, option, optional
 from llmsize.specs.model import Model
-from llmsize.storage.choice import parse_quant, storage_for
-from llmsize.storage.storage import Storage
+from llmsize.storage.choice import parse_quant
 from llmsize.units import parse_size
 
 Precision = Literal["bf16", "amp", "mixed"]
@@ -83,9 +82,6 @@ class Recipe:
         """Of the weights that are not quantized, as the model is loaded."""
         return "fp32" if self.precision == "amp" else "bf16"
 
-    def storage(self, model: Model) -> Storage:
-        return storage_for(model, self.dtype, "nf4" if self.nf4 else None)
-
     @property
     def exempts_embeddings(self) -> bool:
         """Trainer keeps 32-bit moments for an embedding that its 8-bit optimizers train."""
@@ -150,7 +146,6 @@ def recipe_warnings(model: Model, recipe: Recipe, options: TrainOptions) -> Iter
             f"{model.name} ships quantized, and is sized here with its weights unquantized; "
             "for QLoRA, give --lora 16 --quant nf4"
         )
-    yield from recipe.storage(model).warnings()
 
 
 def _targets(value: object) -> tuple[str, ...]:

@@ -44,10 +44,11 @@ class Stage(NamedTuple):
                 yield from modules
 
 
-def stages_of(model: Model, inventory: Inventory, recipe: Recipe, ranks: Ranks) -> list[Stage]:
+def stages_of(
+    model: Model, inventory: Inventory, storage: Storage, recipe: Recipe, ranks: Ranks
+) -> list[Stage]:
     layout = recipe.layout
     require_layout(model.name, inventory, layout)
-    storage = recipe.storage(model)
 
     def end(weights: tuple[Weight, ...]) -> End:
         modules = modules_of(weights, OUTSIDE, ranks)
