@@ -23,6 +23,11 @@ def shipped(quantization, config=SMALL, key="quantization_config"):
     return llmsize.weights(llmsize.load(config | {key: quantization})).components
 
 
+def ignoring(names, config):
+    settings = grouped(type="int", num_bits=4, group_size=32) | {"ignore": names}
+    return llmsize.load(config | {"quantization_config": settings})
+
+
 @pytest.mark.parametrize(
     ("quantization", "bits"),
     [
@@ -99,9 +104,7 @@ def test_scale_bits_need_a_format_that_lets_them_vary():
     ],
 )
 def test_ignore_lists_as_names_globs_and_expressions(ignore, layers_kept, write):
-    config = SMALL | {"quantization_config": grouped(type="int", num_bits=4, group_size=32)}
-    config["quantization_config"]["ignore"] = ignore
-    model = llmsize.load(config)
+    model = ignoring(ignore, SMALL)
     expected = MLP * (layers_kept * 16 + (12 - layers_kept) * 4.5) / 8
     for same in (model, llmsize.load(write("saved.yaml", llmsize.spec(model)))):
         assert llmsize.weights(same).components["mlp"].size_bytes == expected
@@ -130,11 +133,6 @@ def test_a_pattern_that_matches_nothing_is_named():
         llmsize.speed(model, gpu="h100"),
     )
     assert all(answer.warnings[-1].endswith("may be off: wombat") for answer in answers)
-
-
-def ignoring(names, config):
-    settings = grouped(type="int", num_bits=4, group_size=32) | {"ignore": names}
-    return llmsize.load(config | {"quantization_config": settings})
 
 
 @pytest.mark.parametrize("layers", [[""], [f"model.layers.{layer}." for layer in range(1, 12)]])

@@ -20,16 +20,17 @@ _IGNORE_KEYS = (
     "modules_to_not_convert",
     "llm_int8_skip_modules",
 )
-_FP8_WITH_FP32_SCALES = {"format": "fp8", "scale_bits": 32}
-_MODELOPT_FORMATS = {
-    "fp8": "fp8-tensor",
-    "fp8_pb_wo": "fp8-block",
-    "fp8_block_scales": "fp8-block",
-    "mxfp8": "mxfp8",
-    "mxfp4": "mxfp4",
-    "nvfp4": "nvfp4",
-    "nvfp4_awq": "nvfp4",
-    "w4a16_nvfp4": "nvfp4",
+_FP8_WITH_FP32_SCALES: Fields = {"format": "fp8", "scale_bits": 32}
+_MODELOPT_FORMATS: Mapping[str, Fields] = {
+    "fp8": {"format": "fp8-tensor"},
+    "fp8_per_channel_per_token": _FP8_WITH_FP32_SCALES,
+    "fp8_pb_wo": {"format": "fp8-block"},
+    "fp8_block_scales": {"format": "fp8-block"},
+    "mxfp8": {"format": "mxfp8"},
+    "mxfp4": {"format": "mxfp4"},
+    "nvfp4": {"format": "nvfp4"},
+    "nvfp4_awq": {"format": "nvfp4"},
+    "w4a16_nvfp4": {"format": "nvfp4"},
 }
 
 
@@ -106,12 +107,13 @@ def _fp8(config: Config) -> Iterator[Fields]:
     yield _fp8_blocks(block) if block else {"format": "fp8-tensor"}
 
 
-def _fp8_blocks(block: list[Any]) -> Fields:
+def _fp8_blocks(block: list[Any], scale_bits: int | None = None) -> Fields:
     if block == [1, 32]:
         return {"format": "mxfp8"}
     if len(block) != 2 or block[0] != block[1]:
         raise LlmsizeError("not understood")
-    return {"format": "fp8-block", "group_size": None if block[0] == 128 else block[0]}
+    group_size = None if block[0] == 128 else block[0]
+    return {"format": "fp8-block", "group_size": group_size, "scale_bits": scale_bits}
 
 
 def _grouped_integers(name: str, config: Config) -> Iterator[Fields]:
@@ -181,9 +183,9 @@ def _weight_format(weights: Config) -> Fields:
         case 8, 32, _:
             return {"format": "mxfp8"}
         case 8, 0, "block":
-            blocks = _fp8_blocks(weights.listed("block_structure", lambda size: size) or [])
+            block = weights.listed("block_structure", lambda size: size) or []
             # Its scales are in the model's own dtype, where DeepSeek's are in fp32.
-            return blocks | ({"scale_bits": 16} if blocks["format"] == "fp8-block" else {})
+            return _fp8_blocks(block, scale_bits=16)
         case 8, 0, strategy:
             return {"format": "fp8" if strategy == "channel" else "fp8-tensor"}
     raise LlmsizeError("not understood")
@@ -193,7 +195,7 @@ def _modelopt(config: Config) -> Iterable[Fields]:
     if config.raw("quantized_layers"):
         return _modelopt_layers(config)
     if algorithm := config.text("quant_algo"):
-        return [_modelopt_format(algorithm) | {"targets": ["Linear"]}]
+        return [_MODELOPT_FORMATS.get(algorithm, {}) | {"targets": ["Linear"]}]
     return _compressed_tensors(config)
 
 
@@ -203,13 +205,8 @@ def _modelopt_layers(config: Config) -> Iterator[Fields]:
     for name in layers.data:
         algorithm = layers.section(name).text("quant_algo") or ""
         modules.setdefault(algorithm, []).append(str(name))
-    return (_modelopt_format(name) | {"targets": targets} for name, targets in modules.items())
-
-
-def _modelopt_format(algorithm: str) -> Fields:
-    if algorithm == "fp8_per_channel_per_token":
-        return _FP8_WITH_FP32_SCALES
-    return {"format": _MODELOPT_FORMATS.get(algorithm)}
+    for algorithm, targets in modules.items():
+        yield _MODELOPT_FORMATS.get(algorithm, {}) | {"targets": targets}
 
 
 def _mlx(config: Config) -> Iterator[Fields]:
