@@ -85,7 +85,7 @@ def weights(
     alternatives = [] if dtype or quant else _common_storages(model, storage)
     mtp = None if storage.is_gguf else lower_mtp(model)
     spread = Estimate.around(1, storage.uncertainty)
-    total = spread * own.total_bytes + Estimate(0, 0, round(storage.doubtful_bytes()))
+    total = spread * own.total_bytes + Estimate(0, 0, round(storage.doubtful_bytes))
     if (tower := vision_bytes(storage)) and storage.label != storage.dtype:
         notes.append(f"The vision tower is taken to stay in {storage.dtype}; it may be quantized.")
         total -= Estimate(0, 0, tower * _MOST_A_TOWER_SHRINKS)

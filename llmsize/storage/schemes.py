@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import product
 
 from llmsize.errors import LlmsizeError, quoted, shortened
@@ -52,6 +53,7 @@ class SchemeStorage(Storage):
                 return self._scheme_format(scheme, weight)
         return unquantized(self.dtype)
 
+    @cached_property
     def doubtful_bytes(self) -> float:
         if not any(scheme.format in _BITSANDBYTES_FORMATS for scheme in self.schemes):
             return 0
@@ -62,7 +64,7 @@ class SchemeStorage(Storage):
         )
 
     def warnings(self) -> Iterator[str]:
-        if more := self.doubtful_bytes():
+        if more := self.doubtful_bytes:
             yield (
                 f"the routed experts are priced in {self.label}, but transformers 5 leaves them in "
                 f"{self.dtype}; loaded or saved by it, the model takes {format_bytes(more)} more"

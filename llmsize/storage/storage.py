@@ -56,6 +56,7 @@ class Storage(ABC):
     def choose(self, weight: Weight, place: Place) -> Format:
         """Asked once for each weight of each layer. A tied head is asked as the embedding."""
 
+    @property
     def doubtful_bytes(self) -> float:
         """What the model grows by under a tool that leaves out weights priced here as quantized."""
         return 0

@@ -117,7 +117,7 @@ def _adapters(model: Model, recipe: Recipe) -> Iterator[Changes]:
     if not recipe.lora:
         yield (Change("LoRA", rank),)
     if not recipe.nf4:
-        is_doubtful = storage_for(model, quant="nf4").doubtful_bytes()
+        is_doubtful = storage_for(model, quant="nf4").doubtful_bytes
         words = "QLoRA with a loader that quantizes experts" if is_doubtful else "QLoRA"
         qlora = (Change(words, {**rank, "quant": "nf4"}),)
         yield qlora
