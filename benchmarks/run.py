@@ -16,9 +16,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import llmsize
 
@@ -66,6 +67,9 @@ class Usage(NamedTuple):
     megabytes: float
 
 
+Cost = TypeVar("Cost", Usage, float)
+
+
 def usage(*command: str) -> Usage:
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, used = os.wait4(child.pid, 0)
@@ -75,23 +79,21 @@ def usage(*command: str) -> Usage:
     return Usage(used.ru_utime + used.ru_stime, rss_bytes / 1e6)
 
 
-def best_of(rounds: int, *commands: list[str]) -> list[Usage]:
-    """The commands take turns, so that a slow spell hits them all."""
-    runs = [[usage(*command) for command in commands] for _ in range(rounds)]
+def in_turns(rounds: int, *trials: Callable[[], Cost]) -> list[Cost]:
+    """Each trial's lowest cost. They take turns, so that a slow spell hits them all."""
+    runs = [[trial() for trial in trials] for _ in range(rounds)]
     return [min(column) for column in zip(*runs, strict=True)]
 
 
-def seconds_per_call(*batches: tuple[Callable[[], object], int]) -> list[float]:
-    """For functions and their numbers of calls. They take turns, so that drift hits all alike."""
+def best_of(rounds: int, *commands: list[str]) -> list[Usage]:
+    return in_turns(rounds, *(partial(usage, *command) for command in commands))
 
-    def batch(function: Callable[[], object], calls: int) -> float:
-        start = time.process_time()
-        for _ in range(calls):
-            function()
-        return (time.process_time() - start) / calls
 
-    rounds = [[batch(*one) for one in batches] for _ in range(25)]
-    return [min(times) for times in zip(*rounds, strict=True)]
+def seconds_per_call(function: Callable[[], object], calls: int) -> float:
+    start = time.process_time()
+    for _ in range(calls):
+        function()
+    return (time.process_time() - start) / calls
 
 
 def show(what: str, seconds: float, against: float, target: str) -> None:
@@ -121,18 +123,19 @@ def checking(configs: list[Path], scratch: Path) -> float:
 
 
 def from_python(config: Path) -> None:
-    def counting(source: Path | dict[str, object]) -> tuple[Callable[[], object], int]:
-        return lambda: llmsize.count(llmsize.load(source)), 300
+    def counting(source: Path | dict[str, object]) -> Callable[[], float]:
+        return partial(seconds_per_call, lambda: llmsize.count(llmsize.load(source)), 300)
 
     namespace: dict[str, Callable[[Path], int]] = {}
     exec(META_BUILD, namespace)
     if namespace["build"](config) != llmsize.count(llmsize.load(config)).total:
         raise SystemExit("transformers counts a different total")
-    theirs, ours = seconds_per_call((lambda: namespace["build"](config), 3), counting(config))
+    building = partial(seconds_per_call, lambda: namespace["build"](config), 3)
+    theirs, ours = in_turns(25, building, counting(config))
     show("A warm meta build, against `count(load(path))`", theirs, ours, "at least 100")
     for key, noun in (("num_hidden_layers", "layers"), ("num_local_experts", "experts")):
         larger = MIXTRAL | {key: 10 * MIXTRAL[key]}
-        more, usual = seconds_per_call(counting(larger), counting(MIXTRAL))
+        more, usual = in_turns(25, counting(larger), counting(MIXTRAL))
         show(f"Ten times the {noun}", more, usual, "at most 10")
 
 
