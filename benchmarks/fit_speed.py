@@ -21,7 +21,7 @@ from scipy.optimize import least_squares
 
 import llmsize
 from llmsize.serving.constants import Efficiency, engine_constants
-from llmsize.serving.latency import Load, read_load
+from llmsize.serving.speed import Load, read_load
 
 # Each constant's start and bounds.
 CONSTANTS = {

@@ -8,24 +8,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from llmsize.analysis.cache import KvCacheResult, kvcache
-    from llmsize.analysis.catalogue import presets
-    from llmsize.analysis.comparison import CompareResult, compare
-    from llmsize.analysis.compute import FlopsResult, flops
-    from llmsize.analysis.params import CountResult, count
-    from llmsize.analysis.wavelengths import RopeResult, rope
+    from llmsize.analysis.compare import CompareResult, compare
+    from llmsize.analysis.count import CountResult, count
+    from llmsize.analysis.flops import FlopsResult, flops
+    from llmsize.analysis.kvcache import KvCacheResult, kvcache
+    from llmsize.analysis.presets import presets
+    from llmsize.analysis.rope import RopeResult, rope
     from llmsize.analysis.weights import WeightsResult, weights
-    from llmsize.checks.run import CheckResult, check
-    from llmsize.designer.search import DesignResult, design
+    from llmsize.checks.check import CheckResult, check
+    from llmsize.designer.design import DesignResult, design
     from llmsize.errors import LlmsizeError
     from llmsize.hardware.gpus import gpus
-    from llmsize.serving.capacity import FitResult, fit
-    from llmsize.serving.latency import SpeedResult, speed
+    from llmsize.serving.fit import FitResult, fit
+    from llmsize.serving.speed import SpeedResult, speed
     from llmsize.sources.load import load
     from llmsize.specs.model import Model
-    from llmsize.specs.writing import spec
-    from llmsize.training.plan import TrainResult, train
-    from llmsize.validation.run import ValidateResult, validate
+    from llmsize.specs.spec import spec
+    from llmsize.training.train import TrainResult, train
+    from llmsize.validation.validate import ValidateResult, validate
 
 __version__ = "0.1.0"
 
@@ -64,24 +64,24 @@ __all__ = [
 
 # Imported on first use, so that no command pays for the others.
 _HOMES = {
-    "analysis.cache": ("KvCacheResult", "kvcache"),
-    "analysis.catalogue": ("presets",),
-    "analysis.comparison": ("CompareResult", "compare"),
-    "analysis.compute": ("FlopsResult", "flops"),
-    "analysis.params": ("CountResult", "count"),
-    "analysis.wavelengths": ("RopeResult", "rope"),
+    "analysis.kvcache": ("KvCacheResult", "kvcache"),
+    "analysis.presets": ("presets",),
+    "analysis.compare": ("CompareResult", "compare"),
+    "analysis.flops": ("FlopsResult", "flops"),
+    "analysis.count": ("CountResult", "count"),
+    "analysis.rope": ("RopeResult", "rope"),
     "analysis.weights": ("WeightsResult", "weights"),
-    "checks.run": ("CheckResult", "check"),
-    "designer.search": ("DesignResult", "design"),
+    "checks.check": ("CheckResult", "check"),
+    "designer.design": ("DesignResult", "design"),
     "hardware.gpus": ("gpus",),
-    "serving.capacity": ("FitResult", "fit"),
-    "serving.latency": ("SpeedResult", "speed"),
-    "training.plan": ("TrainResult", "train"),
-    "validation.run": ("ValidateResult", "validate"),
+    "serving.fit": ("FitResult", "fit"),
+    "serving.speed": ("SpeedResult", "speed"),
+    "training.train": ("TrainResult", "train"),
+    "validation.validate": ("ValidateResult", "validate"),
     "errors": ("LlmsizeError",),
     "sources.load": ("load",),
     "specs.model": ("Model",),
-    "specs.writing": ("spec",),
+    "specs.spec": ("spec",),
 }
 
 

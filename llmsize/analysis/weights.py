@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from llmsize.analysis.params import count
+from llmsize.analysis.count import count
 from llmsize.dtypes import WEIGHT_DTYPE_BYTES
 from llmsize.errors import LlmsizeError
 from llmsize.inventory.lower import lower, lower_mtp

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from llmsize.analysis.params import count
+from llmsize.analysis.count import count
 from llmsize.checks.conventions import (
     ASPECT,
     MAX_VOCABULARY_SHARE,

@@ -47,7 +47,7 @@ def _overgrown(model: Model, settings: Settings) -> Iterator[str]:
 
 
 def _too_big(model: Model, settings: Settings) -> Iterator[str]:
-    from llmsize.serving.capacity import FitOptions, fit
+    from llmsize.serving.fit import FitOptions, fit
 
     try:
         result = fit(model, **chosen(settings, *FitOptions.__annotations__))

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from llmsize.analysis.cache import kvcache
-from llmsize.analysis.compute import flops
-from llmsize.analysis.params import count
+from llmsize.analysis.count import count
+from llmsize.analysis.flops import flops
+from llmsize.analysis.kvcache import kvcache
 from llmsize.analysis.workload import workload
 from llmsize.specs.model import Model
 from llmsize.units import format_bytes, format_count, format_flops

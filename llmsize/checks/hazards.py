@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from llmsize.analysis.wavelengths import frequencies
+from llmsize.analysis.rope import frequencies
 from llmsize.checks.conventions import ALIGNMENT, BEST_ALIGNMENT
 from llmsize.checks.rules import Breach
 from llmsize.errors import FieldPath

@@ -3,7 +3,7 @@ from typing import Annotated, Any, ClassVar
 
 import typer
 
-from llmsize.checks.run import CheckResult, check
+from llmsize.checks.check import CheckResult, check
 from llmsize.cli.flags import CacheDtypes, Parallelism, Workload, flag
 from llmsize.cli.groups import given
 from llmsize.cli.output import Output, complain, output_flag, write

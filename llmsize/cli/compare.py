@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from llmsize.analysis.comparison import compare
+from llmsize.analysis.compare import compare
 from llmsize.cli.flags import CacheDtypes, Reading, Workload, complete_preset, flag
 from llmsize.cli.groups import given
 from llmsize.cli.output import ExplainedOutput

@@ -1,4 +1,4 @@
-from llmsize.analysis.params import count
+from llmsize.analysis.count import count
 from llmsize.cli.flags import Dtype, ModelSource
 from llmsize.cli.output import ExplainedOutput
 from llmsize.render.count import count_report

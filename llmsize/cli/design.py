@@ -5,12 +5,12 @@ from typing import Annotated
 from llmsize.cli.flags import Tp, Workload, flag
 from llmsize.cli.groups import given
 from llmsize.cli.output import Output, complain, write
-from llmsize.designer.search import DesignResult, design
+from llmsize.designer.design import DesignResult, design
 from llmsize.errors import LlmsizeError
 from llmsize.options import option
 from llmsize.render.design import design_report
 from llmsize.sources.load import load
-from llmsize.specs.writing import spec
+from llmsize.specs.spec import spec
 from llmsize.units import parse_size, plural
 
 

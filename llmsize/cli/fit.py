@@ -3,7 +3,7 @@ from llmsize.cli.groups import given
 from llmsize.cli.output import ExplainedOutput
 from llmsize.cli.serving_flags import Serving
 from llmsize.render.fit import fit_report
-from llmsize.serving.capacity import fit
+from llmsize.serving.fit import fit
 
 
 def command(

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from llmsize.analysis.compute import flops
+from llmsize.analysis.flops import flops
 from llmsize.cli.flags import ModelSource, Tokens, Workload, flag
 from llmsize.cli.groups import given
 from llmsize.cli.output import ExplainedOutput

@@ -1,4 +1,4 @@
-from llmsize.analysis.cache import kvcache
+from llmsize.analysis.kvcache import kvcache
 from llmsize.cli.flags import CacheDtypes, ModelSource, Workload
 from llmsize.cli.groups import given
 from llmsize.cli.output import ExplainedOutput

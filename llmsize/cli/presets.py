@@ -1,4 +1,4 @@
-from llmsize.analysis.catalogue import presets
+from llmsize.analysis.presets import presets
 from llmsize.cli.flags import Word
 from llmsize.cli.output import Output
 from llmsize.render.presets import presets_report

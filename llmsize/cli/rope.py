@@ -1,4 +1,4 @@
-from llmsize.analysis.wavelengths import rope
+from llmsize.analysis.rope import rope
 from llmsize.cli.flags import Ctx, ModelSource
 from llmsize.cli.output import ExplainedOutput
 from llmsize.render.rope import rope_report

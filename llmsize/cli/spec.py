@@ -6,7 +6,7 @@ from llmsize.cli.output import complain, output_flag, write
 from llmsize.options import one_of, option
 from llmsize.specs.schema import spec_schema
 from llmsize.specs.shorten import shorten
-from llmsize.specs.writing import spec
+from llmsize.specs.spec import spec
 
 
 def command(

@@ -6,7 +6,7 @@ from llmsize.cli.groups import given
 from llmsize.cli.output import ExplainedOutput
 from llmsize.cli.serving_flags import Serving
 from llmsize.render.speed import speed_report
-from llmsize.serving.latency import speed
+from llmsize.serving.speed import speed
 
 
 @dataclass(frozen=True)

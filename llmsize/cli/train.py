@@ -5,7 +5,7 @@ from llmsize.cli.flags import Device, ModelSource, Parallelism, Price, Tokens, W
 from llmsize.cli.groups import given
 from llmsize.cli.output import ExplainedOutput
 from llmsize.render.train import train_report
-from llmsize.training.plan import train
+from llmsize.training.train import train
 
 
 def _method(name: str, metavar: str | None, help: str) -> Any:

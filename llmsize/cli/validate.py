@@ -6,8 +6,8 @@ from llmsize.cli.flags import ModelSource, flag
 from llmsize.cli.output import Output, complain
 from llmsize.errors import LlmsizeError, printable
 from llmsize.render.validate import validate_report
-from llmsize.validation.run import measure_only, parse_against, validate
 from llmsize.validation.unread import config_behind
+from llmsize.validation.validate import measure_only, parse_against, validate
 
 Device = Annotated[
     str,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from llmsize.checks.run import CheckResult
+from llmsize.checks.check import CheckResult
 from llmsize.errors import printable
 from llmsize.render.check import changes_by_file, notes, summary
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
+from llmsize.checks.check import CheckResult
 from llmsize.checks.figures import FIGURES, Change, format_growth
 from llmsize.checks.review import Finding
-from llmsize.checks.run import CheckResult
 from llmsize.render.report import Figure, Report, Section, Table
 from llmsize.units import plural
 

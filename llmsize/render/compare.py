@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from llmsize.analysis.comparison import CompareResult, ModelFigures
+from llmsize.analysis.compare import CompareResult, ModelFigures
 from llmsize.render.report import Report, Table, report
 from llmsize.units import format_bytes, format_count, format_flops_short, format_number, plural
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from llmsize.analysis.params import BlockCount, CountResult, TensorCount
+from llmsize.analysis.count import BlockCount, CountResult, TensorCount
 from llmsize.render.report import Report, Section, Table, bar, report
 from llmsize.units import format_bytes, format_count, format_share, plural
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from llmsize.designer.search import Candidate, DesignResult
+from llmsize.designer.design import Candidate, DesignResult
 from llmsize.designer.shapes import TOLERANCE
 from llmsize.render.report import Report, Section, Table, report
 from llmsize.specs.attention import Attention, LatentAttention

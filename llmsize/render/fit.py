@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from llmsize.render.memory import VERDICT_WORDS, memory_bar, remedies_section
 from llmsize.render.report import Figure, Report, Section, Table, figure, report
-from llmsize.serving.capacity import FitResult
+from llmsize.serving.fit import FitResult
 from llmsize.units import MIB, format_bytes, format_number, format_tokens, plural
 
 _COMMAND_WIDTH = 76

@@ -1,6 +1,6 @@
 """The report of `flops`."""
 
-from llmsize.analysis.compute import TRAINING_PASSES, FlopsResult
+from llmsize.analysis.flops import TRAINING_PASSES, FlopsResult
 from llmsize.render.report import Report, Table, bar, figure, report
 from llmsize.units import (
     format_bytes,

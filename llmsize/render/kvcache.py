@@ -1,6 +1,6 @@
 """The report of `kvcache`."""
 
-from llmsize.analysis.cache import KvCacheResult
+from llmsize.analysis.kvcache import KvCacheResult
 from llmsize.render.report import Report, Section, Table, report
 from llmsize.units import format_bytes, format_number, plural
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from llmsize.analysis.catalogue import Preset
+from llmsize.analysis.presets import Preset
 from llmsize.render.report import Report, Table
 from llmsize.units import format_count, plural
 

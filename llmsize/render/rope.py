@@ -2,7 +2,7 @@
 
 import math
 
-from llmsize.analysis.wavelengths import RopeResult, RopeSpectrum
+from llmsize.analysis.rope import RopeResult, RopeSpectrum
 from llmsize.render.report import DOT, FULL, LIGHT, Figure, Report, Section, Table, report
 from llmsize.units import format_count, format_number, plural
 

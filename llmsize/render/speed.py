@@ -1,7 +1,7 @@
 """The report of `speed`."""
 
 from llmsize.render.report import Report, Table, bar, figure, report
-from llmsize.serving.latency import SpeedResult
+from llmsize.serving.speed import SpeedResult
 from llmsize.units import format_number
 
 _BOUNDS = {

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from llmsize.render.memory import VERDICT_WORDS, remedies_section
 from llmsize.render.report import Report, Section, Table, bar, figure, report
-from llmsize.training.plan import TrainResult
+from llmsize.training.train import TrainResult
 from llmsize.units import (
     ceil_div,
     format_bytes,

@@ -5,7 +5,7 @@ from collections import Counter
 from llmsize.render.report import Report, Table
 from llmsize.units import plural
 from llmsize.validation.checks import Check
-from llmsize.validation.run import ValidateResult
+from llmsize.validation.validate import ValidateResult
 
 _SUBJECTS = {"reference": "the reference model", "transformers": "transformers"}
 

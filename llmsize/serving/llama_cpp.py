@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from llmsize.analysis.cache import CacheFormats
+from llmsize.analysis.kvcache import CacheFormats
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.gpus import Gpu
 from llmsize.inventory.reach import Reach

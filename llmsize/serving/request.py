@@ -1,6 +1,6 @@
 """From the settings of `fit` and `speed` to a set-up."""
 
-from llmsize.analysis.cache import cache_formats, is_automatic
+from llmsize.analysis.kvcache import cache_formats, is_automatic
 from llmsize.analysis.workload import Workload
 from llmsize.errors import LlmsizeError, quoted
 from llmsize.hardware.gpus import Gpu, GpuOptions

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from llmsize.analysis.cache import CacheFormats
+from llmsize.analysis.kvcache import CacheFormats
 from llmsize.hardware.gpus import Gpu
 from llmsize.hardware.layout import Layout
 from llmsize.inventory.records import Inventory

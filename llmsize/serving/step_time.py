@@ -4,7 +4,7 @@ from collections import defaultdict
 from math import inf, log2
 from typing import NamedTuple
 
-from llmsize.analysis.compute import share_touched
+from llmsize.analysis.flops import share_touched
 from llmsize.inventory.records import Inventory
 from llmsize.result import Estimate
 from llmsize.serving.constants import Efficiency

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from llmsize.analysis.cache import CacheFormats
+from llmsize.analysis.kvcache import CacheFormats
 from llmsize.analysis.weights import vision_bytes
 from llmsize.dtypes import WEIGHT_DTYPE_BYTES
 from llmsize.errors import LlmsizeError

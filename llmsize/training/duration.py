@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from llmsize.analysis.compute import TRAINING_PASSES, forward_flops
+from llmsize.analysis.flops import TRAINING_PASSES, forward_flops
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.gpus import Gpu
 from llmsize.inventory.records import Inventory

@@ -12,9 +12,9 @@ from llmsize.specs.recurrent import AnyRecurrent
 from llmsize.units import round_up
 from llmsize.validation import devices, predicted
 from llmsize.validation.checks import Check, Outcome, Place, Progress, compare, compare_parameters
-from llmsize.validation.library import components, rotary, trace
-from llmsize.validation.library.build import LIBRARY, LibraryError, build, decoder_of, library_call
-from llmsize.validation.library.known import EXPANDED_CACHE_TYPES, known_differences
+from llmsize.validation.hf import components, rotary, trace
+from llmsize.validation.hf.build import LIBRARY, LibraryError, build, decoder_of, library_call
+from llmsize.validation.hf.known import EXPANDED_CACHE_TYPES, known_differences
 from llmsize.validation.running import IDLE_MATRICES_NOTE, holds_idle_matrices
 from llmsize.validation.spectra import rope_checks
 

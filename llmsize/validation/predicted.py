@@ -1,9 +1,9 @@
 """The figures under test. They come from the same functions that the other commands call."""
 
-from llmsize.analysis.cache import kvcache
-from llmsize.analysis.compute import flops
-from llmsize.analysis.params import count
-from llmsize.analysis.wavelengths import rope
+from llmsize.analysis.count import count
+from llmsize.analysis.flops import flops
+from llmsize.analysis.kvcache import kvcache
+from llmsize.analysis.rope import rope
 from llmsize.inventory.lower import lower
 from llmsize.specs.model import Model
 

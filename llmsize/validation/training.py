@@ -14,7 +14,7 @@ from llmsize.training.tape import Lean
 from llmsize.units import MIB, format_count, plural
 from llmsize.validation import devices, predicted
 from llmsize.validation.checks import Check, Outcome, Place, Progress, Status, compare
-from llmsize.validation.library.build import LIBRARY, LibraryError, library_call
+from llmsize.validation.hf.build import LIBRARY, LibraryError, library_call
 from llmsize.validation.training_config import Config, narrowed, text_config, with_layers
 from llmsize.validation.training_step import build_for_training, measure_step
 

@@ -9,7 +9,7 @@ from llmsize.sources.load import load
 from llmsize.specs.attention import Attention
 from llmsize.specs.feedforward import Mlp, Moe
 from llmsize.specs.model import Model
-from llmsize.validation.library.build import library_call, library_config
+from llmsize.validation.hf.build import library_call, library_config
 
 Config = dict[str, Any]
 

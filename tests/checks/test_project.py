@@ -2,7 +2,7 @@
 
 import pytest
 
-from llmsize.checks.run import check
+from llmsize.checks.check import check
 from llmsize.checks.settings import PARSERS, CheckOptions
 from tests.samples import LLAMA_SPEC
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from llmsize.checks.check import check
 from llmsize.checks.rules import RULES
-from llmsize.checks.run import check
 from tests.samples import LLAMA_CONFIG, LLAMA_SPEC, LLAMA_TOTAL
 
 GIB = 2**30

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from llmsize.analysis.params import count
-from llmsize.checks.run import check
-from llmsize.designer.search import design
+from llmsize.analysis.count import count
+from llmsize.checks.check import check
+from llmsize.designer.design import design
 from llmsize.errors import LlmsizeError
 from llmsize.sources.load import load
 from tests.samples import LLAMA_SPEC

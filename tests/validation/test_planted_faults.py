@@ -3,7 +3,7 @@
 import pytest
 
 import llmsize
-from llmsize.analysis import wavelengths
+from llmsize.analysis import rope
 from llmsize.inventory import attention, feedforward, recurrent
 from llmsize.inventory.reach import Reach
 from llmsize.inventory.records import Weight
@@ -46,7 +46,7 @@ FAULTS = {
     "state": (recurrent, "FIXED", lambda _: Reach("window", 2)),
     "scan": (recurrent, "Work", lambda work: lambda flops: work(flops + 2)),
     "mask": (Reach, "attended_total", lambda _: lambda self, ctx: ctx * ctx // 2),
-    "rope": (wavelengths, "frequencies", one_pair_off),
+    "rope": (rope, "frequencies", one_pair_off),
 }
 CAUGHT_BY = {
     "parameters": {"params.attention", "params.total", "params.active"},

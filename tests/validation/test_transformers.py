@@ -17,8 +17,8 @@ pytest.importorskip("transformers")
 
 import transformers
 
-from llmsize.validation.library.build import build
-from llmsize.validation.library.trace import trace
+from llmsize.validation.hf.build import build
+from llmsize.validation.hf.trace import trace
 from tests.validation.configs import generate, library_defaults
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")

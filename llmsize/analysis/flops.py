@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
-from llmsize.analysis.cache import CacheFormats, cache_formats
+from llmsize.analysis.kvcache import CacheFormats, cache_formats
 from llmsize.analysis.workload import workload
 from llmsize.dtypes import WEIGHT_DTYPE_BYTES
 from llmsize.inventory.lower import lower

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 from transformers import Cache
 
-from llmsize.validation.library.build import decoder_of
-from llmsize.validation.library.components import is_recurrent
-from llmsize.validation.library.rotary import is_rotary, run_on_cpu
+from llmsize.validation.hf.build import decoder_of
+from llmsize.validation.hf.components import is_recurrent
+from llmsize.validation.hf.rotary import is_rotary, run_on_cpu
 
 _STATES = ("conv_states", "recurrent_states", "compression_tails")
 # Older versions keep tokens that wait to be pooled in these, which have no fixed size.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from llmsize.analysis.params import count
+from llmsize.analysis.count import count
 from llmsize.errors import LlmsizeError, quoted
 from llmsize.sources.load import load
 from llmsize.sources.presets import bare, preset_files

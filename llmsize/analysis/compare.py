@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 
-from llmsize.analysis.cache import kvcache
-from llmsize.analysis.compute import flops
-from llmsize.analysis.params import count
-from llmsize.analysis.wavelengths import rope
+from llmsize.analysis.count import count
+from llmsize.analysis.flops import flops
+from llmsize.analysis.kvcache import kvcache
+from llmsize.analysis.rope import rope
 from llmsize.analysis.workload import workload
 from llmsize.errors import LlmsizeError
 from llmsize.options import Quantity

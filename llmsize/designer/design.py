@@ -6,9 +6,9 @@ from itertools import islice
 from operator import attrgetter
 from typing import Any
 
-from llmsize.analysis.cache import kvcache
-from llmsize.analysis.compute import flops
-from llmsize.analysis.params import count
+from llmsize.analysis.count import count
+from llmsize.analysis.flops import flops
+from llmsize.analysis.kvcache import kvcache
 from llmsize.analysis.workload import workload
 from llmsize.checks.advice import advice
 from llmsize.designer.frames import USUAL_GPUS, Frame, Goal, frames
