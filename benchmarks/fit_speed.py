@@ -62,7 +62,7 @@ def fitted(measurements: list[Measurement], names: list[str]) -> Efficiency:
     current = measurements[0].load.timer.efficiency
 
     def efficiency(values: np.ndarray) -> Efficiency:
-        return current.model_copy(update=dict(zip(names, values, strict=True)))
+        return current.replace(**dict(zip(names, values, strict=True)))
 
     def residuals(values: np.ndarray) -> list[float]:
         trial = efficiency(values)

@@ -29,9 +29,7 @@ class Shape(NamedTuple):
 
 def resized(template: Model, shape: Shape, tp: int) -> Model:
     blocks = {
-        name: tuple(
-            part.model_copy(update=_changes(part, block, template, shape, tp)) for part in block
-        )
+        name: tuple(part.replace(**_changes(part, block, template, shape, tp)) for part in block)
         for name, block in template.blocks.items()
     }
     return replace(template, blocks=blocks).with_settings(
@@ -106,7 +104,7 @@ def _latent_attention(
     }
     if part.indexer:
         heads = nearest_multiple(part.indexer.heads * scale, 2)
-        changes["indexer"] = part.indexer.model_copy(update={"heads": heads})
+        changes["indexer"] = part.indexer.replace(heads=heads)
     return changes
 
 
@@ -125,7 +123,6 @@ def _units(width: int, moe: Moe) -> int:
 
 
 def _experts(part: Moe, scale: float, shape: Shape) -> dict[str, Any]:
-    per_expert = {"shape": (shape.experts,)}
     return {
         "experts": shape.experts,
         "top_k": shape.top_k,
@@ -133,7 +130,7 @@ def _experts(part: Moe, scale: float, shape: Shape) -> dict[str, Any]:
         "shared_width": shape.width * _units(part.shared_width, part),
         "latent_dim": part.latent_dim and nearest_multiple(part.latent_dim * scale, BEST_ALIGNMENT),
         "extra_weights": tuple(
-            weight.model_copy(update=per_expert) if weight.shape == (part.experts,) else weight
+            weight.replace(shape=(shape.experts,)) if weight.shape == (part.experts,) else weight
             for weight in part.extra_weights
         ),
     }

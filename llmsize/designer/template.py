@@ -1,6 +1,6 @@
 """What every candidate has in common: a vocabulary, a context, and a pattern of mechanisms."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -61,7 +61,7 @@ def template(
     if ctx and (context := model.settings.context) and ctx > context:
         model = model.with_settings(context=ctx)
         notes.append(f"The context is raised from {context:,} to {ctx:,} tokens, for --ctx.")
-    reaching = _each_part(model, lambda part: _reaching(part, model.settings))
+    reaching = model.with_parts(lambda part: _reaching(part, model.settings))
     if reaching != model:
         notes.append("The RoPE base is raised until its longest wavelength spans the context.")
 
@@ -120,8 +120,7 @@ def _reaching(part: AnyPart, settings: Settings) -> AnyPart:
     while isinstance(part, AnyAttention) and part.rope and short_wavelength(part, settings):
         if part.rope.base > 1e20:
             raise LlmsizeError("--like: no RoPE base spans its context; rotate more of each head")
-        rope = part.rope.model_copy(update={"base": part.rope.base * 10})
-        part = part.model_copy(update={"rope": rope})
+        part = part.replace(rope=part.rope.replace(base=part.rope.base * 10))
     return part
 
 
@@ -132,11 +131,6 @@ def _with_experts(model: Model) -> Model:
         kept = {key: getattr(part, key) for key in (*Part.model_fields, "gated", "bias")}
         return Moe(experts=64, top_k=8, width=1024, **kept)
 
-    if not routed_parts(sparse := _each_part(model, routed)):
+    if not routed_parts(sparse := model.with_parts(routed)):
         raise LlmsizeError(f"--active: {model.name} has no MLP to make experts of; leave it out")
     return sparse
-
-
-def _each_part(model: Model, change: Callable[[AnyPart], AnyPart]) -> Model:
-    blocks = {name: tuple(map(change, block)) for name, block in model.blocks.items()}
-    return replace(model, blocks=blocks)

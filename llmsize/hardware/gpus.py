@@ -120,7 +120,7 @@ def read_gpu(options: GpuOptions) -> Gpu | None:
         )
     if not memory:
         return gpu
-    return gpu.model_copy(update={"memory": memory, "usable": None if gpu.unified else memory})
+    return gpu.replace(memory=memory, usable=None if gpu.unified else memory)
 
 
 def _parse_memory(value: object) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, WithJsonSchema
 
@@ -54,6 +54,11 @@ class Spec(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True
     )
+
+    def replace(self, **changes: object) -> Self:
+        """A copy with these fields changed, validated as a new one would be."""
+        stated = {name: getattr(self, name) for name in self.model_fields_set}
+        return self.model_validate(stated | changes)
 
 
 def first_problem(error: ValidationError, spec: type[Spec]) -> Problem:

@@ -1,6 +1,6 @@
 """A whole model: its settings, its distinct blocks, and the order they come in."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, repeat, starmap
 from typing import Annotated, Any, Literal, NamedTuple, get_args
@@ -22,6 +22,8 @@ MAX_LAYERS = 10_000
 FORMAT_VERSION = 1
 
 AnyPart = AnyAttention | AnyRecurrent | Mlp | Moe | LayerEmbedding
+Block = tuple[AnyPart, ...]
+"""The parts of one layer, in order."""
 PART_TYPES: Mapping[str, type[AnyPart]] = {part.key: part for part in get_args(AnyPart)}
 
 NormKind = Literal["rms", "centered_rms", "layer", "layer_no_bias", "plain"]
@@ -91,7 +93,7 @@ class Model:
     """A language model's architecture. `llmsize.load` makes one; its fields are internal."""
 
     settings: Settings
-    blocks: Mapping[str, tuple[AnyPart, ...]]
+    blocks: Mapping[str, Block]
     pattern: tuple[Run, ...]
     first: tuple[Run, ...] = ()
     origin: Origin = field(default_factory=Origin, repr=False, compare=False)
@@ -114,8 +116,12 @@ class Model:
                 yield ("blocks", name, part.key), part
 
     def with_settings(self, **changes: object) -> "Model":
-        """For values that are already valid."""
-        return replace(self, settings=self.settings.model_copy(update=changes))
+        return replace(self, settings=self.settings.replace(**changes))
+
+    def with_parts(self, change: Callable[[AnyPart], AnyPart]) -> "Model":
+        """With every part of every block passed through `change`."""
+        blocks = {name: tuple(map(change, block)) for name, block in self.blocks.items()}
+        return replace(self, blocks=blocks)
 
     def as_shipped(self) -> "Model":
         """With the quantization that some checkpoints declare only in a file of its own.

@@ -5,22 +5,16 @@ from itertools import accumulate, groupby, pairwise
 
 from llmsize.specs.attention import Attention, CompressedAttention, LatentAttention
 from llmsize.specs.expand import DEFAULT_BLOCK
-from llmsize.specs.model import AnyPart, Model, Run, Settings
-
-Block = tuple[AnyPart, ...]
+from llmsize.specs.model import AnyPart, Block, Model, Run, Settings
 
 
 def model_from_layers(settings: Settings, layers: Sequence[Block]) -> Model:
-    if layers.count(layers[0]) == len(layers):
+    distinct = list(dict.fromkeys(layers))
+    if len(distinct) == 1:
         return Model(settings, {DEFAULT_BLOCK: layers[0]}, (Run(DEFAULT_BLOCK, 1),))
-    # Layers nearly always share their part objects, and identities compare far quicker.
-    identities = [tuple(map(id, block)) for block in layers]
-    by_identity = dict(zip(identities, layers, strict=True))
-    distinct = list(dict.fromkeys(by_identity.values()))
-    names = _block_names(distinct)
-    name_of = {key: names[distinct.index(block)] for key, block in by_identity.items()}
-    first, pattern = _first_and_pattern([name_of[key] for key in identities])
-    return Model(settings, dict(zip(names, distinct, strict=True)), pattern, first)
+    names = dict(zip(distinct, _block_names(distinct), strict=True))
+    first, pattern = _first_and_pattern([names[block] for block in layers])
+    return Model(settings, {name: block for block, name in names.items()}, pattern, first)
 
 
 def _block_names(blocks: Sequence[Block]) -> list[str]:

@@ -61,7 +61,7 @@ def _reduced_part(part: AnyPart, hidden_size: int) -> AnyPart:
             changes |= _grouped("heads", part.heads, "out_groups", part.out_groups)
         case LatentAttention() if part.indexer:
             heads = _limited(part.indexer, {"heads": _MAX_HEADS_A_GROUP})
-            changes["indexer"] = part.indexer.model_copy(update=heads)
+            changes["indexer"] = part.indexer.replace(**heads)
         case Mamba2():
             changes |= _grouped("heads", part.heads, "groups", part.groups)
         case DeltaNet():
@@ -70,7 +70,7 @@ def _reduced_part(part: AnyPart, hidden_size: int) -> AnyPart:
             changes["width"] = min(part.inner_size(hidden_size), _PART_LIMITS["width"])
         case Moe():
             changes["top_k"] = min(part.top_k, 3)
-    return part.model_copy(update=changes)
+    return part.replace(**changes)
 
 
 def _limited(spec: object, limits: dict[str, int]) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 import jsonschema
 import pytest
 import yaml
+from pydantic import ValidationError
 
 import llmsize
 from llmsize.sources.presets import preset_files
+from llmsize.specs.attention import Attention
 from llmsize.specs.schema import spec_schema
 from tests.samples import LLAMA_CONFIG, LLAMA_SPEC
 
@@ -91,3 +93,9 @@ def test_a_bad_spec_is_named_by_line_and_field(run, write, old, new, says):
 def test_two_feed_forward_parts_need_blocks(write):
     with pytest.raises(llmsize.LlmsizeError, match="say with blocks and pattern"):
         llmsize.load(write("both.yaml", LLAMA_SPEC + "moe: {experts: 4, top_k: 2, width: 64}"))
+
+
+@pytest.mark.parametrize("change", [{"windw": 4096}, {"window": -1}])
+def test_a_changed_part_is_validated(change):
+    with pytest.raises(ValidationError):
+        Attention(heads=4).replace(**change)

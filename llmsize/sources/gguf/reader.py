@@ -16,9 +16,9 @@ from llmsize.sources.gguf.as_config import architecture_settings, as_config
 from llmsize.sources.gguf.header import Header, read_header
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.importer import import_config
-from llmsize.specs.model import MAX_LAYERS, Model
+from llmsize.specs.model import MAX_LAYERS, Block, Model
 from llmsize.specs.origin import Origin
-from llmsize.specs.schedule import Block, model_from_layers
+from llmsize.specs.schedule import model_from_layers
 from llmsize.units import parse_size
 
 _SHARD = re.compile(r"(.*)-(\d{5})-of-(\d{5})(\.gguf)", re.IGNORECASE)

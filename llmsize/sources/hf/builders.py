@@ -1,17 +1,14 @@
 """The parts and layer schedules that many families share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.rope import read_rope
 from llmsize.specs.attention import Attention, LatentAttention
 from llmsize.specs.feedforward import Mlp, Moe
-from llmsize.specs.model import AnyPart, NormKind
-from llmsize.specs.part import ExtraWeight, Part
-from llmsize.specs.schedule import Block
-
-P = TypeVar("P", bound=Part)
+from llmsize.specs.model import AnyPart, Block, NormKind
+from llmsize.specs.part import ExtraWeight
 
 _IS_LOCAL = {"sliding_attention": True, "full_attention": False, "attention": False}
 IS_RECURRENT = {
@@ -51,10 +48,6 @@ def stack(config: Config, *columns: AnyPart | Sequence[AnyPart]) -> list[Block]:
 
 def choose(flags: Iterable[object], if_true: AnyPart, if_false: AnyPart) -> list[AnyPart]:
     return [if_true if flag else if_false for flag in flags]
-
-
-def changed(part: P, **changes: object) -> P:
-    return part.model_copy(update=changes)
 
 
 def grouped_attention(config: Config, **traits: Any) -> Attention:
@@ -120,7 +113,7 @@ def local_layers(config: Config, otherwise: Sequence[bool]) -> Sequence[bool]:
 
 
 def windowed(config: Config, attention: Attention, **changes: object) -> Attention:
-    return changed(attention, window=config.tokens("sliding_window"), **changes)
+    return attention.replace(window=config.tokens("sliding_window"), **changes)
 
 
 def sparse_layers(config: Config, leading_dense_key: str = "first_k_dense_replace") -> list[bool]:

@@ -5,13 +5,12 @@ equals that model's figure, so none of these can hide another fault.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from llmsize.sources.hf.table import WRAPPERS
 from llmsize.sources.load import read_model
 from llmsize.specs.feedforward import Moe
-from llmsize.specs.model import Model
+from llmsize.specs.model import AnyPart, Model
 
 Config = Mapping[str, Any]
 
@@ -90,15 +89,11 @@ def _older_keys(model: Model, config: Config, built: Any) -> Difference | None:
 
 
 def _every_expert(model: Model, config: Config, built: Any) -> Difference:
-    blocks = {
-        name: tuple(
-            part.model_copy(update={"top_k": part.experts}) if isinstance(part, Moe) else part
-            for part in block
-        )
-        for name, block in model.blocks.items()
-    }
+    def unrouted(part: AnyPart) -> AnyPart:
+        return part.replace(top_k=part.experts) if isinstance(part, Moe) else part
+
     return Difference(
-        replace(model, blocks=blocks),
+        model.with_parts(unrouted),
         "transformers runs every expert on every token, and scales the unchosen by zero.",
     )
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from llmsize.sources.hf.builders import (
     Decoder,
     all_but_every,
-    changed,
     choose,
     grouped_attention,
     local_layers,
@@ -26,7 +25,7 @@ def cohere2(config: Config) -> Decoder:
     attention = grouped_attention(config)
     period = config.optional_size("sliding_window_pattern") or 4
     local = local_layers(config, all_but_every(config, period))
-    mixers = choose(local, windowed(config, attention), changed(attention, rope=None))
+    mixers = choose(local, windowed(config, attention), attention.replace(rope=None))
     return _beside_an_mlp(config, mixers)
 
 

@@ -6,7 +6,6 @@ from functools import cache
 from llmsize.sources.hf.builders import (
     IS_RECURRENT,
     Decoder,
-    changed,
     choose,
     latent_attention,
     mlp,
@@ -54,7 +53,7 @@ def glm_moe_dsa(config: Config) -> Decoder:
 
 def _with_indexers(config: Config, indexed: Sequence[bool]) -> Decoder:
     borrowing = latent_attention(config, top_k=config.size("index_topk"))
-    mixers = choose(indexed, changed(borrowing, indexer=_indexer(config)), borrowing)
+    mixers = choose(indexed, borrowing.replace(indexer=_indexer(config)), borrowing)
     last_indexed = max((layer for layer, has in enumerate(indexed) if has), default=None)
     return Decoder(stack(config, mixers, _feedforward(config)), mtp_like_layer=last_indexed)
 
@@ -136,7 +135,7 @@ def _v4_rope(config: Config, pooled: bool) -> Rope:
     if not config.has("partial_rotary_factor") and (
         dims := config.optional_size("qk_rope_head_dim")
     ):
-        return rope.model_copy(update={"fraction": 1.0, "dims": dims})
+        return rope.replace(fraction=1, dims=dims)
     return rope
 
 

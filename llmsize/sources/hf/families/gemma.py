@@ -5,7 +5,6 @@ from functools import cache
 from llmsize.sources.hf.builders import (
     Decoder,
     all_but_every,
-    changed,
     choose,
     grouped_attention,
     local_layers,
@@ -18,8 +17,8 @@ from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.rope import rope_for
 from llmsize.specs.attention import Attention
 from llmsize.specs.feedforward import LayerEmbedding
+from llmsize.specs.model import Block
 from llmsize.specs.part import ExtraWeight
-from llmsize.specs.schedule import Block
 
 
 def gemma(config: Config) -> Decoder:
@@ -61,10 +60,10 @@ def gemma4(config: Config) -> Decoder:
 
     @cache
     def block(is_local: bool, shared_kv: bool) -> Block:
-        attention = changed(sliding if is_local else full, shared_kv=shared_kv)
+        attention = (sliding if is_local else full).replace(shared_kv=shared_kv)
         dense = mlp(config, norms="both")
         if shared_kv and config.flag("use_double_wide_mlp"):
-            dense = changed(dense, width=2 * config.size("intermediate_size"))
+            dense = dense.replace(width=2 * config.size("intermediate_size"))
         parts: Block = (attention, dense, *_gemma4_experts(config))
         if embedding_width:
             rows = config.size("vocab_size_per_layer_input")
@@ -92,8 +91,7 @@ def _gemma4_attention(config: Config, local: list[bool]) -> tuple[Attention, Att
     else:
         head_dim = config.size("global_head_dim")
         kv_heads = config.optional_size("num_global_key_value_heads") if keys_as_values else None
-    return sliding, changed(
-        base,
+    return sliding, base.replace(
         head_dim=head_dim,
         kv_heads=kv_heads or base.kv_heads,
         keys_as_values=keys_as_values,

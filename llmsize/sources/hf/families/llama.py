@@ -3,7 +3,6 @@
 from llmsize.sources.hf.builders import (
     Decoder,
     all_but_every,
-    changed,
     choose,
     grouped_attention,
     local_layers,
@@ -52,8 +51,8 @@ def smollm3(config: Config) -> Decoder:
     window = config.tokens("sliding_window") if use_window else None
     base = grouped_attention(config)
     kinds = {
-        (is_local, rotates): changed(
-            base, window=window if is_local else None, rope=base.rope if rotates else None
+        (is_local, rotates): base.replace(
+            window=window if is_local else None, rope=base.rope if rotates else None
         )
         for is_local, rotates in set(zip(local, rotating, strict=True))
     }
@@ -69,8 +68,8 @@ def llama4(config: Config) -> Decoder:
     rotary = {"rope": read_rope(config), "qk_norm": "plain" if config.flag("use_qk_norm") else None}
     chunk = config.tokens("attention_chunk_size")
     kinds = {
-        (is_chunked, rotates): changed(
-            base, chunk=chunk if is_chunked else None, **(rotary if rotates else {})
+        (is_chunked, rotates): base.replace(
+            chunk=chunk if is_chunked else None, **(rotary if rotates else {})
         )
         for is_chunked, rotates in set(zip(chunked, rotating, strict=True))
     }

@@ -3,7 +3,6 @@
 from llmsize.sources.hf.builders import (
     Decoder,
     all_but_every,
-    changed,
     choose,
     grouped_attention,
     local_layers,
@@ -47,5 +46,5 @@ def exaone4(config: Config) -> Decoder:
     is_letters = isinstance(pattern, str) and pattern.isalpha()
     period = len(pattern) if is_letters else config.optional_size("sliding_window_pattern") or 4
     local = local_layers(config, all_but_every(config, period))
-    mixers = choose(local, windowed(config, attention), changed(attention, rope=None))
+    mixers = choose(local, windowed(config, attention), attention.replace(rope=None))
     return Decoder(stack(config, mixers, feedforward))

@@ -5,7 +5,6 @@ from functools import cache
 from llmsize.sources.hf.builders import (
     Decoder,
     all_but_every,
-    changed,
     choose,
     grouped_attention,
     local_layers,
@@ -74,7 +73,7 @@ def hunyuan_v1_moe(config: Config) -> Decoder:
 def minimax_m2(config: Config) -> Decoder:
     rope = read_rope(config, partial=True)
     if rope.fraction == 1 and not config.has("partial_rotary_factor"):
-        rope = rope.model_copy(update={"dims": config.optional_size("rotary_dim")})
+        rope = rope.replace(dims=config.optional_size("rotary_dim"))
     attention = grouped_attention(config, bias=False, qk_norm="full", rope=rope)
     return Decoder(stack(config, attention, moe(config, "intermediate_size")))
 
@@ -88,8 +87,7 @@ def mimo_v2_flash(config: Config) -> Decoder:
     )
     # The older key leaves out the token's own position.
     behind = config.tokens("sliding_window_size")
-    local = changed(
-        full,
+    local = full.replace(
         kv_heads=config.optional_size("swa_num_key_value_heads") or 2 * full.kv_head_count,
         window=behind + 1 if behind else config.tokens("sliding_window"),
         sinks=True,
