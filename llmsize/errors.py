@@ -20,7 +20,21 @@ ProblemKind = Literal[
     "misspelt-key",
     "duplicate-key",
     "unused-window",
+    "layout",
+    "context-past-wavelength",
+    "unaligned-size",
+    "feed-forward-width",
+    "attention-width",
+    "aspect-ratio",
+    "vocabulary-share",
+    "max-params",
+    "max-active",
+    "max-flops",
+    "max-kv-cache",
+    "must-fit",
+    "max-growth",
 ]
+"""Each is reported by one rule of `check`."""
 
 
 class Position(NamedTuple):
@@ -32,7 +46,7 @@ class Position(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """Something wrong with a model's description. The message ends with what to do."""
+    """Something wrong with a model or its file. The message ends with what to do."""
 
     kind: ProblemKind
     message: str

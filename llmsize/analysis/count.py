@@ -98,7 +98,7 @@ def extra_parameters(model: Model) -> dict[str, int]:
 
 def _tensors(weights: Iterable[Weight]) -> tuple[TensorCount, ...]:
     return tuple(
-        TensorCount(weight.role, weight.component, weight.shape, weight.copies, weight.parameters)
+        TensorCount(weight.name, weight.component, weight.shape, weight.copies, weight.parameters)
         for weight in weights
     )
 
@@ -139,4 +139,4 @@ def _explain(result: CountResult, inventory: Inventory) -> Iterator[str]:
 def _term(weight: Weight, layers: int) -> str:
     counts = ((layers, "layers"), (weight.copies, "experts"))
     factors = [f"{count} {noun}" for count, noun in counts if count > 1]
-    return f"{' x '.join([*factors, *map(str, weight.shape)])} ({weight.role})"
+    return f"{' x '.join([*factors, *map(str, weight.shape)])} ({weight.name})"

@@ -85,7 +85,7 @@ def weights(
     alternatives = [] if dtype or quant else _common_storages(model, storage)
     mtp = None if storage.is_gguf else lower_mtp(model)
     spread = Estimate.around(1, storage.uncertainty)
-    total = spread * own.total_bytes + Estimate(0, 0, round(storage.doubtful_bytes))
+    total = spread * own.total_bytes + Estimate(0, 0, round(storage.unquantized_experts_bytes))
     if (tower := vision_bytes(storage)) and storage.label != storage.dtype:
         notes.append(f"The vision tower is taken to stay in {storage.dtype}; it may be quantized.")
         total -= Estimate(0, 0, tower * _MOST_A_TOWER_SHRINKS)
@@ -175,7 +175,7 @@ def _explain(storage: Storage) -> Iterator[str]:
     for weight, stored_as, layers in storage.stored(lower(storage.model)):
         size = stored_as.size_bytes(weight.shape)
         if not weight.tied:
-            tensors[weight.component, weight.role, weight.shape, stored_as.name, size] += (
+            tensors[weight.component, weight.name, weight.shape, stored_as.name, size] += (
                 layers * weight.copies
             )
     for (component, role, shape, name, size), copies in tensors.items():

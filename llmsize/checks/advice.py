@@ -12,18 +12,18 @@ from llmsize.checks.conventions import (
     vocabulary_parameters,
     width_convention,
 )
-from llmsize.checks.rules import Breach
+from llmsize.errors import Problem
 from llmsize.specs.attention import Attention
 from llmsize.specs.model import Model
 from llmsize.units import format_number
 
 
-def advice(model: Model) -> Iterator[Breach]:
+def advice(model: Model) -> Iterator[Problem]:
     for rule in (_feed_forward_width, _attention_width, _aspect_ratio, _vocabulary_share):
         yield from rule(model)
 
 
-def _feed_forward_width(model: Model) -> Iterator[Breach]:
+def _feed_forward_width(model: Model) -> Iterator[Problem]:
     hidden_size = model.settings.hidden_size
     for name, block in model.blocks.items():
         if not (parts := feed_forwards(block)):
@@ -36,10 +36,10 @@ def _feed_forward_width(model: Model) -> Iterator[Breach]:
                 f"{format_number(width / hidden_size)}d; the convention is near {usual}, "
                 f"which is {convention.usual * hidden_size:,.0f} here"
             )
-            yield Breach("feed-forward-width", message, ("blocks", name, parts[-1].key, "width"))
+            yield Problem("feed-forward-width", message, ("blocks", name, parts[-1].key, "width"))
 
 
-def _attention_width(model: Model) -> Iterator[Breach]:
+def _attention_width(model: Model) -> Iterator[Problem]:
     hidden_size = model.settings.hidden_size
     for path, part in model.parts():
         if isinstance(part, Attention):
@@ -49,10 +49,10 @@ def _attention_width(model: Model) -> Iterator[Breach]:
                     f"{part.heads} heads of {size} make {part.heads * size:,}; by convention "
                     f"they make the hidden size, {hidden_size:,}"
                 )
-                yield Breach("attention-width", message, (*path, "heads"))
+                yield Problem("attention-width", message, (*path, "heads"))
 
 
-def _aspect_ratio(model: Model) -> Iterator[Breach]:
+def _aspect_ratio(model: Model) -> Iterator[Problem]:
     layers = model.settings.layers
     aspect = model.settings.hidden_size / depth(model)
     if not ASPECT.holds(aspect):
@@ -61,10 +61,10 @@ def _aspect_ratio(model: Model) -> Iterator[Breach]:
             f"hidden size / depth is {format_number(aspect)}; the convention is about "
             f"{ASPECT.low:g} to {ASPECT.high:g}, which is {fewest} to {most} layers here"
         )
-        yield Breach("aspect-ratio", message, ("layers",))
+        yield Problem("aspect-ratio", message, ("layers",))
 
 
-def _vocabulary_share(model: Model) -> Iterator[Breach]:
+def _vocabulary_share(model: Model) -> Iterator[Problem]:
     settings = model.settings
     width, tied = settings.embedding_dim or settings.hidden_size, settings.tie_embeddings
     share = vocabulary_parameters(settings.vocab_size, width, tied=tied) / count(model).total
@@ -74,4 +74,4 @@ def _vocabulary_share(model: Model) -> Iterator[Breach]:
             f"the vocabulary holds {share:.0%} of the parameters; by convention it is under "
             f"{MAX_VOCABULARY_SHARE:.0%}, so consider {remedy}"
         )
-        yield Breach("vocabulary-share", message, ("vocab_size",))
+        yield Problem("vocabulary-share", message, ("vocab_size",))

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from llmsize.checks.figures import FIGURES, Settings, changes, chosen, format_growth
-from llmsize.checks.rules import Breach
-from llmsize.errors import LlmsizeError
+from llmsize.checks.figures import METRICS, Settings, changes, chosen, format_growth
+from llmsize.errors import LlmsizeError, Problem, ProblemKind
 from llmsize.specs.model import Model
 from llmsize.units import format_bytes
 
@@ -21,7 +20,7 @@ class Budget(NamedTuple):
 
 
 def _over_limit(key: str, name: str, model: Model, settings: Settings) -> Iterator[str]:
-    figure, limit = FIGURES[name], settings[key]
+    figure, limit = METRICS[name], settings[key]
     if (value := figure.measure(model, settings)) > limit:
         yield (
             f"{figure.describe(model, settings)}: {figure.show(value)} is "
@@ -38,7 +37,7 @@ def _overgrown(model: Model, settings: Settings) -> Iterator[str]:
     limit = settings["max_growth"]
     for change in changes(model.name, model, settings):
         if change.growth is None or change.growth > limit:
-            show = FIGURES[change.figure].show
+            show = METRICS[change.figure].show
             yield (
                 f"{change.label}: {show(change.before)} in {change.baseline}, now "
                 f"{show(change.after)} ({format_growth(change.growth)}), past the "
@@ -64,7 +63,7 @@ def _too_big(model: Model, settings: Settings) -> Iterator[str]:
 
 
 # By the name of the rule that reports each.
-BUDGETS: Mapping[str, Budget] = {
+BUDGETS: Mapping[ProblemKind, Budget] = {
     "max-params": _limit("max_params", "total"),
     "max-active": _limit("max_active", "active"),
     "max-flops": _limit("max_flops", "forward_per_token"),
@@ -76,18 +75,18 @@ BUDGETS: Mapping[str, Budget] = {
 }
 
 
-def overruns(model: Model, settings: Settings) -> Iterator[Breach]:
+def overruns(model: Model, settings: Settings) -> Iterator[Problem]:
     for rule in applying(settings):
         for message in BUDGETS[rule].judge(model, settings):
-            yield Breach(rule, message)
+            yield Problem(rule, message)
 
 
-def unmeasured(settings: Settings) -> Iterator[Breach]:
+def unmeasured(settings: Settings) -> Iterator[Problem]:
     """For a file that gave no model to measure, which must not pass for one within budget."""
     for rule in applying(settings):
         message = f"{rule} applies, and this model cannot be measured; "
-        yield Breach(rule, message + "make it readable, or narrow the budget to other files")
+        yield Problem(rule, message + "make it readable, or narrow the budget to other files")
 
 
-def applying(settings: Settings) -> list[str]:
+def applying(settings: Settings) -> list[ProblemKind]:
     return [rule for rule, one in BUDGETS.items() if one.applies(settings)]

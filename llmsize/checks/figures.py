@@ -15,7 +15,7 @@ from llmsize.units import format_bytes, format_count, format_flops
 Settings = Mapping[str, Any]
 
 
-class Figure(NamedTuple):
+class Metric(NamedTuple):
     label: str
     """With `{batch}` and `{ctx}` where it depends on them."""
     measure: Callable[[Model, Settings], float]
@@ -39,11 +39,11 @@ def _cache_bytes(model: Model, settings: Settings) -> float:
 
 
 # Named as in `compare`.
-FIGURES: Mapping[str, Figure] = {
-    "total": Figure("parameters", lambda model, _: count(model).total, format_count),
-    "active": Figure("active parameters", lambda model, _: count(model).active, format_count),
-    "forward_per_token": Figure("FLOPs a token at {ctx:,}", _forward_flops, format_flops),
-    "kv_total_bytes": Figure("cache at {batch:,} x {ctx:,}", _cache_bytes, format_bytes),
+METRICS: Mapping[str, Metric] = {
+    "total": Metric("parameters", lambda model, _: count(model).total, format_count),
+    "active": Metric("active parameters", lambda model, _: count(model).active, format_count),
+    "forward_per_token": Metric("FLOPs a token at {ctx:,}", _forward_flops, format_flops),
+    "kv_total_bytes": Metric("cache at {batch:,} x {ctx:,}", _cache_bytes, format_bytes),
 }
 
 
@@ -66,7 +66,7 @@ def changes(path: str, model: Model, settings: Settings) -> Iterator[Change]:
     baseline: Model = settings["baseline"]
     ctx = min(workload(one, ctx=settings.get("ctx")).ctx for one in (model, baseline))
     settings = {**settings, "ctx": ctx}
-    for name, figure in FIGURES.items():
+    for name, figure in METRICS.items():
         before, after = figure.measure(baseline, settings), figure.measure(model, settings)
         growth = (after - before) / before if before else None if after else 0.0
         label = figure.describe(model, settings)

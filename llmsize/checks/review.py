@@ -9,16 +9,16 @@ from llmsize.analysis.workload import workload
 from llmsize.checks.advice import advice
 from llmsize.checks.budgets import overruns, unmeasured
 from llmsize.checks.figures import Change, changes
-from llmsize.checks.hazards import hazards
-from llmsize.checks.rules import RULES, Breach, Severity, rule_for
+from llmsize.checks.rules import Severity, rule_for
 from llmsize.checks.settings import Policy
+from llmsize.checks.warnings import likely_mistakes
 from llmsize.errors import LlmsizeError, Position, Problem
-from llmsize.hardware.layout import layout_faults
+from llmsize.hardware.layout import layout_problems
 from llmsize.inventory.lower import lower
 from llmsize.sources.load import read_model
-from llmsize.specs.faults import faults
 from llmsize.specs.model import Model
 from llmsize.specs.origin import Origin
+from llmsize.specs.problems import shape_problems
 
 _TOP = Position(1, 1)
 
@@ -49,19 +49,19 @@ def review(path: str, policy: Policy) -> Review:
         problem = error.problem
         if unsupported := problem.kind == "unsupported":
             problem = replace(problem, field=(), message=f"not checked: {problem.describe()}")
-        found = list(_problems(path, [problem], Origin(), policy))
+        found = list(_file_findings(path, [problem], Origin(), policy))
         return Review(_with_unmeasured(path, found, policy), supported=not unsupported)
 
     origin = model.origin
-    impossible = [replace(one, field=origin.spelling(one.field)) for one in faults(model)]
-    found = list(_problems(path, (*origin.problems, *impossible), origin, policy))
+    impossible = [replace(one, field=origin.spelling(one.field)) for one in shape_problems(model)]
+    found = list(_file_findings(path, (*origin.problems, *impossible), origin, policy))
     if impossible:
         return Review(_with_unmeasured(path, found, policy), notes=notes)
 
     # Its problems are findings already, and would come back as every analysis's warnings.
     model = replace(model, origin=replace(origin, problems=()))
     settings = policy.settings
-    found += _breaches(path, _judged(model, policy), origin, policy)
+    found += _model_findings(path, _judged(model, policy), origin, policy)
     return Review(
         sorted(set(found)),
         changes=tuple(changes(path, model, settings)) if "baseline" in settings else (),
@@ -80,21 +80,21 @@ def _read(path: str, as_type: str | None) -> tuple[Model, tuple[str, ...]]:
     return read_model(path, as_type), (f"{path} is read as {as_type}, as asked.",)
 
 
-def _judged(model: Model, policy: Policy) -> Iterator[Breach]:
-    yield from chain(hazards(model), overruns(model, policy.settings))
+def _judged(model: Model, policy: Policy) -> Iterator[Problem]:
+    yield from chain(likely_mistakes(model), overruns(model, policy.settings))
     if policy.layout.num_gpus > 1:
-        yield from (Breach("layout", fault) for fault in layout_faults(lower(model), policy.layout))
+        yield from layout_problems(lower(model), policy.layout)
     if any(code.startswith("A") for code in policy.codes):
         yield from advice(model)
 
 
 def _with_unmeasured(path: str, found: list[Finding], policy: Policy) -> list[Finding]:
     if not any(finding.severity == "error" for finding in found):
-        found = [*found, *_breaches(path, unmeasured(policy.settings), Origin(), policy)]
+        found = [*found, *_model_findings(path, unmeasured(policy.settings), Origin(), policy)]
     return sorted(set(found))
 
 
-def _problems(
+def _file_findings(
     path: str, problems: Iterable[Problem], origin: Origin, policy: Policy
 ) -> Iterator[Finding]:
     """The readers' problems, whose fields are the file's own keys."""
@@ -104,10 +104,11 @@ def _problems(
             yield Finding(path, *position, rule.code, rule.name, rule.severity, problem.describe())
 
 
-def _breaches(
-    path: str, breaches: Iterable[Breach], origin: Origin, policy: Policy
+def _model_findings(
+    path: str, problems: Iterable[Problem], origin: Origin, policy: Policy
 ) -> Iterator[Finding]:
-    for name, message, field in breaches:
-        if (rule := RULES[name]).code in policy.codes:
-            position = (origin.locate(origin.spelling(field)) if field else None) or _TOP
-            yield Finding(path, *position, rule.code, name, rule.severity, message)
+    """Problems whose fields are the spec's, and whose messages stand alone."""
+    for problem in problems:
+        if (rule := rule_for(problem.kind)).code in policy.codes:
+            position = origin.in_file(problem).position or _TOP
+            yield Finding(path, *position, rule.code, rule.name, rule.severity, problem.message)

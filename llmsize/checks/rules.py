@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from llmsize.checks import conventions as usual
-from llmsize.errors import FieldPath, ProblemKind, quoted, suggestion
+from llmsize.errors import ProblemKind, quoted, suggestion
 
 Severity = Literal["error", "warning", "advice"]
 
@@ -20,16 +20,6 @@ class Rule(NamedTuple):
     @property
     def severity(self) -> Severity:
         return _SEVERITIES[self.code[0]]
-
-
-class Breach(NamedTuple):
-    """A rule that a model breaks. The message ends with what to do."""
-
-    rule: str
-    """Its name."""
-    message: str
-    field: FieldPath = ()
-    """In the spec."""
 
 
 _CATALOGUE = (

@@ -143,6 +143,6 @@ def _candidate(model: Model, batch: int, ctx: int) -> Candidate:
         forward_per_token=flops(model, ctx=ctx).forward_per_token,
         kv_bytes_per_token=cache.bytes_per_token,
         kv_total_bytes=cache.total_bytes,
-        advice=tuple(dict.fromkeys(breach.message for breach in advice(model))),
+        advice=tuple(dict.fromkeys(problem.message for problem in advice(model))),
         spec=shorten(model),
     )

@@ -14,9 +14,10 @@ from llmsize.checks import conventions
 from llmsize.checks.conventions import ASPECT, BEST_ALIGNMENT, Convention
 from llmsize.designer.resize import Shape, resized
 from llmsize.designer.template import Template, routed_parts
-from llmsize.hardware.layout import Layout, layout_faults
+from llmsize.hardware.layout import Layout, layout_problems
 from llmsize.inventory.lower import lower
 from llmsize.inventory.records import FEED_FORWARD, Weight
+from llmsize.inventory.roles import Role
 from llmsize.specs.attention import Attention
 from llmsize.specs.model import Model
 
@@ -99,12 +100,12 @@ def _frames(template: Template, goal: Goal, hidden_size: int, top_k: int) -> Ite
     probe = resized(model, shape, goal.tp)
     inventory = lower(probe)
     attention = _attention_share(probe)
-    if not 2 / 3 <= attention <= 2 or any(layout_faults(inventory, Layout(goal.tp))):
+    if not 2 / 3 <= attention <= 2 or any(layout_problems(inventory, Layout(goal.tp))):
         return
     rates = _rates((*inventory.inputs, *inventory.outputs), shape)
     by_block = {group.name: _rates(group.weights, shape) for group in inventory.groups}
     regular = attention == 1 and _groups_evenly(probe)
-    undivided = sum(any(layout_faults(inventory, Layout(gpus))) for gpus in USUAL_GPUS)
+    undivided = sum(any(layout_problems(inventory, Layout(gpus))) for gpus in USUAL_GPUS)
     widths, layers = _width_convention(probe, shape), Counter[str]()
     deepest = probe.with_settings(layers=floor(2 * hidden_size / ASPECT.low))
     for depth, name in enumerate(deepest.layer_blocks, start=1):
@@ -126,7 +127,7 @@ def _rates(weights: Iterable[Weight], shape: Shape) -> Rates:
     for weight in weights:
         # What tensor parallelism cuts in a feed-forward network is its width.
         by_width = weight.component in FEED_FORWARD and weight.split is not None
-        by_expert = weight.component == "experts" or weight.role == "router"
+        by_expert = weight.component == "experts" or weight.role is Role.ROUTER
         name = Rates._fields[by_width + 2 * by_expert]
         rates[name] += weight.parameters / shape.width**by_width / shape.experts**by_expert
     return Rates(**rates)

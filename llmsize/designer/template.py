@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from llmsize.checks.conventions import ALIGNMENT, BEST_ALIGNMENT
-from llmsize.checks.hazards import short_wavelength
+from llmsize.checks.warnings import short_wavelength
 from llmsize.errors import LlmsizeError
 from llmsize.specs.attention import AnyAttention, CompressedAttention
 from llmsize.specs.expand import expand
@@ -95,14 +95,14 @@ def _plain(active: int) -> Model:
 
 
 def _refuse_unscalable(like: Model) -> None:
-    for obstacle in _obstacles(like):
+    for feature in _unscalable_features(like):
         raise LlmsizeError(
-            f"--like: {like.name} has {obstacle}, which design cannot resize; "
+            f"--like: {like.name} has {feature}, which design cannot resize; "
             "follow another model, or edit what `llmsize spec` prints"
         )
 
 
-def _obstacles(like: Model) -> Iterator[str]:
+def _unscalable_features(like: Model) -> Iterator[str]:
     parts = [part for _, part in like.parts()]
     if any(isinstance(part, CompressedAttention) for part in parts):
         yield "compressed attention"

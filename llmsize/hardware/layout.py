@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypedDict
 
-from llmsize.errors import LlmsizeError
+from llmsize.errors import LlmsizeError, Problem
 from llmsize.inventory.records import VOCABULARY, Inventory, Weight
 from llmsize.options import Quantity, optional
 from llmsize.units import parse_size, plural
@@ -66,32 +66,36 @@ def read_layout(options: LayoutOptions) -> Layout:
     return Layout(tp, pp, ep, num_gpus // (tp * pp))
 
 
-def layout_faults(inventory: Inventory, layout: Layout) -> Iterator[str]:
+def layout_problems(inventory: Inventory, layout: Layout) -> list[Problem]:
     """What does not divide, each with the degrees that do."""
-    if obstacle := _tp_obstacle(inventory, layout):
-        working = _working(lambda tp: not _tp_obstacle(inventory, layout._replace(tp=tp)))
-        yield f"{obstacle} do not divide across --tp {layout.tp}; use --tp {working}"
+    return [Problem("layout", message) for message in _what_does_not_divide(inventory, layout)]
+
+
+def _what_does_not_divide(inventory: Inventory, layout: Layout) -> Iterator[str]:
+    if uneven := _uneven_units(inventory, layout):
+        working = _working(lambda tp: not _uneven_units(inventory, layout._replace(tp=tp)))
+        yield f"{uneven} do not divide across --tp {layout.tp}; use --tp {working}"
     layers = sum(len(group.layers) for group in inventory.groups)
     if layout.pp > layers:
         yield f"{plural(layers, 'layer')} cannot fill --pp {layout.pp}; use at most {layers}"
     experts = {weight.copies for weight, _ in inventory.weights() if weight.component == "experts"}
     if layout.ep > 1 and not experts:
         yield f"there are no experts for --ep {layout.ep} to spread; leave it out"
-    elif uneven := sorted(count for count in experts if count % layout.ep):
+    elif left_over := sorted(count for count in experts if count % layout.ep):
         working = _working(lambda ep: all(count % ep == 0 for count in experts))
-        yield f"{uneven[0]} experts do not divide across --ep {layout.ep}; use --ep {working}"
+        yield f"{left_over[0]} experts do not divide across --ep {layout.ep}; use --ep {working}"
 
 
 def require_layout(name: str, inventory: Inventory, layout: Layout) -> None:
-    for fault in layout_faults(inventory, layout):
-        raise LlmsizeError(fault, name)
+    for problem in layout_problems(inventory, layout):
+        raise LlmsizeError(problem, name)
 
 
 def tensor_degree(weight: Weight, layout: Layout) -> int:
     return layout.expert_tp if weight.component == "experts" else layout.tp
 
 
-def _tp_obstacle(inventory: Inventory, layout: Layout) -> str | None:
+def _uneven_units(inventory: Inventory, layout: Layout) -> str | None:
     for weight, _ in inventory.weights():
         split, degree = weight.split, tensor_degree(weight, layout)
         if not split or split.noun == VOCABULARY or split.units % degree == 0:

@@ -10,7 +10,7 @@ VOCABULARY_PADDING = 64
 
 
 def shard(inventory: Inventory, layout: Layout) -> list[Inventory]:
-    """One GPU's share, for each pipeline stage. The layout must have no faults."""
+    """One GPU's share, for each pipeline stage. The layout must divide the model."""
     groups = [
         group._replace(pieces=tuple(_piece(piece, layout) for piece in group.pieces))
         for group in inventory.groups
@@ -44,6 +44,7 @@ def _within(groups: list[Group], stage: range) -> tuple[Group, ...]:
 
 def _piece(piece: Piece, layout: Layout) -> Piece:
     return Piece(
+        piece.part,
         tuple(_weight(weight, layout) for weight in piece.weights),
         tuple(_cache(cache, layout) for cache in piece.caches),
         tuple(

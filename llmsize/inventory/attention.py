@@ -1,10 +1,26 @@
 """Lowering the parts that attend."""
 
+from typing import NamedTuple
+
 from llmsize.inventory.reach import ALL, FIXED, Reach
 from llmsize.inventory.records import Cache, Piece, Split, Weight, Work
-from llmsize.inventory.weights import linear, norm, splits
+from llmsize.inventory.roles import Role
+from llmsize.inventory.weights import linear, norm, splits, stacked
 from llmsize.specs.attention import Attention, CompressedAttention, Indexer, LatentAttention
 from llmsize.specs.model import Settings
+
+
+class _PoolRoles(NamedTuple):
+    values: Role
+    gate: Role
+    positions: Role
+    norm_name: str
+
+
+_POOL = _PoolRoles(Role.POOL_KV, Role.POOL_GATE, Role.POOL_POSITIONS, "pool_norm")
+_INDEX_POOL = _PoolRoles(
+    Role.INDEX_POOL_KV, Role.INDEX_POOL_GATE, Role.INDEX_POOL_POSITIONS, "index_pool_norm"
+)
 
 
 def attention(part: Attention, settings: Settings) -> Piece:
@@ -15,21 +31,23 @@ def attention(part: Attention, settings: Settings) -> Piece:
     by_kv_head = Split(0, kv_heads, "KV heads", replicates=True)
     qkv_bias, out_bias = part.bias in (True, "qkv"), part.bias in (True, "out")
 
-    def project(role: str, width: int, split: Split, fused_into: str | None) -> tuple[Weight, ...]:
-        shape = (width, hidden)
-        return linear(role, "attention", shape, split, bias=qkv_bias, fused_into=fused_into)
+    def project(role: Role, width: int, split: Split) -> tuple[Weight, ...]:
+        return linear(role, "attention", (width, hidden), split, bias=qkv_bias)
 
-    stack = "qkv" if part.fused else None
-    weights = project("q", heads * key_dim, by_head, stack)
+    weights = project(Role.Q, heads * key_dim, by_head)
     if part.gate:
-        weights += project("q_gate", heads * value_dim, by_head, stack or "q")
+        weights = stacked(Role.Q, weights + project(Role.Q_GATE, heads * value_dim, by_head))
     if not part.shared_kv:
-        weights += project("k", kv_heads * key_dim, by_kv_head, stack)
+        weights += project(Role.K, kv_heads * key_dim, by_kv_head)
         if not part.keys_as_values:
-            weights += project("v", kv_heads * value_dim, by_kv_head, stack)
-    weights += linear("o", "attention", (hidden, heads * value_dim), from_heads, bias=out_bias)
+            weights += project(Role.V, kv_heads * value_dim, by_kv_head)
+    if part.fused:
+        weights = stacked(Role.QKV, weights)
+    weights += linear(
+        Role.ATTENTION_OUT, "attention", (hidden, heads * value_dim), from_heads, bias=out_bias
+    )
     if part.sinks:
-        weights += (Weight("sinks", "attention", (heads,), split=by_head),)
+        weights += (Weight(Role.SINKS, "attention", (heads,), split=by_head),)
     weights += _qk_norm("q_norm", part, by_head, settings)
     if not part.shared_kv:
         weights += _qk_norm("k_norm", part, by_kv_head, settings)
@@ -39,16 +57,16 @@ def attention(part: Attention, settings: Settings) -> Piece:
         reach = Reach("window" if part.window else "chunk", part.window or part.chunk or 0)
     pair = key_dim + value_dim
     cache = Cache("kv", kv_heads * pair, reach, by_kv_head, not part.shared_kv, heads * pair)
-    return Piece(weights, (cache,), (_scores(2 * heads * pair, reach),))
+    return Piece(part, weights, (cache,), (_scores(2 * heads * pair, reach),))
 
 
-def _qk_norm(role: str, part: Attention, split: Split, settings: Settings) -> tuple[Weight, ...]:
+def _qk_norm(name: str, part: Attention, split: Split, settings: Settings) -> tuple[Weight, ...]:
     head_dim = part.head_size(settings.hidden_size)
     match part.qk_norm:
         case "head":
-            return norm(role, head_dim, settings.norm)
+            return norm(name, head_dim, settings.norm)
         case "per_head" | "full":
-            return norm(role, split.units * head_dim, split=split)
+            return norm(name, split.units * head_dim, split=split)
     return ()
 
 
@@ -59,14 +77,16 @@ def latent_attention(part: LatentAttention, settings: Settings) -> Piece:
     if part.q_rank:
         weights = _low_rank_query(part.q_rank, heads * key_dim, hidden, by_head, bias=bias)
     else:
-        weights = linear("q", "attention", (heads * key_dim, hidden), by_head)
+        weights = linear(Role.Q, "attention", (heads * key_dim, hidden), by_head)
     weights += (
-        *linear("kv_down", "attention", (latent_dim, hidden), bias=bias),
+        *linear(Role.KV_DOWN, "attention", (latent_dim, hidden), bias=bias),
         *norm("kv_norm", part.kv_rank),
         *linear(
-            "kv_up", "attention", (heads * (part.nope_dim + part.v_dim), part.kv_rank), by_head
+            Role.KV_UP, "attention", (heads * (part.nope_dim + part.v_dim), part.kv_rank), by_head
         ),
-        *linear("o", "attention", (hidden, heads * part.v_dim), from_heads, bias=bias),
+        *linear(
+            Role.ATTENTION_OUT, "attention", (hidden, heads * part.v_dim), from_heads, bias=bias
+        ),
     )
     reach = Reach(top_k=part.top_k)
     mha_elements = heads * (key_dim + part.v_dim)
@@ -75,16 +95,16 @@ def latent_attention(part: LatentAttention, settings: Settings) -> Piece:
     absorbed = 2 * heads * (latent_dim + part.kv_rank)
     work = Work(0, 2 * mha_elements, absorbed, reach)
     if not part.indexer:
-        return Piece(weights, (cache,), (work,))
+        return Piece(part, weights, (cache,), (work,))
 
     index_dim = part.indexer.head_dim
     weights += (
         *_index_query(part.indexer, part.q_rank or hidden, hidden),
-        *linear("index_k", "attention", (index_dim, hidden)),
+        *linear(Role.INDEX_K, "attention", (index_dim, hidden)),
         *norm("index_k_norm", index_dim, "layer"),
     )
     index_work = _index_scores(part.indexer, ALL)
-    return Piece(weights, (cache, Cache("index", index_dim)), (work, index_work))
+    return Piece(part, weights, (cache, Cache("index", index_dim)), (work, index_work))
 
 
 def compressed_attention(part: CompressedAttention, settings: Settings) -> Piece:
@@ -94,56 +114,58 @@ def compressed_attention(part: CompressedAttention, settings: Settings) -> Piece
     grouped = part.out_groups * part.out_rank
     weights = [
         *_low_rank_query(part.q_rank, heads * head_dim, hidden, by_head, bias=False),
-        *linear("kv_down", "attention", (head_dim, hidden)),
+        *linear(Role.KV_DOWN, "attention", (head_dim, hidden)),
         *norm("kv_norm", head_dim),
-        *linear("o_down", "attention", (grouped, heads * head_dim // part.out_groups), by_group),
-        *linear("o", "attention", (hidden, grouped), by_group._replace(axis=1)),
-        Weight("sinks", "attention", (heads,), split=by_head),
+        *linear(Role.O_DOWN, "attention", (grouped, heads * head_dim // part.out_groups), by_group),
+        *linear(Role.ATTENTION_OUT, "attention", (hidden, grouped), by_group._replace(axis=1)),
+        Weight(Role.SINKS, "attention", (heads,), split=by_head),
     ]
     window = Reach("window", part.window)
     caches = [Cache("kv", head_dim, window, mha_elements=2 * heads * head_dim)]
     work = [_scores(4 * heads * head_dim, window)]
     if part.ratio:
         pooled = Reach("compressed", part.ratio)
-        pooling = _compressor("pool", head_dim, part.ratio, part.overlap, hidden)
+        pooling = _compressor(part, part.ratio, head_dim, hidden, _POOL)
         weights += pooling.weights
         caches += [Cache("pooled", head_dim, pooled._replace(top_k=part.top_k)), *pooling.caches]
         work.append(_scores(4 * heads * head_dim, pooled._replace(top_k=part.top_k)))
         if part.indexer:
             index_dim = part.indexer.head_dim
-            pooling = _compressor("index_pool", index_dim, part.ratio, part.overlap, hidden)
+            pooling = _compressor(part, part.ratio, index_dim, hidden, _INDEX_POOL)
             weights += (*_index_query(part.indexer, part.q_rank, hidden), *pooling.weights)
             caches += [Cache("index", index_dim, pooled), *pooling.caches]
             work.append(_index_scores(part.indexer, pooled))
-    return Piece(tuple(weights), tuple(caches), tuple(work))
+    return Piece(part, tuple(weights), tuple(caches), tuple(work))
 
 
-def _compressor(role: str, size: int, ratio: int, overlap: bool, hidden: int) -> Piece:
+def _compressor(
+    part: CompressedAttention, ratio: int, size: int, hidden: int, roles: _PoolRoles
+) -> Piece:
     """Pools `ratio` tokens into one entry, and holds their values and gates until it can."""
-    spans = 2 if overlap else 1
+    spans = 2 if part.overlap else 1
     weights = (
-        *linear(f"{role}_kv", "attention", (spans * size, hidden)),
-        *linear(f"{role}_gate", "attention", (spans * size, hidden)),
-        Weight(f"{role}_positions", "attention", (ratio, spans * size)),
-        *norm(f"{role}_norm", size),
+        *linear(roles.values, "attention", (spans * size, hidden)),
+        *linear(roles.gate, "attention", (spans * size, hidden)),
+        Weight(roles.positions, "attention", (ratio, spans * size)),
+        *norm(roles.norm_name, size),
     )
-    return Piece(weights, (Cache("state", spans * ratio * 2 * spans * size, FIXED),))
+    return Piece(part, weights, (Cache("state", spans * ratio * 2 * spans * size, FIXED),))
 
 
 def _low_rank_query(
     rank: int, width: int, hidden: int, by_head: Split, *, bias: bool
 ) -> tuple[Weight, ...]:
     return (
-        *linear("q_down", "attention", (rank, hidden), bias=bias),
+        *linear(Role.Q_DOWN, "attention", (rank, hidden), bias=bias),
         *norm("q_norm", rank),
-        *linear("q_up", "attention", (width, rank), by_head),
+        *linear(Role.Q_UP, "attention", (width, rank), by_head),
     )
 
 
 def _index_query(indexer: Indexer, query_size: int, hidden: int) -> tuple[Weight, ...]:
     return (
-        *linear("index_q", "attention", (indexer.heads * indexer.head_dim, query_size)),
-        *linear("index_mix", "attention", (indexer.heads, hidden)),
+        *linear(Role.INDEX_Q, "attention", (indexer.heads * indexer.head_dim, query_size)),
+        *linear(Role.INDEX_MIX, "attention", (indexer.heads, hidden)),
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from llmsize.inventory import attention, feedforward, recurrent
 from llmsize.inventory.records import Group, Inventory, Piece, Weight
+from llmsize.inventory.roles import Role
 from llmsize.inventory.weights import extra, linear, norm
 from llmsize.specs.model import AnyPart, Model, Settings
 
@@ -43,10 +44,10 @@ def lower_mtp(model: Model) -> Group | None:
     hidden, first = settings.hidden_size, settings.layers
     indices = tuple(range(first, first + settings.extras.mtp_layers))
     block = _group(model, settings.extras.mtp_block or model.layer_blocks[-1], indices)
-    joining = linear("mtp_join", "other", (hidden, 2 * hidden))
-    for role in ("mtp_hidden_norm", "mtp_embedding_norm", "mtp_final_norm"):
-        joining += norm(role, hidden, settings.norm)
-    return block._replace(pieces=(*block.pieces, Piece(joining)))
+    joining = linear(Role.MTP_JOIN, "other", (hidden, 2 * hidden))
+    for name in ("mtp_hidden_norm", "mtp_embedding_norm", "mtp_final_norm"):
+        joining += norm(name, hidden, settings.norm)
+    return block._replace(pieces=(*block.pieces, Piece(None, joining)))
 
 
 def _group(model: Model, name: str, layers: tuple[int, ...]) -> Group:
@@ -54,27 +55,27 @@ def _group(model: Model, name: str, layers: tuple[int, ...]) -> Group:
 
 
 def _piece(part: AnyPart, settings: Settings) -> Piece:
-    weights, caches, work = _LOWERINGS[part.key](part, settings)
-    hidden = settings.hidden_size
+    piece = _LOWERINGS[part.key](part, settings)
+    weights, hidden = piece.weights, settings.hidden_size
     if part.norm_before:
         weights += norm(f"{part.key}_norm", hidden, settings.norm)
     if part.norm_after:
         weights += norm(f"{part.key}_post_norm", hidden, settings.norm)
     if part.extra_weights:
         weights += extra(part.extra_weights, hidden)
-    return Piece(weights, caches, work)
+    return piece._replace(weights=weights)
 
 
 def _inputs(settings: Settings) -> tuple[Weight, ...]:
     hidden, vocab = settings.hidden_size, settings.vocab_size
     shape = (vocab, settings.embedding_dim or hidden)
     split = feedforward.vocabulary_split(vocab)
-    weights = [Weight("embedding", "embedding", shape, "lookup", split)]
+    weights = [Weight(Role.EMBEDDING, "embedding", shape, "lookup", split)]
     if settings.embedding_dim:
-        weights += linear("project_in", "other", (hidden, settings.embedding_dim))
+        weights += linear(Role.PROJECT_IN, "other", (hidden, settings.embedding_dim))
     if settings.learned_positions:
         rows = (settings.context or 0) + settings.position_offset
-        weights.append(Weight("positions", "embedding", (rows, hidden), "lookup"))
+        weights.append(Weight(Role.POSITIONS, "embedding", (rows, hidden), "lookup"))
     if settings.embedding_norm:
         weights += norm("embedding_norm", hidden, settings.norm)
     return tuple(weights)
@@ -86,8 +87,8 @@ def _outputs(settings: Settings) -> tuple[Weight, ...]:
     if settings.final_norm:
         weights += norm("final_norm", hidden, settings.norm)
     if settings.embedding_dim:
-        weights += linear("project_out", "other", (settings.embedding_dim, hidden))
+        weights += linear(Role.PROJECT_OUT, "other", (settings.embedding_dim, hidden))
     shape = (vocab, settings.embedding_dim or hidden)
     split = feedforward.vocabulary_split(vocab)
-    head, *bias = linear("head", "head", shape, split, bias=settings.head_bias)
+    head, *bias = linear(Role.HEAD, "head", shape, split, bias=settings.head_bias)
     return (*weights, head._replace(tied=settings.tie_embeddings), *bias)

@@ -5,6 +5,8 @@ from math import prod
 from typing import Literal, NamedTuple, get_args
 
 from llmsize.inventory.reach import ALL, Reach
+from llmsize.inventory.roles import Role
+from llmsize.specs.model import AnyPart
 
 Component = Literal[
     "embedding",
@@ -39,7 +41,7 @@ class Split(NamedTuple):
 
 
 class Weight(NamedTuple):
-    role: str
+    role: Role
     component: Component
     shape: tuple[int, ...]
     """Of one copy. A matrix is (out, in), and a table (rows, width)."""
@@ -50,8 +52,16 @@ class Weight(NamedTuple):
     """How many of the copies one token goes through."""
     tied: bool = False
     """It is the embedding's storage again: work, and no parameters."""
-    fused_into: str | None = None
-    """The role of the matrix that the checkpoint stacks this one in."""
+    fused_into: Role | None = None
+    """The matrix that the checkpoint stacks this one in."""
+    continues_stack: bool = False
+    """It is not the first in that stack, so what the stack stores once is already paid for."""
+    own_name: str | None = None
+    """For a norm, a bias or an extra weight, which its role does not tell apart."""
+
+    @property
+    def name(self) -> str:
+        return self.own_name or self.role.value
 
     @property
     def elements(self) -> int:
@@ -95,13 +105,19 @@ class Work(NamedTuple):
 class Piece(NamedTuple):
     """What one part of a block amounts to."""
 
+    part: AnyPart | None
+    """None for what joins an MTP layer to the model, which no spec lists."""
     weights: tuple[Weight, ...]
     caches: tuple[Cache, ...] = ()
     work: tuple[Work, ...] = ()
 
+    @property
+    def part_key(self) -> str:
+        return self.part.key if self.part else ""
+
 
 class Group(NamedTuple):
-    """One distinct block, and the layers that have it. `pieces` follows the block's parts."""
+    """One distinct block, and the layers that have it."""
 
     name: str
     layers: tuple[int, ...]

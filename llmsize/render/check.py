@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from llmsize.checks.check import CheckResult
-from llmsize.checks.figures import FIGURES, Change, format_growth
+from llmsize.checks.figures import METRICS, Change, format_growth
 from llmsize.checks.review import Finding
 from llmsize.render.report import Figure, Report, Section, Table
 from llmsize.units import plural
@@ -67,7 +67,7 @@ def changes_by_file(result: CheckResult) -> Iterator[tuple[Change, list[tuple[st
 
 
 def _change_row(change: Change) -> tuple[str, ...]:
-    show = FIGURES[change.figure].show
+    show = METRICS[change.figure].show
     return change.label, show(change.before), show(change.after), format_growth(change.growth)
 
 

@@ -1,6 +1,6 @@
 """Finding the fewest GPUs that serve a workload, and how to arrange them."""
 
-from llmsize.hardware.layout import Layout, layout_faults
+from llmsize.hardware.layout import Layout, layout_problems
 from llmsize.inventory.lower import lower
 from llmsize.serving.placement import Placement
 from llmsize.serving.setup import Setup
@@ -20,7 +20,7 @@ def fewest_gpus(setup: Setup, at_least: int = 1) -> Placement | None:
         tight = None
         for layout in _layouts(count):
             trial = setup._replace(layout=layout)
-            if setup.engine.obstacle(trial) or any(layout_faults(inventory, layout)):
+            if setup.engine.obstacle(trial) or any(layout_problems(inventory, layout)):
                 continue
             placement = Placement(trial)
             if (memory := placement.memory()).fits and not any(placement.doubts()):

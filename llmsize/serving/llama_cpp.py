@@ -8,6 +8,7 @@ from llmsize.errors import LlmsizeError
 from llmsize.hardware.gpus import Gpu
 from llmsize.inventory.reach import Reach
 from llmsize.inventory.records import Inventory
+from llmsize.inventory.roles import Role
 from llmsize.options import optional
 from llmsize.result import Estimate
 from llmsize.serving.constants import Efficiency, engine_constants
@@ -78,7 +79,7 @@ class LlamaCpp(Engine):
 
     def allocation(self, setup: Setup, stage: Inventory, loaded_bytes: float) -> Allocation:
         settings = setup.model.settings
-        widths = (w.shape[0] * w.used for w, _ in stage.weights() if w.role == "up")
+        widths = (w.shape[0] * w.used for w, _ in stage.weights() if w.role is Role.UP)
         in_layer = _FLOAT_BYTES * (3 * max(widths, default=0) + 4 * settings.hidden_size)
         in_layer += _MASK_BYTES * self._cells(Reach(), setup.ctx)
         logits = (

@@ -8,6 +8,7 @@ from llmsize.dtypes import WEIGHT_DTYPE_BYTES
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.gpus import Gpu
 from llmsize.inventory.records import Inventory, Piece
+from llmsize.inventory.roles import Role
 from llmsize.result import Estimate
 from llmsize.serving.constants import Efficiency, SchedulerDefaults, Version, engine_constants
 from llmsize.serving.setup import Allocation, Engine, Paging, Setup
@@ -171,7 +172,7 @@ class Vllm(Engine):
         if not (stored.format.name == "mxfp4" and weight.component == "experts"):
             return stored
         multiples = [self.constants.mxfp4_padding[axis] for axis in ("width", "hidden")]
-        if weight.role == "down":
+        if weight.role is Role.DOWN:
             multiples.reverse()
         return stored._replace(
             weight=weight._replace(shape=tuple(map(round_up, weight.shape, multiples)))
@@ -184,12 +185,14 @@ def _activation_bytes(setup: Setup) -> int:
 
 def _mlp_elements(piece: Piece) -> int:
     """For one token: a dense network's gate, its up projection and their product."""
-    return sum(3 * w.shape[0] for w in piece.weights if w.role == "up" and w.component != "experts")
+    return sum(
+        3 * w.shape[0] for w in piece.weights if w.role is Role.UP and w.component != "experts"
+    )
 
 
 def _expert_workspace_elements(piece: Piece) -> int:
     """For one token: two buffers that the fused expert kernel keeps."""
-    ups = (w for w in piece.weights if w.role == "up" and w.component == "experts")
+    ups = (w for w in piece.weights if w.role is Role.UP and w.component == "experts")
     return sum(2 * w.used * max(2 * w.shape[0], w.shape[1]) for w in ups)
 
 

@@ -32,8 +32,8 @@ class _Kind(NamedTuple):
 def vllm_paging(setup: Setup, stage: Inventory, rules: PagingRules) -> Paging | None:
     kinds: Counter[_Kind] = Counter()
     for group in stage.groups:
-        for part, piece in zip(setup.model.blocks[group.name], group.pieces, strict=True):
-            for kind in _kinds(setup, part, piece.caches):
+        for piece in group.pieces:
+            for kind in _kinds(setup, piece.part, piece.caches):
                 kinds[kind] += len(group.layers)
     if not kinds:
         return None
@@ -48,7 +48,7 @@ def vllm_paging(setup: Setup, stage: Inventory, rules: PagingRules) -> Paging | 
     return _grouped(kinds, setup.ctx, rules)
 
 
-def _kinds(setup: Setup, part: AnyPart, caches: tuple[Cache, ...]) -> Iterator[_Kind]:
+def _kinds(setup: Setup, part: AnyPart | None, caches: tuple[Cache, ...]) -> Iterator[_Kind]:
     """A part's caches that are kept alike share a page."""
     sizes: Counter[Reach] = Counter()
     for cache in caches:
@@ -57,7 +57,7 @@ def _kinds(setup: Setup, part: AnyPart, caches: tuple[Cache, ...]) -> Iterator[_
     return (_Kind(reach, size) for reach, size in sizes.items())
 
 
-def _entry_bytes(setup: Setup, part: AnyPart, cache: Cache) -> int:
+def _entry_bytes(setup: Setup, part: AnyPart | None, cache: Cache) -> int:
     if cache.kind == "index":
         return _packed_fp8(cache.elements)
     if isinstance(part, LatentAttention) and part.top_k and setup.cache.kv_dtype == "fp8":

@@ -22,9 +22,9 @@ from llmsize.sources.documents import Document, read_document, read_stream
 from llmsize.sources.presets import find_preset, preset_files
 from llmsize.sources.yaml_text import parse_yaml
 from llmsize.specs.expand import expand, path_in
-from llmsize.specs.faults import faults
 from llmsize.specs.model import Model
 from llmsize.specs.origin import Origin
+from llmsize.specs.problems import shape_problems
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, object] | Iterable[str]
@@ -52,8 +52,8 @@ def load(
     model = read_model(source, as_type)
     if overrides:
         return change(model, overrides)
-    for fault in faults(model):
-        raise model.origin.error(fault)
+    for problem in shape_problems(model):
+        raise model.origin.error(problem)
     return model
 
 
@@ -67,8 +67,8 @@ def change(model: Model, overrides: Overrides) -> Model:
         model = model.as_shipped()
     changed = with_overrides(model, values)
     told = ", ".join(f"{path}={_as_typed(value)}" for path, value in values.items())
-    for fault in faults(changed):
-        raise LlmsizeError(f"with {told}: {fault.message}", model.origin.label)
+    for problem in shape_problems(changed):
+        raise LlmsizeError(f"with {told}: {problem.message}", model.origin.label)
     origin = replace(model.origin, notes=(*model.origin.notes, f"Changed: {told}."), config=None)
     if values.keys() <= _SAME_CHECKPOINT:
         return replace(changed, origin=origin)

@@ -17,7 +17,7 @@ class Origin:
     notes: tuple[str, ...] = ()
     """What the reading assumed, to be shown with every answer."""
     problems: tuple[Problem, ...] = ()
-    """Doubts about the file that did not stop the reading."""
+    """Those that did not stop the reading."""
     config: Mapping[str, Any] | None = field(default=None, repr=False)
     """The Hugging Face config, unless `--set` has made the model differ from it."""
     checkpoint: Path | str | None = None

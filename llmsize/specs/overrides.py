@@ -9,7 +9,7 @@ from llmsize.specs.expand import expand
 from llmsize.specs.model import PART_TYPES, Model
 from llmsize.specs.shorten import shorten, stated
 
-Settings = dict[str, Any]
+Fields = dict[str, Any]
 
 
 def with_overrides(model: Model, overrides: Mapping[str, object]) -> Model:
@@ -26,7 +26,7 @@ def with_overrides(model: Model, overrides: Mapping[str, object]) -> Model:
     return replace(changed, origin=model.origin)
 
 
-def _spelt_out(model: Model) -> Settings:
+def _spelt_out(model: Model) -> Fields:
     """A document where each part states all its own settings, so none hides a change."""
     shared = (*PART_TYPES, "rope")
     document = {key: value for key, value in shorten(model).items() if key not in shared}
@@ -38,7 +38,7 @@ def _spelt_out(model: Model) -> Settings:
     return document
 
 
-def _set(document: Settings, path: tuple[str, ...], value: object) -> None:
+def _set(document: Fields, path: tuple[str, ...], value: object) -> None:
     blocks = document["blocks"]
     match path:
         case ("blocks", name, key, *keys) if keys:
@@ -59,7 +59,7 @@ def _set(document: Settings, path: tuple[str, ...], value: object) -> None:
         _assign(settings, keys, value)
 
 
-def _rotating_parts(blocks: Settings, path: FieldPath) -> list[Settings]:
+def _rotating_parts(blocks: Fields, path: FieldPath) -> list[Fields]:
     """Layers that go without RoPE by design stay so, unless no layer has it yet."""
     attending = [part for key, part in _entries(blocks) if "rope" in PART_TYPES[key].model_fields]
     if not attending:
@@ -67,20 +67,20 @@ def _rotating_parts(blocks: Settings, path: FieldPath) -> list[Settings]:
     return [part for part in attending if part.get("rope")] or attending
 
 
-def _entries(blocks: Settings) -> Iterator[tuple[str, Settings]]:
+def _entries(blocks: Fields) -> Iterator[tuple[str, Fields]]:
     for block in blocks.values():
         for entry in block:
             yield from entry.items()
 
 
-def _parts(blocks: Settings, key: str, path: FieldPath) -> list[Settings]:
+def _parts(blocks: Fields, key: str, path: FieldPath) -> list[Fields]:
     if found := [part for name, part in _entries(blocks) if name == key]:
         return found
     present = ", ".join(dict.fromkeys(name for name, _ in _entries(blocks)))
     raise bad_field(path[-2:], f"there is no {key} part to change; the parts are {present}")
 
 
-def _assign(settings: Settings, keys: list[str], value: object) -> None:
+def _assign(settings: Fields, keys: list[str], value: object) -> None:
     for key in keys[:-1]:
         if not isinstance(settings.get(key), dict):
             settings[key] = {}

@@ -1,9 +1,13 @@
-"""The type that `llama-quantize` gives each tensor in each mix, with no importance matrix."""
+"""The type that `llama-quantize` gives each tensor in each mix, with no importance matrix.
+
+The rules are those of llama.cpp's src/llama-quant.cpp (build 9222).
+"""
 
 from collections.abc import Iterator, Mapping
 
 from llmsize.inventory.lower import lower
 from llmsize.inventory.records import Weight
+from llmsize.inventory.roles import Role
 from llmsize.sources.gguf.tensor_types import TYPES_BY_NAME
 from llmsize.specs.attention import Attention
 from llmsize.specs.feedforward import Mlp, Moe
@@ -59,12 +63,13 @@ class MixStorage(Storage):
         self._group_size = attention[0].heads // attention[0].kv_head_count if attention else 1
         self._eight_experts = any(isinstance(part, Moe) and part.experts == 8 for part in parts)
         # The rules for values count only the layers that have them.
-        self._value_layers = sorted(
+        value_layers = sorted(
             layer
             for group in lower(model).groups
             if any(map(_holds_values, group.weights))
             for layer in group.layers
         )
+        self._value_index = {layer: index for index, layer in enumerate(value_layers)}
         plain = all(
             isinstance(part, Attention | Mlp | Moe) and not part.extra_weights for part in parts
         )
@@ -75,7 +80,7 @@ class MixStorage(Storage):
         if (
             weight.use == "elementwise"
             or weight.component == "router"
-            or weight.role == "positions"
+            or weight.role is Role.POSITIONS
         ):
             name = "F32"
         elif self.label in ("F16", "Q8_0", "MXFP4_MOE"):
@@ -98,19 +103,19 @@ class MixStorage(Storage):
         if place.layer is None:
             return self._output(weight)
         if _holds_values(weight):
-            return self._values(self._value_layers.index(place.layer), len(self._value_layers))
-        if weight.role == "down":
+            return self._values(self._value_index[place.layer], len(self._value_index))
+        if weight.role is Role.DOWN:
             return self._down(place.layer, self.model.settings.layers)
-        if weight.role == "k" and self._eight_experts:
+        if weight.role is Role.K and self._eight_experts:
             return "Q8_0"
-        if weight.role == "o" and self._eight_experts:
+        if weight.role is Role.ATTENTION_OUT and self._eight_experts:
             return "Q5_K" if self.label in _EIGHT_EXPERT_OUTPUT_MIXES else None
-        if weight.role == "o":
+        if weight.role is Role.ATTENTION_OUT:
             return {"Q2_K": "Q3_K", "Q3_K_M": "Q4_K", "Q3_K_L": "Q5_K"}.get(self.label)
         return None
 
     def _output(self, weight: Weight) -> str | None:
-        if weight.role != ("embedding" if self.model.settings.tie_embeddings else "head"):
+        if weight.role is not (Role.EMBEDDING if self.model.settings.tie_embeddings else Role.HEAD):
             return None
         return "Q8_0" if weight.shape[-1] % TYPES_BY_NAME[MIXES[self.label]].block_size else "Q6_K"
 
@@ -124,7 +129,7 @@ class MixStorage(Storage):
             "Q3_K_L": "Q5_K",
             "Q4_K_S": "Q5_K" if index < 4 else None,
             **dict.fromkeys(("IQ4_XS", "IQ4_NL"), "Q5_K" if is_grouped else None),
-            **dict.fromkeys(("Q4_K_M", "Q5_K_M"), "Q6_K" if _is_favoured(index, count) else None),
+            **dict.fromkeys(("Q4_K_M", "Q5_K_M"), "Q6_K" if _use_more_bits(index, count) else None),
         }
         name = upgrades.get(self.label) or MIXES[self.label]
         is_large = self.model.settings.layers == _LARGE_MODEL_LAYERS and self._group_size > 1
@@ -138,15 +143,21 @@ class MixStorage(Storage):
             **dict.fromkeys(
                 ("Q4_K_S", "IQ4_XS", "IQ4_NL"), "Q5_K" if layer < layers // 8 else None
             ),
-            **dict.fromkeys(("Q4_K_M", "Q5_K_M"), "Q6_K" if _is_favoured(layer, layers) else None),
+            **dict.fromkeys(
+                ("Q4_K_M", "Q5_K_M"), "Q6_K" if _use_more_bits(layer, layers) else None
+            ),
         }
         return upgrades.get(self.label)
 
 
 def _holds_values(weight: Weight) -> bool:
-    return (weight.fused_into or weight.role) in ("v", "qkv")
+    return (weight.fused_into or weight.role) in (Role.V, Role.QKV)
 
 
-def _is_favoured(index: int, count: int) -> bool:
-    """The first and last eighth, and every third layer between."""
-    return index < count // 8 or index >= 7 * count // 8 or (index - count // 8) % 3 == 2
+def _use_more_bits(layer: int, layers: int) -> bool:
+    """The first and last eighth of the layers, and every third one between.
+
+    This is llama.cpp's rule of that name, in src/llama-quant.cpp (build 9222).
+    """
+    eighth = layers // 8
+    return layer < eighth or layer >= 7 * layers // 8 or (layer - eighth) % 3 == 2

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import product
 
 from llmsize.inventory.records import Weight
+from llmsize.inventory.roles import Role
 
 _Names = Mapping[str, tuple[str, ...]]
 
@@ -28,48 +29,48 @@ _WITHIN_MOE: _Names = {
     "shared_experts": ("shared_experts", "shared_expert", "shared_mlp"),
 }
 # By role; the first name is the usual one.
-_LEAVES: _Names = {
-    "q": ("q_proj",),
-    "k": ("k_proj",),
-    "v": ("v_proj",),
-    "o": ("o_proj", "out_proj", "dense", "c_proj"),
-    "qkv": ("qkv_proj", "query_key_value", "c_attn", "Wqkv", "in_proj_qkv"),
-    "q_down": ("q_a_proj",),
-    "q_up": ("q_b_proj",),
-    "kv_down": ("kv_a_proj_with_mqa", "kv_proj"),
-    "kv_up": ("kv_b_proj", "embed_q", "unembed_out"),  # MLX holds it in two halves.
-    "o_down": ("o_a_proj",),
-    "index_q": ("indexer.wq_b",),
-    "index_k": ("indexer.wk",),
-    "index_mix": ("indexer.weights_proj", "indexers_proj"),
-    "gate": ("gate_proj", "w1"),
-    "up": ("up_proj", "w3", "fc1", "c_fc", "fc_in", "dense_h_to_4h"),
-    "down": ("down_proj", "w2", "fc2", "c_proj", "fc_out", "dense_4h_to_h"),
-    "gate_up": ("gate_up_proj", "input_linear"),
-    "router": ("gate", "router"),
-    "shared_gate": ("shared_expert_gate",),
-    "latent_down": ("fc1_latent_proj",),
-    "latent_up": ("fc2_latent_proj",),
-    "in": ("in_proj",),
-    "out": ("out_proj", "o_proj"),
-    "select": ("x_proj",),
-    "step": ("dt_proj", "in_proj_a"),
-    "beta": ("in_proj_b", "b_proj"),
-    "z": ("in_proj_z",),
-    "qkvz": ("in_proj_qkvz",),
-    "ba": ("in_proj_ba",),
-    "step_down": ("f_a_proj",),
-    "step_up": ("f_b_proj",),
-    "z_down": ("g_a_proj",),
-    "z_up": ("g_b_proj",),
-    "layer_table": ("embed_tokens_per_layer",),
-    "layer_input": ("per_layer_model_projection",),
-    "layer_gate": ("per_layer_input_gate",),
-    "layer_output": ("per_layer_projection",),
-    "mtp_join": ("eh_proj", "fc"),
-    "embedding": ("embed_tokens", "embeddings", "wte", "word_embeddings", "embed_in"),
-    "positions": ("wpe", "embed_positions"),
-    "head": ("lm_head", "head", "embed_out"),
+_LEAVES: Mapping[Role, tuple[str, ...]] = {
+    Role.Q: ("q_proj",),
+    Role.K: ("k_proj",),
+    Role.V: ("v_proj",),
+    Role.ATTENTION_OUT: ("o_proj", "out_proj", "dense", "c_proj"),
+    Role.QKV: ("qkv_proj", "query_key_value", "c_attn", "Wqkv", "in_proj_qkv"),
+    Role.Q_DOWN: ("q_a_proj",),
+    Role.Q_UP: ("q_b_proj",),
+    Role.KV_DOWN: ("kv_a_proj_with_mqa", "kv_proj"),
+    Role.KV_UP: ("kv_b_proj", "embed_q", "unembed_out"),  # MLX holds it in two halves.
+    Role.O_DOWN: ("o_a_proj",),
+    Role.INDEX_Q: ("indexer.wq_b",),
+    Role.INDEX_K: ("indexer.wk",),
+    Role.INDEX_MIX: ("indexer.weights_proj", "indexers_proj"),
+    Role.GATE: ("gate_proj", "w1"),
+    Role.UP: ("up_proj", "w3", "fc1", "c_fc", "fc_in", "dense_h_to_4h"),
+    Role.DOWN: ("down_proj", "w2", "fc2", "c_proj", "fc_out", "dense_4h_to_h"),
+    Role.GATE_UP: ("gate_up_proj", "input_linear"),
+    Role.ROUTER: ("gate", "router"),
+    Role.SHARED_GATE: ("shared_expert_gate",),
+    Role.LATENT_DOWN: ("fc1_latent_proj",),
+    Role.LATENT_UP: ("fc2_latent_proj",),
+    Role.IN: ("in_proj",),
+    Role.OUT: ("out_proj", "o_proj"),
+    Role.SELECT: ("x_proj",),
+    Role.STEP: ("dt_proj", "in_proj_a"),
+    Role.BETA: ("in_proj_b", "b_proj"),
+    Role.Z: ("in_proj_z",),
+    Role.QKVZ: ("in_proj_qkvz",),
+    Role.BA: ("in_proj_ba",),
+    Role.STEP_DOWN: ("f_a_proj",),
+    Role.STEP_UP: ("f_b_proj",),
+    Role.Z_DOWN: ("g_a_proj",),
+    Role.Z_UP: ("g_b_proj",),
+    Role.LAYER_TABLE: ("embed_tokens_per_layer",),
+    Role.LAYER_INPUT: ("per_layer_model_projection",),
+    Role.LAYER_GATE: ("per_layer_input_gate",),
+    Role.LAYER_OUTPUT: ("per_layer_projection",),
+    Role.MTP_JOIN: ("eh_proj", "fc"),
+    Role.EMBEDDING: ("embed_tokens", "embeddings", "wte", "word_embeddings", "embed_in"),
+    Role.POSITIONS: ("wpe", "embed_positions"),
+    Role.HEAD: ("lm_head", "head", "embed_out"),
 }
 _ROOTS = ("model.", "model.language_model.", "language_model.model.", "backbone.")
 _OUTER_ROOTS = (*_ROOTS, "language_model.", "transformer.")
@@ -77,8 +78,7 @@ _OUTER_ROOTS = (*_ROOTS, "language_model.", "transformer.")
 
 def leaf_names(weight: Weight) -> tuple[str, ...]:
     """The last part of the name of the module that holds this weight."""
-    role = weight.fused_into or weight.role
-    return _LEAVES.get(role, (role,))
+    return _LEAVES.get(weight.fused_into or weight.role, (weight.name,))
 
 
 def names_in_layer(weight: Weight, part_key: str, beside_mlp: bool, mentioned: str) -> list[str]:

@@ -8,23 +8,23 @@ from itertools import product
 from llmsize.errors import LlmsizeError, quoted, shortened
 from llmsize.inventory.lower import lower, lower_mtp
 from llmsize.inventory.records import Weight
+from llmsize.inventory.roles import Role
 from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import Model
 from llmsize.specs.module_patterns import compiled, leaves_experts_out
 from llmsize.specs.quantization import Scheme
 from llmsize.storage.formats import Format, scheme_format, unquantized
 from llmsize.storage.module_names import full_names, names_in_layer
-from llmsize.storage.storage import Place, Storage
+from llmsize.storage.storage import Place, Storage, places_of
 from llmsize.units import format_bytes
 
 ALL_LINEAR = "Linear"
 
 _QUANTIZED_COMPONENTS = ("attention", "recurrent", "mlp", "experts", "shared_experts")
 # These give one value a head. They are too narrow for a group or a block, and tools skip them.
-_NARROW_ROLES = ("beta", "step", "index_mix")
+_NARROW_ROLES = (Role.BETA, Role.STEP, Role.INDEX_MIX)
 # transformers 5 holds routed experts in one tensor, and gives bitsandbytes linear modules only.
 _BITSANDBYTES_FORMATS = ("nf4", "bnb-int8")
-_FIRST_IN_A_STACK = ("q", "gate", "qkv", "beta")
 
 
 class SchemeStorage(Storage):
@@ -45,6 +45,7 @@ class SchemeStorage(Storage):
         self._experts = min(counts, default=0)
         patterns = (text for scheme in schemes for text in (*scheme.targets, *scheme.ignore))
         self._patterns = {text: self._compiled(text) for text in patterns if text != ALL_LINEAR}
+        self.varies_by_layer = bool(self._patterns)
 
     def choose(self, weight: Weight, place: Place) -> Format:
         names = self._names(weight, place) if self._patterns else []
@@ -54,7 +55,7 @@ class SchemeStorage(Storage):
         return unquantized(self.dtype)
 
     @cached_property
-    def doubtful_bytes(self) -> float:
+    def unquantized_experts_bytes(self) -> float:
         if not any(scheme.format in _BITSANDBYTES_FORMATS for scheme in self.schemes):
             return 0
         return sum(
@@ -64,7 +65,7 @@ class SchemeStorage(Storage):
         )
 
     def warnings(self) -> Iterator[str]:
-        if more := self.doubtful_bytes:
+        if more := self.unquantized_experts_bytes:
             yield (
                 f"the routed experts are priced in {self.label}, but transformers 5 leaves them in "
                 f"{self.dtype}; loaded or saved by it, the model takes {format_bytes(more)} more"
@@ -77,18 +78,18 @@ class SchemeStorage(Storage):
         idle = [
             text for text in self._patterns if text not in partial and not self._any([text], names)
         ]
-        for patterns, fault in (
+        for patterns, problem in (
             (idle, "match no weight"),
             (partial, "name only some of the experts, and all are priced as the first is"),
         ):
             if patterns:
                 listed = shortened(", ".join(patterns), 100)
-                yield f"quantization patterns {fault}, so the size may be off: {listed}"
+                yield f"quantization patterns {problem}, so the size may be off: {listed}"
 
     def _scheme_format(self, scheme: Scheme, weight: Weight) -> Format:
         if scheme.format == "none":
             return unquantized(self.dtype)
-        if weight.fused_into and weight.role not in _FIRST_IN_A_STACK:
+        if weight.continues_stack:
             return scheme_format(scheme).for_further_rows()
         return scheme_format(scheme)
 
@@ -97,9 +98,9 @@ class SchemeStorage(Storage):
         for weight in (*inventory.inputs, *inventory.outputs):
             yield from self._names(weight, Place())
         for group in (*inventory.groups, mtp) if mtp else inventory.groups:
-            for layer, (part, piece) in product(group.layers, enumerate(group.pieces)):
-                for weight in piece.weights:
-                    yield from self._names(weight, Place(layer, group.name, part))
+            for piece in group.pieces:
+                for place, weight in product(places_of(group, piece), piece.weights):
+                    yield from self._names(weight, place)
 
     def _targets(self, scheme: Scheme, weight: Weight, names: list[str]) -> bool:
         is_linear = weight.component in _QUANTIZED_COMPONENTS and weight.role not in _NARROW_ROLES
@@ -120,9 +121,8 @@ class SchemeStorage(Storage):
     def _names(self, weight: Weight, place: Place) -> list[str]:
         if weight.use == "elementwise":
             return []
-        keys = [part.key for part in self.model.blocks.get(place.block or "", ())]
-        key = keys[place.part] if place.part is not None and place.part < len(keys) else ""
-        inner = names_in_layer(weight, key, "mlp" in keys, mentioned=" ".join(self._patterns))
+        mentioned = " ".join(self._patterns)
+        inner = names_in_layer(weight, place.part_key, place.has_mlp, mentioned)
         return full_names(inner, place.layer, self.model.settings.layers)
 
     def _compiled(self, pattern: str) -> re.Pattern[str]:

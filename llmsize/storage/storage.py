@@ -5,17 +5,27 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from llmsize.inventory.records import Group, Inventory, Weight
+from llmsize.inventory.records import Group, Inventory, Piece, Weight
+from llmsize.inventory.roles import Role
+from llmsize.specs.feedforward import Mlp
 from llmsize.specs.model import Model
 from llmsize.storage.formats import Format
 
 
 class Place(NamedTuple):
-    """Where in the model a weight is. Outside the layers, all three are None."""
+    """Where in the model a weight is."""
 
     layer: int | None = None
-    block: str | None = None
-    part: int | None = None
+    """None outside the layers."""
+    part_key: str = ""
+    has_mlp: bool = False
+    """Whether the layer has a dense MLP, whose module name its experts then cannot have."""
+
+
+def places_of(group: Group, piece: Piece) -> list[Place]:
+    """One for each of the group's layers."""
+    has_mlp = any(isinstance(other.part, Mlp) for other in group.pieces)
+    return [Place(layer, piece.part_key, has_mlp) for layer in group.layers]
 
 
 class Stored(NamedTuple):
@@ -45,20 +55,22 @@ class Storage(ABC):
     """Whether this is the checkpoint's own format."""
     uncertainty = 0.0
     """How far off a total may be, as a share of it. Zero where the rules are exact."""
+    varies_by_layer = True
+    """Whether a weight's format can depend on the layer that it is in."""
     loose_bytes = 0
     """Tensors of a file that are not weights of the model."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._formats: dict[tuple[str, str, Place], Format] = {}
+        self._formats: dict[tuple[str, int, str, str], dict[int, Format]] = {}
 
     @abstractmethod
     def choose(self, weight: Weight, place: Place) -> Format:
-        """Asked once for each weight of each layer. A tied head is asked as the embedding."""
+        """The format of one weight in one layer. A tied head is asked as the embedding."""
 
     @property
-    def doubtful_bytes(self) -> float:
-        """What the model grows by under a tool that leaves out weights priced here as quantized."""
+    def unquantized_experts_bytes(self) -> float:
+        """What the model grows by if its loader leaves the routed experts unquantized."""
         return 0
 
     def notes(self) -> Iterator[str]:
@@ -75,19 +87,29 @@ class Storage(ABC):
             yield from self.stored_group(group)
 
     def stored_group(self, group: Group) -> Iterator[Stored]:
-        for part, piece in enumerate(group.pieces):
+        for index, piece in enumerate(group.pieces):
             for weight in piece.weights:
-                places = (Place(layer, group.name, part) for layer in group.layers)
-                formats = Counter(self._format(weight, place) for place in places)
-                yield from (Stored(weight, one, layers) for one, layers in formats.items())
+                for one, layers in self._layers_by_format(group, index, weight).items():
+                    yield Stored(weight, one, layers)
 
     def size_bytes(self, inventory: Inventory) -> float:
         return sum(stored.size_bytes for stored in self.stored(inventory))
 
+    def _layers_by_format(self, group: Group, piece_index: int, weight: Weight) -> Counter[Format]:
+        """A search asks about the same weights on every stage of every layout that it tries."""
+        if not self.varies_by_layer:
+            return Counter({self._format(weight, Place(group.layers[0])): len(group.layers)})
+        formats = self._formats.setdefault(
+            (group.name, piece_index, weight.component, weight.name), {}
+        )
+        if not all(layer in formats for layer in group.layers):
+            for layer, place in zip(
+                group.layers, places_of(group, group.pieces[piece_index]), strict=True
+            ):
+                formats[layer] = self._format(weight, place)
+        return Counter(formats[layer] for layer in group.layers)
+
     def _format(self, weight: Weight, place: Place) -> Format:
-        if weight.role == "head" and self.model.settings.tie_embeddings:
-            weight = weight._replace(role="embedding", component="embedding", use="lookup")
-        key = (weight.component, weight.role, place)
-        if key not in self._formats:
-            self._formats[key] = self.choose(weight, place)
-        return self._formats[key]
+        if weight.role is Role.HEAD and self.model.settings.tie_embeddings:
+            weight = weight._replace(role=Role.EMBEDDING, component="embedding", use="lookup")
+        return self.choose(weight, place)

@@ -21,7 +21,7 @@ def explain(footprint: Footprint, run: Duration, gpu: Gpu | None) -> Iterator[st
 def _adapters(footprint: Footprint) -> Iterator[str]:
     for module, layers in footprint.modules():
         if module.rank:
-            roles = " + ".join(weight.role for weight in module.weights)
+            roles = " + ".join(weight.name for weight in module.weights)
             yield (
                 f"adapters, {module.first.component} {roles} = {layers * module.first.copies:,} x "
                 f"rank {module.rank} x ({module.inputs:,} + {module.outputs:,}) = "

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from llmsize.errors import LlmsizeError, quoted
 from llmsize.inventory.records import Inventory, Weight
+from llmsize.inventory.roles import Role
 from llmsize.specs.model import Model
 from llmsize.storage.module_names import leaf_names, names_in_layer
 from llmsize.training.recipe import Recipe
@@ -35,7 +36,7 @@ class Module(NamedTuple):
     @property
     def is_merged(self) -> bool:
         """PEFT adapts a bare parameter by adding the adapter to a copy of it, in every forward."""
-        return bool(self.rank) and (self.is_routed or self.first.role == "router")
+        return bool(self.rank) and (self.is_routed or self.first.role is Role.ROUTER)
 
     @property
     def inputs(self) -> int:
@@ -107,8 +108,8 @@ def find_targets(model: Model, inventory: Inventory, recipe: Recipe) -> Targets:
 
 
 def _address(weight: Weight, part_key: str) -> Address:
-    is_stacked = weight.component == "experts" and weight.role == "gate"
-    return part_key, weight.component, "up" if is_stacked else weight.fused_into or weight.role
+    is_stacked = weight.component == "experts" and weight.role is Role.GATE
+    return part_key, weight.component, Role.UP if is_stacked else weight.fused_into or weight.name
 
 
 def _is_linear(weight: Weight) -> bool:
@@ -136,4 +137,4 @@ def _is_called(target: str, weight: Weight, part_key: str, aliases: int | None) 
 
 def _leaves(weight: Weight, part_key: str) -> tuple[str, ...]:
     """The usual name first. KDA's modules are named as attention's are."""
-    return ("o_proj",) if (part_key, weight.role) == ("kda", "out") else leaf_names(weight)
+    return ("o_proj",) if (part_key, weight.role) == ("kda", Role.OUT) else leaf_names(weight)

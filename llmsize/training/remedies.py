@@ -117,8 +117,8 @@ def _adapters(model: Model, recipe: Recipe) -> Iterator[Changes]:
     if not recipe.lora:
         yield (Change("LoRA", rank),)
     if not recipe.nf4:
-        is_doubtful = storage_for(model, quant="nf4").doubtful_bytes
-        words = "QLoRA with a loader that quantizes experts" if is_doubtful else "QLoRA"
+        has_experts = storage_for(model, quant="nf4").unquantized_experts_bytes
+        words = "QLoRA with a loader that quantizes experts" if has_experts else "QLoRA"
         qlora = (Change(words, {**rank, "quant": "nf4"}),)
         yield qlora
         yield from ((*qlora, *shorter) for shorter in _shorter_contexts(recipe))

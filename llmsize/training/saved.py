@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from llmsize.inventory.records import Component
+from llmsize.inventory.roles import Role
 from llmsize.specs.attention import AnyAttention, Attention, LatentAttention
 from llmsize.specs.feedforward import Mlp, Moe
 from llmsize.specs.model import AnyPart
@@ -40,7 +41,7 @@ def output_ops(tape: Tape) -> Iterator[Op]:
     settings = tape.settings
     if settings.final_norm:
         yield tape.norm(settings.hidden_size, settings.norm, tape.recipe.stream_bytes)
-    for op in tape.project_stream(tape.find("project_out", "head")):
+    for op in tape.project_stream(tape.find(Role.PROJECT_OUT, Role.HEAD)):
         yield op._replace(scratch=0) if tape.recipe.fused_loss else op
 
 
@@ -52,7 +53,7 @@ def loss_op(tape: Tape) -> Op:
     if tape.recipe.fused_loss:
         hidden = tape.settings.hidden_size
         return tape.op(HALF * hidden, 2 * SINGLE * hidden)
-    vocabulary = tape.find("head")[0].outputs
+    vocabulary = tape.find(Role.HEAD)[0].outputs
     squashed = HALF if tape.settings.logit_softcap else 0
     return tape.op((SINGLE + squashed) * vocabulary, 2 * SINGLE * vocabulary)
 
@@ -74,7 +75,7 @@ def _attention(part: Attention, tape: Tape) -> Iterator[Op]:
     hidden, tp = tape.settings.hidden_size, tape.recipe.layout.tp
     heads, kv_heads = part.heads // tp, max(1, part.kv_head_count // tp)
     key_dim, value_dim = part.head_size(hidden), part.value_size(hidden)
-    yield from tape.project_stream(tape.find("q", "q_gate", "k", "v"))
+    yield from tape.project_stream(tape.find(Role.Q, Role.Q_GATE, Role.K, Role.V))
     if part.qk_norm:
         kind = "plain" if part.qk_norm == "plain" else tape.settings.norm
         yield tape.norm((heads + kv_heads * (not part.shared_kv)) * key_dim, kind)
@@ -92,14 +93,16 @@ def _attention(part: Attention, tape: Tape) -> Iterator[Op]:
         yield tape.op(HALF * heads * value_dim * (1 if is_flash else 2))
     # Queries that were joined from pieces leave the output in a layout that has to be copied.
     is_joined = part.rope and (part.fused or part.rope.rotary_dims(key_dim) < key_dim)
-    yield from tape.project(tape.find("o"), input_kept=is_flash and not (part.gate or is_joined))
+    yield from tape.project(
+        tape.find(Role.ATTENTION_OUT), input_kept=is_flash and not (part.gate or is_joined)
+    )
 
 
 def _latent_attention(part: LatentAttention, tape: Tape) -> Iterator[Op]:
     heads, key_dim = part.heads // tape.recipe.layout.tp, part.nope_dim + part.rope_dim
-    yield from tape.project_stream(tape.find("q", "q_down", "kv_down"))
+    yield from tape.project_stream(tape.find(Role.Q, Role.Q_DOWN, Role.KV_DOWN))
     yield tape.norm((part.q_rank or 0) + part.kv_rank)
-    for module in tape.find("q_up", "kv_up"):
+    for module in tape.find(Role.Q_UP, Role.KV_UP):
         yield from tape.project([module])
     if part.top_k:  # A mask for the chosen positions, and the indexer's scores in passing.
         scores = SINGLE * tape.recipe.ctx * (part.indexer.heads if part.indexer else 1)
@@ -107,7 +110,7 @@ def _latent_attention(part: LatentAttention, tape: Tape) -> Iterator[Op]:
     # Values are a view, which keeps the keys that came with them.
     inputs = heads * (2 * key_dim + part.nope_dim + part.v_dim)
     yield _scores(tape, heads, inputs, heads * part.v_dim, _FP32_SOFTMAX)
-    yield from tape.project(tape.find("o"))
+    yield from tape.project(tape.find(Role.ATTENTION_OUT))
 
 
 def _scores(tape: Tape, heads: int, inputs: int, outputs: int, score_bytes: tuple[int, int]) -> Op:
@@ -132,7 +135,7 @@ def _mlp(part: Mlp, tape: Tape) -> Iterator[Op]:
 
 def _moe(part: Moe, tape: Tape) -> Iterator[Op]:
     hidden, layout = tape.settings.hidden_size, tape.recipe.layout
-    yield from tape.project_stream(tape.find("router", "shared_gate", "latent_down"))
+    yield from tape.project_stream(tape.find(Role.ROUTER, Role.SHARED_GATE, Role.LATENT_DOWN))
     # Some routers work on an fp32 copy of their input.
     copy = tape.unsure(0, low=0, high=SINGLE * hidden)
     yield tape.op(copy + SINGLE * part.experts + 4 * _INDEX_BYTES * part.top_k)
@@ -147,13 +150,13 @@ def _moe(part: Moe, tape: Tape) -> Iterator[Op]:
     yield from _network(tape, "experts", gated=part.gated, rows=rows)
     outputs = HALF * rows * (part.latent_dim or hidden)
     yield tape.op(2 * outputs, outputs)  # Sorted by expert, and back in the tokens' order.
-    yield from tape.project(tape.find("latent_up"))
+    yield from tape.project(tape.find(Role.LATENT_UP))
 
 
 def _network(
     tape: Tape, component: Component, *, gated: bool, rows: float = 1, input_kept: bool = False
 ) -> Iterator[Op]:
-    inward, down = tape.find("gate", "up", of=component), tape.find("down", of=component)
+    inward, down = tape.find(Role.GATE, Role.UP, of=component), tape.find(Role.DOWN, of=component)
     if tape.recipe.precision == "amp" and component != "experts":
         yield from tape.project_stream(inward)
     else:
@@ -167,8 +170,8 @@ def _network(
 
 
 def _short_conv(part: ShortConv, tape: Tape) -> Iterator[Op]:
-    out = tape.find("out")
-    yield from tape.project_stream(tape.find("in"))
+    out = tape.find(Role.OUT)
+    yield from tape.project_stream(tape.find(Role.IN))
     # The three projections, and the convolution's input and output.
     yield tape.op(5 * HALF * out[0].inputs, 3 * HALF * out[0].inputs)
     yield from tape.project(out)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from llmsize.inventory.records import Component
+from llmsize.inventory.roles import Role
 from llmsize.specs.model import NormKind, Settings
 from llmsize.training.modules import Module
 from llmsize.training.recipe import HALF, SINGLE, Recipe
@@ -36,7 +37,7 @@ class Tape:
     def unsure(self, central: float, *, low: float, high: float) -> float:
         return {"low": low, "central": central, "high": high}[self.lean]
 
-    def find(self, *roles: str, of: Component | None = None) -> list[Module]:
+    def find(self, *roles: Role, of: Component | None = None) -> list[Module]:
         """The modules that hold weights with any of these roles."""
         return [
             module

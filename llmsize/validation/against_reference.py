@@ -8,7 +8,7 @@ from llmsize.specs.attention import CompressedAttention
 from llmsize.specs.model import Model
 from llmsize.units import format_bytes, format_count, plural
 from llmsize.validation import devices, predicted
-from llmsize.validation.checks import Check, Outcome, Place, Progress, compare, compare_parameters
+from llmsize.validation.checks import Check, Outcome, Progress, Site, compare, compare_parameters
 from llmsize.validation.reduce import reduced
 from llmsize.validation.reference.decoder import Decoder, build
 from llmsize.validation.reference.layers import parameters_by_component
@@ -29,7 +29,7 @@ TOKENS = {"full": 64, "reduced": 16}
 # A generous bound on the fp32 activations that are alive at once, each as wide as the widest.
 _LIVE_ACTIVATIONS = 16
 
-_META = Place("meta", "full")
+_META = Site("meta", "full")
 
 
 def against_reference(model: Model, device: str, progress: Progress) -> Outcome:
@@ -40,12 +40,12 @@ def against_reference(model: Model, device: str, progress: Progress) -> Outcome:
         unmeasured = compare(predictions(model, TOKENS["reduced"]), {}, _META)
         return Outcome([*checks, *unmeasured], [reason])
 
-    subject, place, notes = _subject(model, skeleton, device)
-    tokens = _tokens_for(subject, TOKENS[place.size])
-    progress(f"Running the {place.size} model on {device}")
+    subject, site, notes = _subject(model, skeleton, device)
+    tokens = _tokens_for(subject, TOKENS[site.size])
+    progress(f"Running the {site.size} model on {device}")
     try:
         with torch.random.fork_rng(devices=[]):  # The caller's CPU generator stays as it was.
-            checks += run_checks(subject, tokens, place)
+            checks += run_checks(subject, tokens, site)
     except torch.OutOfMemoryError:
         raise LlmsizeError("the GPU ran out of memory; free some, or use --device cpu") from None
     notes.append(
@@ -96,13 +96,13 @@ def needed_bytes(skeleton: Decoder, model: Model, tokens: int) -> int:
     return weights + activations + 4 * predicted.cache_bytes(model, BATCH, tokens)
 
 
-def _subject(model: Model, skeleton: Decoder, device: str) -> tuple[Model, Place, list[str]]:
+def _subject(model: Model, skeleton: Decoder, device: str) -> tuple[Model, Site, list[str]]:
     """The full model on a GPU that holds it, and otherwise the reduced one."""
     free = devices.free_bytes(device)
     notes: list[str] = []
     if device == "cuda":
         if (need := needed_bytes(skeleton, model, TOKENS["full"])) <= free:
-            return model, Place(device, "full"), notes
+            return model, Site(device, "full"), notes
         notes.append(devices.too_large(need, free))
     small = reduced(model)
     skeleton = build_skeleton(small)
@@ -116,7 +116,7 @@ def _subject(model: Model, skeleton: Decoder, device: str) -> tuple[Model, Place
         f"The reduced model has every kind of block: {plural(small.settings.layers, 'layer')} "
         f"and {size} parameters."
     )
-    return small, Place(device, "reduced"), notes
+    return small, Site(device, "reduced"), notes
 
 
 def _parameters(decoder: Decoder) -> dict[str, int]:

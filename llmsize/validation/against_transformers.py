@@ -11,7 +11,7 @@ from llmsize.specs.model import Model
 from llmsize.specs.recurrent import AnyRecurrent
 from llmsize.units import round_up
 from llmsize.validation import devices, predicted
-from llmsize.validation.checks import Check, Outcome, Place, Progress, compare, compare_parameters
+from llmsize.validation.checks import Check, Outcome, Progress, Site, compare, compare_parameters
 from llmsize.validation.hf import components, rotary, trace
 from llmsize.validation.hf.build import LIBRARY, LibraryError, build, decoder_of, library_call
 from llmsize.validation.hf.known import EXPANDED_CACHE_TYPES, known_differences
@@ -20,7 +20,7 @@ from llmsize.validation.spectra import rope_checks
 
 BATCH, MIN_TOKENS = 2, 8
 
-_META = Place("meta", "full")
+_META = Site("meta", "full")
 
 
 def against_transformers(model: Model, device: str, progress: Progress) -> Outcome:
@@ -133,5 +133,5 @@ def _on_gpu(model: Model, config: Mapping[str, Any], skeleton: Any, progress: Pr
     total = components.parameters(built)["params.total"]
     beside = sum(parameter.nbytes for parameter in built.parameters()) - 2 * total
     size = predicted.weight_bytes(model.with_settings(dtype="bf16")) + beside
-    checks = devices.weights_checks(size, before, built, Place("cuda", "full"))
+    checks = devices.weights_checks(size, before, built, Site("cuda", "full"))
     return Outcome(checks, [devices.ALLOCATOR_NOTE])

@@ -14,7 +14,9 @@ Progress = Callable[[str], None]
 FLOAT_TOLERANCE = 1e-5
 
 
-class Place(NamedTuple):
+class Site(NamedTuple):
+    """Where a figure was measured, and on the model at which size."""
+
     device: str
     size: Size
 
@@ -41,7 +43,7 @@ def agree(predicted: float, measured: float) -> bool:
 
 
 def compare(
-    predicted: Figures, measured: Figures, place: Place, known: Figures | None = None
+    predicted: Figures, measured: Figures, site: Site, known: Figures | None = None
 ) -> Iterator[Check]:
     """A row for each prediction. `known` is what a known difference should measure instead."""
     for name, expected in predicted.items():
@@ -53,12 +55,12 @@ def compare(
             status = "ok"
         elif known and name in known and agree(known[name], measured[name]):
             status = "known"
-        yield Check(name, expected, measured[name], status, *place)
+        yield Check(name, expected, measured[name], status, *site)
 
 
 def compare_parameters(
-    predicted: Figures, measured: Figures, place: Place, known: Figures | None = None
+    predicted: Figures, measured: Figures, site: Site, known: Figures | None = None
 ) -> Iterator[Check]:
     """As `compare`, without the components that both sides find empty."""
-    checks = compare(predicted, measured, place, known)
+    checks = compare(predicted, measured, site, known)
     return (check for check in checks if check.predicted or check.measured)

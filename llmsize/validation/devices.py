@@ -8,7 +8,7 @@ import torch
 
 from llmsize.errors import LlmsizeError
 from llmsize.units import GIB, MIB, format_bytes
-from llmsize.validation.checks import Check, Place
+from llmsize.validation.checks import Check, Site
 
 # Kernels, cuBLAS's workspace and the allocator's unused pages.
 CUDA_RESERVE_BYTES = GIB
@@ -61,18 +61,18 @@ def rounding_bytes(tensors: Iterable[torch.Tensor]) -> int:
     return sum(-size % _ROUNDING_BYTES + _SMALL_BYTES * (size > _SMALL_BYTES) for size in sizes)
 
 
-def allocation_check(name: str, predicted: int, measured: int, slack: int, place: Place) -> Check:
+def allocation_check(name: str, predicted: int, measured: int, slack: int, site: Site) -> Check:
     is_within = predicted <= measured <= predicted + slack
-    return Check(name, predicted, measured, "ok" if is_within else "mismatch", *place)
+    return Check(name, predicted, measured, "ok" if is_within else "mismatch", *site)
 
 
 def weights_checks(
-    predicted: int, before: int | None, model: torch.nn.Module, place: Place
+    predicted: int, before: int | None, model: torch.nn.Module, site: Site
 ) -> list[Check]:
     """What building `model` took since `before`, where the device keeps count."""
     if before is None:
         return []
     buffers = list(model.buffers())
-    taken = (allocated_bytes(place.device) or 0) - before - sum(one.nbytes for one in buffers)
+    taken = (allocated_bytes(site.device) or 0) - before - sum(one.nbytes for one in buffers)
     slack = rounding_bytes([*model.parameters(), *buffers])
-    return [allocation_check("memory.weights_bytes", predicted, taken, slack, place)]
+    return [allocation_check("memory.weights_bytes", predicted, taken, slack, site)]

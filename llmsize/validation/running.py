@@ -8,8 +8,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from llmsize.specs.model import Model
 from llmsize.validation import devices, predicted
-from llmsize.validation.checks import Check, Place, compare
-from llmsize.validation.reference.cache import Cache
+from llmsize.validation.checks import Check, Site, compare
+from llmsize.validation.reference.cache import KvCache
 from llmsize.validation.reference.decoder import Decoder, build
 from llmsize.validation.reference.feedforward import Experts
 
@@ -18,26 +18,26 @@ BATCH, DECODE_STEPS = 2, 3
 IDLE_MATRICES_NOTE = "FLOPs are not measured: the spec does not say how its extra_weights are run."
 
 
-def run_checks(model: Model, ctx: int, place: Place) -> list[Check]:
+def run_checks(model: Model, ctx: int, site: Site) -> list[Check]:
     """Build `model` as it is, with real tensors, and measure all that takes a run."""
-    before = devices.allocated_bytes(place.device)
-    decoder = build(model, place.device)
-    checks = devices.weights_checks(predicted.weight_bytes(model), before, decoder, place)
+    before = devices.allocated_bytes(site.device)
+    decoder = build(model, site.device)
+    checks = devices.weights_checks(predicted.weight_bytes(model), before, decoder, site)
     tokens = torch.randint(model.settings.vocab_size, (BATCH, ctx)).to(decoder.head.weight.device)
-    cache = Cache()
+    cache = KvCache()
     with torch.no_grad():
         measured = _measure(decoder, tokens, cache)
     if holds_idle_matrices(model):
         measured = {name: size for name, size in measured.items() if not name.startswith("flops")}
     expected = predictions(model, ctx)
     # What dropping the cache gives back leaves out the workspaces that the first product made.
-    if (held := devices.allocated_bytes(place.device)) is not None:
+    if (held := devices.allocated_bytes(site.device)) is not None:
         slack = devices.rounding_bytes(cache.tensors.values())
         cache.tensors.clear()
-        freed = held - (devices.allocated_bytes(place.device) or 0)
+        freed = held - (devices.allocated_bytes(site.device) or 0)
         size = expected["cache.decode_bytes"]
-        checks.append(devices.allocation_check("memory.cache_bytes", size, freed, slack, place))
-    return [*compare(expected, measured, place), *checks]
+        checks.append(devices.allocation_check("memory.cache_bytes", size, freed, slack, site))
+    return [*compare(expected, measured, site), *checks]
 
 
 def predictions(model: Model, ctx: int) -> dict[str, int]:
@@ -52,8 +52,8 @@ def predictions(model: Model, ctx: int) -> dict[str, int]:
     }
 
 
-def _measure(decoder: Decoder, tokens: Tensor, cache: Cache) -> dict[str, int]:
-    def flops(tokens: Tensor, cache: Cache | None, skip_masked: bool) -> int:
+def _measure(decoder: Decoder, tokens: Tensor, cache: KvCache) -> dict[str, int]:
+    def flops(tokens: Tensor, cache: KvCache | None, skip_masked: bool) -> int:
         with FlopCounterMode(display=False) as counter:
             decoder(tokens, cache, skip_masked=skip_masked)
         return int(counter.get_total_flops())

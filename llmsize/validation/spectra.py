@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from llmsize.analysis.workload import workload
 from llmsize.specs.model import Model
 from llmsize.validation import predicted
-from llmsize.validation.checks import Check, Place, compare
+from llmsize.validation.checks import Check, Site, compare
 
 Spectrum = tuple[float, ...]
 # From a sequence length to each module's frequencies, in radians a token.
@@ -14,7 +14,7 @@ Frequencies = Callable[[int], Iterable[Sequence[float]]]
 
 
 def rope_checks(
-    model: Model, frequencies: Frequencies, place: Place, as_built: Model | None = None
+    model: Model, frequencies: Frequencies, site: Site, as_built: Model | None = None
 ) -> Iterator[Check]:
     """The ends at the default context, and the worst pair at any length that scaling heeds."""
     ctx = workload(model).ctx
@@ -27,9 +27,9 @@ def rope_checks(
     if as_built:
         known, seen = _figures(as_built, found, ctx)
         # A model's worst pair is its own, so the known one is judged on the pair that it picks.
-        if all(check.status == "ok" for check in compare(known, seen, place)):
+        if all(check.status == "ok" for check in compare(known, seen, site)):
             known = measured
-    return compare(expected, measured, place, known)
+    return compare(expected, measured, site, known)
 
 
 def _spectra(frequencies: Iterable[Sequence[float]]) -> set[Spectrum]:

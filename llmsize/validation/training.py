@@ -13,7 +13,7 @@ from llmsize.training.saved import is_modelled, needs_eager
 from llmsize.training.tape import Lean
 from llmsize.units import MIB, format_count, plural
 from llmsize.validation import devices, predicted
-from llmsize.validation.checks import Check, Outcome, Place, Progress, Status, compare
+from llmsize.validation.checks import Check, Outcome, Progress, Site, Status, compare
 from llmsize.validation.hf.build import LIBRARY, LibraryError, library_call
 from llmsize.validation.training_config import Config, narrowed, text_config, with_layers
 from llmsize.validation.training_step import build_for_training, measure_step
@@ -37,7 +37,7 @@ _METERS = {
 def against_training(model: Model, device: str, progress: Progress) -> Outcome:
     """The whole model without data, and then a real step of as much of it as `device` takes."""
     config = text_config(model)
-    steps = [_step(model, config, Place("meta", "full"), progress)]
+    steps = [_step(model, config, Site("meta", "full"), progress)]
     if device != "meta":
         steps.append(_real_step(model, config, device, progress))
     checks = [check for step in steps for check in step.checks]
@@ -59,8 +59,8 @@ def _real_step(model: Model, config: Config, device: str, progress: Progress) ->
         footprint = _footprint(smaller, device)
         is_quick = device == "cuda" or _parameters(smaller) <= _CPU_PARAMETERS
         if is_quick and footprint.peak_bytes().high <= free:
-            place = Place(device, "full" if smaller is model else "reduced")
-            return _step(smaller, its_config, place, progress)
+            site = Site(device, "full" if smaller is model else "reduced")
+            return _step(smaller, its_config, site, progress)
     return Outcome([], [f"No part of this model is small enough for a real step on {device}."])
 
 
@@ -94,29 +94,29 @@ def _footprint(model: Model, device: str) -> Footprint:
     return Footprint(model, read_recipe(model, options))
 
 
-def _step(model: Model, config: Config, place: Place, progress: Progress) -> Outcome:
-    footprint = _footprint(model, place.device)
+def _step(model: Model, config: Config, site: Site, progress: Progress) -> Outcome:
+    footprint = _footprint(model, site.device)
     recipe, expected = footprint.recipe, _predictions(footprint, "central")
     size = (
         f"{plural(model.settings.layers, 'layer')}, {format_count(_parameters(model))} parameters"
     )
-    progress(f"Running a training step on {place.device} ({size})")
+    progress(f"Running a training step on {site.device} ({size})")
     try:
-        with library_call(f"run a training step on {place.device}", None):
+        with library_call(f"run a training step on {site.device}", None):
             build = partial(build_for_training, config, recipe)
-            measured = measure_step(build, recipe, place.device)
+            measured = measure_step(build, recipe, site.device)
     except LibraryError as error:
-        unmeasured = list(compare(expected, {}, place))
+        unmeasured = list(compare(expected, {}, site))
         return Outcome(unmeasured, [f"{error}."])
     least, most = _predictions(footprint, "low"), _predictions(footprint, "high")
     checks = [
-        Check(name, central, found, _status(least[name], most[name], found, place), *place)
+        Check(name, central, found, _status(least[name], most[name], found, site), *site)
         for (name, central), found in zip(expected.items(), measured, strict=True)
     ]
     note = (
-        f"On {place.device}: a bf16 AdamW step of {LIBRARY}'s {config['model_type']} ({size}) on "
+        f"On {site.device}: a bf16 AdamW step of {LIBRARY}'s {config['model_type']} ({size}) on "
         f"{recipe.ctx:,} tokens, with {recipe.attention_kernel} attention and no dropout, by "
-        f"{_METERS[place.device]}."
+        f"{_METERS[site.device]}."
     )
     return Outcome(checks, [note])
 
@@ -129,8 +129,8 @@ def _predictions(footprint: Footprint, lean: Lean) -> dict[str, int]:
     }
 
 
-def _status(least: int, most: int, measured: int, place: Place) -> Status:
-    slack = TOLERANCE * measured + _WORKSPACE_BYTES * (place.device == "cuda")
+def _status(least: int, most: int, measured: int, site: Site) -> Status:
+    slack = TOLERANCE * measured + _WORKSPACE_BYTES * (site.device == "cuda")
     return "ok" if least - slack <= measured <= most + slack else "mismatch"
 
 

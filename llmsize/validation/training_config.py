@@ -99,5 +99,5 @@ def _structure(model: Model) -> object:
     parts = [
         (part.norms, part.parallel, getattr(part, "softcap", None)) for _, part in model.parts()
     ]
-    pieces = [group.pieces for group in inventory.groups]
+    pieces = [piece._replace(part=None) for group in inventory.groups for piece in group.pieces]
     return inventory.inputs, pieces, inventory.outputs, parts, settings.norm, settings.logit_softcap

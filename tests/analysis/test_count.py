@@ -74,3 +74,12 @@ def test_explain_fills_in_the_numbers(run):
 def test_presets_name_their_source_and_filter_by_word():
     assert all("/" in preset.source for preset in llmsize.presets())
     assert {one.name for one in llmsize.presets("GPT_OSS")} == {"gpt-oss-20b", "gpt-oss-120b"}
+
+
+def test_an_extra_weight_does_not_take_the_role_that_its_name_spells():
+    def size_bytes(name):
+        model = llmsize.load("gpt2", overrides=[f"extra_weights=[{{name: {name}, shape: [8, 8]}}]"])
+        return llmsize.weights(model, quant="Q8_0").components["other"].size_bytes
+
+    # Rows of 8 are no whole block, so they fall back to F16. Positions would stay in F32.
+    assert size_bytes("positions") == size_bytes("wombat") == 8 * 8 * 2

@@ -7,7 +7,7 @@ import pytest
 
 import llmsize
 from llmsize.sources.presets import preset_files
-from llmsize.specs.faults import faults
+from llmsize.specs.problems import shape_problems
 from llmsize.validation.reduce import reduced
 from tests.samples import LLAMA_CONFIG, LLAMA_TOTAL
 
@@ -101,6 +101,6 @@ def test_it_leaves_torch_as_it_was(torch):
 def test_a_reduced_preset_is_small_and_keeps_its_blocks(preset):
     model = llmsize.load(preset)
     small = reduced(model)
-    assert list(faults(small)) == []
+    assert list(shape_problems(small)) == []
     assert set(small.layer_blocks) == set(model.layer_blocks)
     assert llmsize.count(small).total < 30e6

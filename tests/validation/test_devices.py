@@ -14,7 +14,7 @@ pytest.importorskip("torch")
 import torch
 
 from llmsize.validation import against_reference, devices, predicted, running
-from llmsize.validation.checks import Place
+from llmsize.validation.checks import Site
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -137,7 +137,7 @@ def test_cuda_without_a_gpu_is_refused(run, monkeypatch):
 @pytest.mark.parametrize("mechanism", MECHANISMS)
 def test_each_mechanism_on_a_gpu(mechanism):
     model = model_of(MECHANISMS[mechanism], dtype="bf16")
-    checks = running.run_checks(model, 16, Place("cuda", "full"))
+    checks = running.run_checks(model, 16, Site("cuda", "full"))
     assert {check.status for check in checks} == {"ok"}
 
 

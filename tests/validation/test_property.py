@@ -10,9 +10,9 @@ from tests.validation.specs import PARTS, models
 
 pytest.importorskip("torch")
 
-from llmsize.specs.faults import faults
+from llmsize.specs.problems import shape_problems
 from llmsize.validation.against_reference import count_checks
-from llmsize.validation.checks import Place
+from llmsize.validation.checks import Site
 from llmsize.validation.reduce import reduced
 from llmsize.validation.reference.decoder import build
 from llmsize.validation.running import run_checks
@@ -23,9 +23,9 @@ from llmsize.validation.running import run_checks
 @given(data=st.data(), ctx=st.integers(4, 11))
 def test_the_engine_equals_the_reference_model(first, data, ctx):
     model = data.draw(models(first))
-    checks = [*count_checks(model, build(model)), *run_checks(model, ctx, Place("cpu", "full"))]
+    checks = [*count_checks(model, build(model)), *run_checks(model, ctx, Site("cpu", "full"))]
 
     assert [check for check in checks if check.status != "ok"] == []
     assert {"params.total", "cache.decode_bytes", "flops.causal"} <= {one.name for one in checks}
     assert llmsize.load(yaml.safe_load(llmsize.spec(model))) == model
-    assert list(faults(reduced(model))) == []
+    assert list(shape_problems(reduced(model))) == []

@@ -14,7 +14,7 @@ import torch
 
 from llmsize.specs.rope import Rope
 from llmsize.validation import reference
-from llmsize.validation.reference.cache import Cache
+from llmsize.validation.reference.cache import KvCache
 from llmsize.validation.reference.decoder import build
 from llmsize.validation.reference.rope import Rotary
 
@@ -34,7 +34,7 @@ def with_another_first_token(tokens):
 @each_mechanism
 @pytest.mark.parametrize("skip_masked", [False, True])
 def test_cached_decoding_equals_the_full_pass(mechanism, skip_masked, tokens):
-    decoder, cache = build(model_of(MECHANISMS[mechanism])), Cache()
+    decoder, cache = build(model_of(MECHANISMS[mechanism])), KvCache()
     pieces = tokens.split([5, 1, 1, 3, 1, 1], dim=1)
     decoded = torch.cat([decoder(piece, cache, skip_masked=skip_masked) for piece in pieces], dim=1)
     torch.testing.assert_close(decoded, decoder(tokens), atol=1e-4, rtol=1e-4)

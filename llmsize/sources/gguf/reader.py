@@ -59,7 +59,7 @@ def read_gguf(path: Path, label: str) -> Model:
         sizes[layer, component] += tensor.size_bytes
         if component != "other" and (layer or 0) < model.settings.layers:
             parameters += prod(tensor.shape)
-    problems = tuple(_doubts(model, parameters, list(zip(shards, headers, strict=True))))
+    problems = tuple(_problems(model, parameters, list(zip(shards, headers, strict=True))))
     origin = Origin(label, problems=problems, checkpoint=path, file_bytes=sizes)
     return replace(model, origin=origin)
 
@@ -156,7 +156,9 @@ def _component(name: str) -> str:
     return next((key for key, pattern in _COMPONENTS.items() if re.search(pattern, name)), "other")
 
 
-def _doubts(model: Model, parameters: int, shards: list[tuple[Path, Header]]) -> Iterator[Problem]:
+def _problems(
+    model: Model, parameters: int, shards: list[tuple[Path, Header]]
+) -> Iterator[Problem]:
     described = sum(weight.parameters * layers for weight, layers in lower(model).weights())
     if described != parameters:
         yield Problem(

@@ -20,7 +20,7 @@ IS_RECURRENT = {
 }
 
 
-class Decoder(NamedTuple):
+class Architecture(NamedTuple):
     """What an importer returns: each layer's parts, and the settings that differ from Llama's."""
 
     layers: Sequence[Block]
@@ -37,7 +37,7 @@ class Decoder(NamedTuple):
     """The layer whose block an MTP layer repeats. With none, declared MTP layers are omitted."""
 
 
-Importer = Callable[[Config], Decoder]
+Importer = Callable[[Config], Architecture]
 
 
 def stack(config: Config, *columns: AnyPart | Sequence[AnyPart]) -> list[Block]:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from llmsize.dtypes import WEIGHT_DTYPE_BYTES, canonical_dtype
 from llmsize.errors import FieldPath, LlmsizeError, Problem, quoted
 from llmsize.options import option
-from llmsize.sources.hf.builders import Decoder
+from llmsize.sources.hf.builders import Architecture
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.near_misses import near_misses, rival_spellings
 from llmsize.sources.hf.quantization import read_quantization
@@ -22,8 +22,8 @@ from llmsize.specs.model import Extras, Model, Settings
 from llmsize.specs.origin import Origin
 from llmsize.specs.schedule import model_from_layers
 
-_DECODER_SETTINGS = [key for key in Decoder._fields if key in Settings.model_fields]
-# The config key behind each spec field that a fault or a rule can point at.
+_ARCHITECTURE_SETTINGS = [key for key in Architecture._fields if key in Settings.model_fields]
+# The config key behind each spec field that a problem can point at.
 _CONFIG_KEYS = {
     "vocab_size": "vocab_size",
     "hidden_size": "hidden_size",
@@ -57,7 +57,7 @@ def import_config(data: Mapping[str, Any], name: str, origin: Origin, as_type: s
     wrapper = WRAPPERS.get(model_type)
     text, text_type = _language_model(root, model_type, is_forced=bool(as_type))
     try:
-        decoder = IMPORTERS[text_type](text)
+        architecture = IMPORTERS[text_type](text)
     except ValidationError:  # Each key was in range, so a product of them was not.
         raise LlmsizeError("its sizes multiply out to one past the limits; check them") from None
 
@@ -65,16 +65,16 @@ def import_config(data: Mapping[str, Any], name: str, origin: Origin, as_type: s
     if as_type:
         notes.insert(0, f"Read as {model_type}, as asked; nothing confirms that it is one.")
     fields = {"name": name, "vocab_size": text.size("vocab_size"), "hidden_size": text.hidden_size}
-    fields |= {key: getattr(decoder, key) for key in _DECODER_SETTINGS}
+    fields |= {key: getattr(architecture, key) for key in _ARCHITECTURE_SETTINGS}
     fields |= {
         "source": origin.checkpoint if isinstance(origin.checkpoint, str) else None,
-        "layers": len(decoder.layers),
+        "layers": len(architecture.layers),
         "context": text.tokens("max_position_embeddings"),
         "tie_embeddings": _is_tied(root, text, wrapper),
     }
-    fields |= _dtypes(root, text, notes) | read_quantization(root, text, len(decoder.layers))
-    model = model_from_layers(validated(Settings, fields, ()), decoder.layers)
-    model = _with_extras(model, decoder, root, text, wrapper)
+    fields |= _dtypes(root, text, notes) | read_quantization(root, text, len(architecture.layers))
+    model = model_from_layers(validated(Settings, fields, ()), architecture.layers)
+    model = _with_extras(model, architecture, root, text, wrapper)
 
     if defaulted := text.defaulted_sizes:
         listed = ", ".join(f"{key}={size}" for key, size in defaulted.items())
@@ -156,7 +156,7 @@ def _dtypes(root: Config, text: Config, notes: list[str]) -> dict[str, Any]:
 
 
 def _with_extras(
-    model: Model, decoder: Decoder, root: Config, text: Config, wrapper: Wrapper | None
+    model: Model, architecture: Architecture, root: Config, text: Config, wrapper: Wrapper | None
 ) -> Model:
     extras: dict[str, Any] = {}
     omitted = ["audio"] if root.raw("audio_config") else []
@@ -166,11 +166,11 @@ def _with_extras(
         if not extras["vision"]:
             omitted.append("vision")
     if text.has("num_nextn_predict_layers") and (layers := text.count("num_nextn_predict_layers")):
-        if decoder.mtp_like_layer is None:
+        if architecture.mtp_like_layer is None:
             omitted.append("mtp")
         else:
             blocks = model.layer_blocks
-            block = blocks[decoder.mtp_like_layer]
+            block = blocks[architecture.mtp_like_layer]
             extras |= {"mtp_layers": layers, "mtp_block": None if block == blocks[-1] else block}
     if not (extras or omitted):
         return model

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from llmsize.specs import attention as specs
 from llmsize.specs.model import Settings
-from llmsize.validation.reference.cache import Step
+from llmsize.validation.reference.cache import ForwardPass
 from llmsize.validation.reference.layers import Linear, Norm, softcap, split_heads
 from llmsize.validation.reference.rope import Rotary
 
@@ -41,7 +41,7 @@ class Scoring(NamedTuple):
         return (weights.to(v.dtype) @ v).transpose(1, 2)
 
 
-class Attention(nn.Module):
+class AttentionModule(nn.Module):
     component = "attention"
 
     def __init__(self, part: specs.Attention, settings: Settings) -> None:
@@ -62,7 +62,7 @@ class Attention(nn.Module):
         self.sinks = nn.Parameter(torch.zeros(heads)) if part.sinks else None
         self.rotary = Rotary(part.rope, self.key_dim) if part.rope else None
 
-    def forward(self, x: Tensor, step: Step) -> Tensor:
+    def forward(self, x: Tensor, step: ForwardPass) -> Tensor:
         part = self.part
         q = self._heads(self.q(x), self.q_norm, step)
         kind = (part.window, part.chunk, part.kv_head_count, self.key_dim, self.value_dim)
@@ -76,14 +76,14 @@ class Attention(nn.Module):
             y = y * self.gate(x).sigmoid()
         return self.out(y)
 
-    def _keys_and_values(self, x: Tensor, step: Step) -> tuple[Tensor, Tensor]:
+    def _keys_and_values(self, x: Tensor, step: ForwardPass) -> tuple[Tensor, Tensor]:
         k = self.k(x)
         v = split_heads(k if self.part.keys_as_values else self.v(x), self.part.kv_head_count)
         k = self._heads(k, self.k_norm, step)
         keep = self.part.window or self.part.chunk
         return step.extend(self, "keys", k, keep), step.extend(self, "values", v, keep)
 
-    def _heads(self, x: Tensor, norm: nn.Module, step: Step) -> Tensor:
+    def _heads(self, x: Tensor, norm: nn.Module, step: ForwardPass) -> Tensor:
         """Split queries or keys into heads, normed and rotated."""
         shape = (*x.shape[:2], -1, self.key_dim)
         x = norm(x).view(shape) if self.part.qk_norm == "full" else norm(x.view(shape))

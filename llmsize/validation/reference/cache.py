@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 
 @dataclass
-class Cache:
+class KvCache:
     length: int = 0
     tensors: dict[tuple[nn.Module, str], Tensor] = field(default_factory=dict)
 
@@ -18,12 +18,12 @@ class Cache:
 
 
 @dataclass
-class Step:
+class ForwardPass:
     """One call of the model. Sequences are laid out as (batch, tokens, ...)."""
 
     tokens: Tensor
     embedded: Tensor
-    cache: Cache | None
+    cache: KvCache | None
     state_dtype: torch.dtype
     skip_masked: bool
     """Score only the pairs that the mask allows, as a fused kernel does, and not all of them."""

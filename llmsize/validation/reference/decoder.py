@@ -6,25 +6,25 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from llmsize.specs.model import AnyPart, Model, Settings
+from llmsize.specs.model import AnyPart, Block, Model, Settings
 from llmsize.validation.reference import attention, feedforward, latent, recurrent
-from llmsize.validation.reference.cache import Cache, Step
+from llmsize.validation.reference.cache import ForwardPass, KvCache
 from llmsize.validation.reference.layers import Linear, Norm, counted_as, held, softcap
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 MODULES: Mapping[str, Callable[[Any, Settings], nn.Module]] = {
-    "attention": attention.Attention,
-    "mla": latent.LatentAttention,
-    "compressed_attention": latent.CompressedAttention,
-    "mamba": recurrent.Mamba,
-    "mamba2": recurrent.Mamba2,
-    "deltanet": recurrent.DeltaNet,
-    "kda": recurrent.Kda,
-    "conv": recurrent.ShortConv,
-    "mlp": feedforward.Mlp,
-    "moe": feedforward.Moe,
-    "layer_embedding": feedforward.LayerEmbedding,
+    "attention": attention.AttentionModule,
+    "mla": latent.LatentAttentionModule,
+    "compressed_attention": latent.CompressedAttentionModule,
+    "mamba": recurrent.MambaModule,
+    "mamba2": recurrent.Mamba2Module,
+    "deltanet": recurrent.DeltaNetModule,
+    "kda": recurrent.KdaModule,
+    "conv": recurrent.ShortConvModule,
+    "mlp": feedforward.MlpModule,
+    "moe": feedforward.MoeModule,
+    "layer_embedding": feedforward.LayerEmbeddingModule,
 }
 
 
@@ -42,14 +42,14 @@ class Branch(nn.Module):
         self.extra = held(part.extra_weights, settings.hidden_size)
 
 
-class Block(nn.Module):
+class DecoderLayer(nn.Module):
     """For Llama: h' = h + Attention(RMSNorm(h)), and then out = h' + MLP(RMSNorm(h'))."""
 
-    def __init__(self, parts: tuple[AnyPart, ...], settings: Settings) -> None:
+    def __init__(self, parts: Block, settings: Settings) -> None:
         super().__init__()
         self.branches = nn.ModuleList(Branch(part, settings) for part in parts)
 
-    def forward(self, h: Tensor, step: Step) -> Tensor:
+    def forward(self, h: Tensor, step: ForwardPass) -> Tensor:
         source = normed = h
         branch: Any
         for branch in self.branches:
@@ -75,7 +75,7 @@ class Decoder(nn.Module):
             self.positions = counted_as("embedding", nn.Embedding(rows, hidden))
         self.embedding_norm = _norm_if(settings.embedding_norm, settings)
         self.blocks = nn.ModuleList(
-            Block(model.blocks[name], settings) for name in model.layer_blocks
+            DecoderLayer(model.blocks[name], settings) for name in model.layer_blocks
         )
         self.extra = held(settings.extra_weights, hidden)
         self.final_norm = _norm_if(settings.final_norm, settings)
@@ -86,11 +86,11 @@ class Decoder(nn.Module):
             self.head.weight = self.embedding.weight
 
     def forward(
-        self, tokens: Tensor, cache: Cache | None = None, *, skip_masked: bool = False
+        self, tokens: Tensor, cache: KvCache | None = None, *, skip_masked: bool = False
     ) -> Tensor:
         """Logits for (batch, tokens). With a cache, the tokens follow those that it has seen."""
         h = self.project_in(self.embedding(tokens))
-        step = Step(tokens, h, cache, DTYPES[self.settings.state_dtype], skip_masked)
+        step = ForwardPass(tokens, h, cache, DTYPES[self.settings.state_dtype], skip_masked)
         if self.positions:
             rows = torch.arange(step.start, step.end, device=tokens.device)
             h = h + self.positions(rows + self.settings.position_offset)

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from llmsize.specs import feedforward as specs
 from llmsize.specs.model import Settings
-from llmsize.validation.reference.cache import Step
+from llmsize.validation.reference.cache import ForwardPass
 from llmsize.validation.reference.layers import Linear, counted_as
 
 
@@ -22,11 +22,11 @@ class Network(nn.Module):
         self.up = Linear(size, width, bias)
         self.down = Linear(width, size, bias)
 
-    def forward(self, x: Tensor, step: Step) -> Tensor:
+    def forward(self, x: Tensor, step: ForwardPass) -> Tensor:
         return self.down(activate(self.up(x), self.gate(x) if self.gate else None))
 
 
-class Mlp(Network):
+class MlpModule(Network):
     component = "mlp"
 
     def __init__(self, part: specs.Mlp, settings: Settings) -> None:
@@ -68,7 +68,7 @@ class Experts(nn.Module):
         return y
 
 
-class Moe(nn.Module):
+class MoeModule(nn.Module):
     component = "mlp"
 
     def __init__(self, part: specs.Moe, settings: Settings) -> None:
@@ -86,7 +86,7 @@ class Moe(nn.Module):
             if part.shared_gate:
                 self.shared_gate = counted_as("router", Linear(hidden, 1))
 
-    def forward(self, x: Tensor, step: Step) -> Tensor:
+    def forward(self, x: Tensor, step: ForwardPass) -> Tensor:
         tokens = x.flatten(0, 1)
         shares, chosen = self.router(tokens).softmax(-1).topk(self.top_k)
         y: Tensor = self.from_latent(self.experts(self.to_latent(tokens), chosen, shares))
@@ -96,7 +96,7 @@ class Moe(nn.Module):
         return y.view_as(x)
 
 
-class LayerEmbedding(nn.Module):
+class LayerEmbeddingModule(nn.Module):
     """The token's row in this layer's table, plus a projection of its input embedding."""
 
     component = "other"
@@ -108,6 +108,6 @@ class LayerEmbedding(nn.Module):
         self.project, self.gate = Linear(hidden, part.width), Linear(hidden, part.width)
         self.out = Linear(part.width, hidden)
 
-    def forward(self, x: Tensor, step: Step) -> Tensor:
+    def forward(self, x: Tensor, step: ForwardPass) -> Tensor:
         row = self.table(step.tokens % self.table.num_embeddings) + self.project(step.embedded)
         return self.out(functional.gelu(self.gate(x)) * row)

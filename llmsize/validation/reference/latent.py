@@ -7,12 +7,12 @@ from torch.nn.functional import pad
 from llmsize.specs import attention as specs
 from llmsize.specs.model import Settings
 from llmsize.validation.reference.attention import Scoring
-from llmsize.validation.reference.cache import Step
+from llmsize.validation.reference.cache import ForwardPass
 from llmsize.validation.reference.layers import Held, Linear, Norm, split_heads
 from llmsize.validation.reference.rope import Rotary
 
 
-class LatentAttention(nn.Module):
+class LatentAttentionModule(nn.Module):
     """Caches one latent and one rotary key a token. `kv_up` expands a latent for every head."""
 
     component = "attention"
@@ -30,10 +30,12 @@ class LatentAttention(nn.Module):
         self.kv_up = Linear(part.kv_rank, heads * (part.nope_dim + part.v_dim))
         self.out = Linear(heads * part.v_dim, hidden, part.bias)
         self.rotary = Rotary(part.rope, part.rope_dim) if part.rope else None
-        self.indexer = Indexer(part.indexer, query_size or hidden, hidden) if part.indexer else None
+        self.indexer = (
+            IndexerModule(part.indexer, query_size or hidden, hidden) if part.indexer else None
+        )
         self.scoring = Scoring((part.nope_dim + part.rope_dim) ** -0.5)
 
-    def forward(self, x: Tensor, step: Step) -> Tensor:
+    def forward(self, x: Tensor, step: ForwardPass) -> Tensor:
         part, query = self.part, self.q_down(x)
         q = split_heads(self.q_up(query), part.heads)
         q_nope, q_rope = torch.split(q, [part.nope_dim, part.rope_dim], dim=-1)
@@ -54,7 +56,7 @@ class LatentAttention(nn.Module):
         return self.out(attend(q_nope, q_rope, entries, mask, step).flatten(2))
 
     def _expanded(
-        self, q_nope: Tensor, q_rope: Tensor, entries: Tensor, mask: Tensor, step: Step
+        self, q_nope: Tensor, q_rope: Tensor, entries: Tensor, mask: Tensor, step: ForwardPass
     ) -> Tensor:
         """For a prompt: make every head's keys and values."""
         part = self.part
@@ -66,7 +68,7 @@ class LatentAttention(nn.Module):
         return self.scoring.attend(q, k, v, mask, step.skip_masked)
 
     def _absorbed(
-        self, q_nope: Tensor, q_rope: Tensor, entries: Tensor, mask: Tensor, step: Step
+        self, q_nope: Tensor, q_rope: Tensor, entries: Tensor, mask: Tensor, step: ForwardPass
     ) -> Tensor:
         """For decoding: move `kv_up` onto the query and the output, and attend to the latents."""
         part = self.part
@@ -83,7 +85,7 @@ def _each_head(x: Tensor, matrices: Tensor) -> Tensor:
     return y.transpose(0, 1).reshape(*x.shape[:3], -1)
 
 
-class Indexer(nn.Module):
+class IndexerModule(nn.Module):
     """Scores every earlier position with one small key that all its heads share."""
 
     def __init__(self, spec: specs.Indexer, query_size: int, hidden: int) -> None:
@@ -92,7 +94,7 @@ class Indexer(nn.Module):
         self.k = nn.Sequential(Linear(hidden, spec.head_dim), Norm(spec.head_dim, kind="layer"))
         self.mix = Linear(hidden, spec.heads)
 
-    def forward(self, x: Tensor, query: Tensor, step: Step) -> Tensor:
+    def forward(self, x: Tensor, query: Tensor, step: ForwardPass) -> Tensor:
         """(batch, queries, positions), with -inf for the future."""
         k = step.extend(self, "keys", self.k(x))
         q = split_heads(self.q(query), self.mix.out_features)
@@ -109,7 +111,7 @@ class Indexer(nn.Module):
         return torch.cat(rows, dim=1).masked_fill(~step.mask(step.end), -torch.inf)
 
 
-class CompressedAttention(nn.Module):
+class CompressedAttentionModule(nn.Module):
     """Its parameters and its RoPE only: it has no forward pass."""
 
     component = "attention"

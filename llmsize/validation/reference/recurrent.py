@@ -6,7 +6,7 @@ from torch.nn.functional import normalize, silu, softplus
 
 from llmsize.specs import recurrent as specs
 from llmsize.specs.model import Settings
-from llmsize.validation.reference.cache import Step
+from llmsize.validation.reference.cache import ForwardPass
 from llmsize.validation.reference.layers import Linear, Norm, split_heads
 
 
@@ -14,7 +14,13 @@ class Mixer(nn.Module):
     component = "recurrent"
 
     def scan(
-        self, step: Step, q: Tensor, k: Tensor, v: Tensor, decay: Tensor, beta: Tensor | None = None
+        self,
+        step: ForwardPass,
+        q: Tensor,
+        k: Tensor,
+        v: Tensor,
+        decay: Tensor,
+        beta: Tensor | None = None,
     ) -> Tensor:
         """Each head's state is a (key, value) matrix: it decays, takes in k x v, and is read by q.
 
@@ -43,7 +49,7 @@ class CausalConv(nn.Module):
         super().__init__()
         self.conv = nn.Conv1d(channels, channels, kernel, groups=channels, bias=bias)
 
-    def forward(self, x: Tensor, step: Step) -> Tensor:
+    def forward(self, x: Tensor, step: ForwardPass) -> Tensor:
         past = step.recall(self, "inputs")
         if past is None:
             past = x.new_zeros(len(x), self.conv.kernel_size[0] - 1, x.shape[2])
@@ -61,7 +67,7 @@ def _decay(log_rate: Tensor, time: Tensor) -> Tensor:
     return torch.exp(-log_rate.exp() * time)
 
 
-class Mamba(Mixer):
+class MambaModule(Mixer):
     """One head, with a decay for every element of the state."""
 
     def __init__(self, part: specs.Mamba, settings: Settings) -> None:
@@ -79,7 +85,7 @@ class Mamba(Mixer):
         self.log_rate, self.skip = _zeros(part.state, inner), _zeros(inner)
         self.out = Linear(inner, hidden, part.bias)
 
-    def forward(self, x: Tensor, step: Step) -> Tensor:
+    def forward(self, x: Tensor, step: ForwardPass) -> Tensor:
         x, gate = self.project(x).chunk(2, dim=-1)
         x = silu(self.conv(x, step))
         selected = torch.split(self.select(x)[:, :, None], self.sizes, dim=-1)
@@ -89,7 +95,7 @@ class Mamba(Mixer):
         return self.out((y + self.skip * x) * silu(gate))
 
 
-class Mamba2(Mixer):
+class Mamba2Module(Mixer):
     def __init__(self, part: specs.Mamba2, settings: Settings) -> None:
         super().__init__()
         hidden, inner = settings.hidden_size, part.heads * part.head_dim
@@ -103,7 +109,7 @@ class Mamba2(Mixer):
         self.norm = Norm(inner) if part.gated_norm else nn.Identity()
         self.out = Linear(inner, hidden, part.bias in (True, "out"))
 
-    def forward(self, x: Tensor, step: Step) -> Tensor:
+    def forward(self, x: Tensor, step: ForwardPass) -> Tensor:
         heads, groups = self.part.heads, self.part.groups
         gate, mixed, time = torch.split(self.project(x), self.projected, dim=-1)
         x, b, c = torch.split(silu(self.conv(mixed, step)), self.convolved, dim=-1)
@@ -116,7 +122,7 @@ class Mamba2(Mixer):
         return self.out(self.norm((y + (self.skip * x).flatten(2)) * silu(gate)))
 
 
-class DeltaNet(Mixer):
+class DeltaNetModule(Mixer):
     def __init__(self, part: specs.DeltaNet, settings: Settings) -> None:
         super().__init__()
         hidden, heads = settings.hidden_size, part.value_heads
@@ -129,7 +135,7 @@ class DeltaNet(Mixer):
         self.gate, self.norm = Linear(hidden, values), Norm(part.value_dim)
         self.out = Linear(values, hidden)
 
-    def forward(self, x: Tensor, step: Step) -> Tensor:
+    def forward(self, x: Tensor, step: ForwardPass) -> Tensor:
         heads, key_heads = self.part.value_heads, self.part.key_heads
         q, k, v = torch.split(silu(self.conv(self.qkv(x), step)), self.sizes, dim=-1)
         q, k = (
@@ -140,7 +146,7 @@ class DeltaNet(Mixer):
         return self.out(self.norm(split_heads(y, heads)).flatten(2) * silu(self.gate(x)))
 
 
-class Kda(Mixer):
+class KdaModule(Mixer):
     """DeltaNet with a decay for each key channel, and low-rank gates."""
 
     def __init__(self, part: specs.Kda, settings: Settings) -> None:
@@ -156,7 +162,7 @@ class Kda(Mixer):
         self.norm = Norm(size)
         self.out = Linear(inner, hidden)
 
-    def forward(self, x: Tensor, step: Step) -> Tensor:
+    def forward(self, x: Tensor, step: ForwardPass) -> Tensor:
         mixed = silu(self.conv(self.qkv(x), step))
         q, k, v = (split_heads(one, self.heads) for one in mixed.chunk(3, dim=-1))
         decay = _decay(self.log_rate, split_heads(softplus(self.time(x)), self.heads))[..., None]
@@ -165,7 +171,7 @@ class Kda(Mixer):
         return self.out(self.norm(y).flatten(2) * self.gate(x).sigmoid())
 
 
-class ShortConv(Mixer):
+class ShortConvModule(Mixer):
     def __init__(self, part: specs.ShortConv, settings: Settings) -> None:
         super().__init__()
         hidden = settings.hidden_size
@@ -173,6 +179,6 @@ class ShortConv(Mixer):
         self.conv = CausalConv(hidden, part.kernel, part.bias)
         self.out = Linear(hidden, hidden, part.bias)
 
-    def forward(self, x: Tensor, step: Step) -> Tensor:
+    def forward(self, x: Tensor, step: ForwardPass) -> Tensor:
         before, after, x = self.project(x).chunk(3, dim=-1)
         return self.out(after * self.conv(before * x, step))

@@ -5,7 +5,7 @@ from functools import cache
 
 from llmsize.sources.hf.builders import (
     IS_RECURRENT,
-    Decoder,
+    Architecture,
     choose,
     latent_attention,
     mlp,
@@ -26,20 +26,22 @@ _SPARSE, _HEAVY = "compressed_sparse_attention", "heavily_compressed_attention"
 _V4_LAYER_TYPES = {0: "sliding_attention", 4: _SPARSE, 128: _HEAVY}
 
 
-def deepseek_v2(config: Config) -> Decoder:
+def deepseek_v2(config: Config) -> Architecture:
     feedforward = _feedforward(config, bias=config.flag("mlp_bias"))
-    return Decoder(stack(config, latent_attention(config), feedforward))
+    return Architecture(stack(config, latent_attention(config), feedforward))
 
 
-def deepseek_v3(config: Config) -> Decoder:
-    return Decoder(stack(config, latent_attention(config), _feedforward(config)), mtp_like_layer=-1)
+def deepseek_v3(config: Config) -> Architecture:
+    return Architecture(
+        stack(config, latent_attention(config), _feedforward(config)), mtp_like_layer=-1
+    )
 
 
-def deepseek_v32(config: Config) -> Decoder:
+def deepseek_v32(config: Config) -> Architecture:
     return _with_indexers(config, [True] * config.layers)
 
 
-def glm_moe_dsa(config: Config) -> Decoder:
+def glm_moe_dsa(config: Config) -> Architecture:
     meanings = {"full": True, "F": True, "shared": False, "S": False}
     indexed = config.per_layer("indexer_types", meanings)
     if not (indexed := indexed or config.per_layer("index_topk_pattern", meanings)):
@@ -51,19 +53,19 @@ def glm_moe_dsa(config: Config) -> Decoder:
     return _with_indexers(config, indexed)
 
 
-def _with_indexers(config: Config, indexed: Sequence[bool]) -> Decoder:
+def _with_indexers(config: Config, indexed: Sequence[bool]) -> Architecture:
     borrowing = latent_attention(config, top_k=config.size("index_topk"))
     mixers = choose(indexed, borrowing.replace(indexer=_indexer(config)), borrowing)
     last_indexed = max((layer for layer, has in enumerate(indexed) if has), default=None)
-    return Decoder(stack(config, mixers, _feedforward(config)), mtp_like_layer=last_indexed)
+    return Architecture(stack(config, mixers, _feedforward(config)), mtp_like_layer=last_indexed)
 
 
-def minicpm3(config: Config) -> Decoder:
+def minicpm3(config: Config) -> Architecture:
     feedforward = mlp(config, bias=config.flag("mlp_bias"))
-    return Decoder(stack(config, latent_attention(config), feedforward))
+    return Architecture(stack(config, latent_attention(config), feedforward))
 
 
-def kimi_linear(config: Config) -> Decoder:
+def kimi_linear(config: Config) -> Architecture:
     linear = config.section("linear_attn_config")
     kda = Kda(
         heads=linear.optional_size("num_heads") or config.size("linear_num_heads"),
@@ -76,10 +78,10 @@ def kimi_linear(config: Config) -> Decoder:
         layer + 1 not in full for layer in range(config.layers)
     ]
     mixers = choose(recurrent, kda, latent_attention(config, rope=None))
-    return Decoder(stack(config, mixers, _feedforward(config)))
+    return Architecture(stack(config, mixers, _feedforward(config)))
 
 
-def deepseek_v4(config: Config) -> Decoder:
+def deepseek_v4(config: Config) -> Architecture:
     # Hyper-connections widen the residual to several streams, and learn how each part mixes them.
     streams = config.size("hc_mult")
     mixing = _stream_mixing(config, outputs=(2 + streams) * streams, scales=3)
@@ -106,7 +108,7 @@ def deepseek_v4(config: Config) -> Decoder:
     shared_width, bias = config.size("moe_intermediate_size"), config.flag("mlp_bias")
     experts = moe(config, shared_width=shared_width, shared_bias=bias, extra_weights=mixing)
     layers = stack(config, [attention(kind) for kind in _v4_layer_types(config)], experts)
-    return Decoder(layers, extra_weights=_stream_mixing(config, outputs=streams, scales=1))
+    return Architecture(layers, extra_weights=_stream_mixing(config, outputs=streams, scales=1))
 
 
 def _v4_layer_types(config: Config) -> list[str]:

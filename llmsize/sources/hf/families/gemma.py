@@ -3,7 +3,7 @@
 from functools import cache
 
 from llmsize.sources.hf.builders import (
-    Decoder,
+    Architecture,
     all_but_every,
     choose,
     grouped_attention,
@@ -21,18 +21,18 @@ from llmsize.specs.model import Block
 from llmsize.specs.part import ExtraWeight
 
 
-def gemma(config: Config) -> Decoder:
+def gemma(config: Config) -> Architecture:
     _refuse_bidirectional(config)
-    return Decoder(stack(config, grouped_attention(config), mlp(config)), norm="centered_rms")
+    return Architecture(stack(config, grouped_attention(config), mlp(config)), norm="centered_rms")
 
 
-def gemma2(config: Config) -> Decoder:
+def gemma2(config: Config) -> Architecture:
     softcap = config.number("attn_logit_softcapping")
     attention = grouped_attention(config, norms="both", softcap=softcap)
     return _interleaved(config, windowed(config, attention), attention, period=2)
 
 
-def gemma3(config: Config) -> Decoder:
+def gemma3(config: Config) -> Architecture:
     rope = rope_for(config, "full_attention")
     full = grouped_attention(config, norms="both", qk_norm="head", rope=rope)
     local_rope = rope_for(config, "sliding_attention", "rope_local_base_freq")
@@ -40,17 +40,17 @@ def gemma3(config: Config) -> Decoder:
     return _interleaved(config, windowed(config, full, rope=local_rope), full, period)
 
 
-def _interleaved(config: Config, local: Attention, full: Attention, period: int) -> Decoder:
+def _interleaved(config: Config, local: Attention, full: Attention, period: int) -> Architecture:
     _refuse_bidirectional(config)
     mixers = choose(local_layers(config, all_but_every(config, period)), local, full)
-    return Decoder(
+    return Architecture(
         stack(config, mixers, mlp(config, norms="both")),
         norm="centered_rms",
         logit_softcap=config.number("final_logit_softcapping"),
     )
 
 
-def gemma4(config: Config) -> Decoder:
+def gemma4(config: Config) -> Architecture:
     _refuse_bidirectional(config)
     # The last layer is always global, whatever the list says.
     local = [*local_layers(config, all_but_every(config, 6))[:-1], False]
@@ -73,7 +73,7 @@ def gemma4(config: Config) -> Decoder:
     shared_norm = ExtraWeight(
         name="layer_input_norm", shape=(embedding_width or 1,), component="norm"
     )
-    return Decoder(
+    return Architecture(
         [block(is_local, layer >= first_shared) for layer, is_local in enumerate(local)],
         logit_softcap=config.number("final_logit_softcapping"),
         extra_weights=(shared_norm,) if embedding_width else (),

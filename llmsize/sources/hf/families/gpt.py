@@ -3,7 +3,7 @@
 from typing import Any
 
 from llmsize.sources.hf.builders import (
-    Decoder,
+    Architecture,
     grouped_attention,
     mlp,
     multi_head_attention,
@@ -16,43 +16,43 @@ from llmsize.specs.feedforward import Mlp
 from llmsize.specs.rope import Rope
 
 
-def gpt2(config: Config) -> Decoder:
+def gpt2(config: Config) -> Architecture:
     return _with_learned_positions(config, kv_heads=None)
 
 
-def gpt_bigcode(config: Config) -> Decoder:
+def gpt_bigcode(config: Config) -> Architecture:
     return _with_learned_positions(config, kv_heads=1 if config.flag("multi_query") else None)
 
 
-def _with_learned_positions(config: Config, kv_heads: int | None) -> Decoder:
+def _with_learned_positions(config: Config, kv_heads: int | None) -> Architecture:
     if config.flag("add_cross_attention"):
         raise config.unsupported("add_cross_attention", "cross-attention")
     attention = multi_head_attention(config, kv_heads=kv_heads, bias=True, fused=True)
     layers = stack(config, attention, _plain_mlp(config, "n_inner", bias=True))
-    return Decoder(layers, norm="layer", learned_positions=True)
+    return Architecture(layers, norm="layer", learned_positions=True)
 
 
-def gptj(config: Config) -> Decoder:
+def gptj(config: Config) -> Architecture:
     rope = Rope(base=10_000, dims=config.optional_size("rotary_dim"))
     beside = _plain_mlp(config, "n_inner", bias=True, parallel=True, norms="none")
     layers = stack(config, multi_head_attention(config, rope=rope), beside)
-    return Decoder(layers, norm="layer", head_bias=True)
+    return Architecture(layers, norm="layer", head_bias=True)
 
 
-def gpt_neox(config: Config) -> Decoder:
+def gpt_neox(config: Config) -> Architecture:
     rope = read_rope(config, partial=True)
     bias, parallel = config.flag("attention_bias"), config.flag("use_parallel_residual")
     attention = multi_head_attention(config, bias=bias, fused=True, rope=rope)
     feedforward = mlp(config, gated=False, bias=True, parallel=parallel)
-    return Decoder(stack(config, attention, feedforward), norm="layer")
+    return Architecture(stack(config, attention, feedforward), norm="layer")
 
 
-def opt(config: Config) -> Decoder:
+def opt(config: Config) -> Architecture:
     bias, pre_norm = config.flag("enable_bias"), config.flag("do_layer_norm_before")
     norms = "before" if pre_norm else "after"
     attention = multi_head_attention(config, bias=bias, norms=norms)
     embedding_dim = config.optional_size("word_embed_proj_dim")
-    return Decoder(
+    return Architecture(
         stack(config, attention, mlp(config, "ffn_dim", gated=False, bias=bias, norms=norms)),
         norm="layer" if config.flag("layer_norm_elementwise_affine") else "plain",
         learned_positions=True,
@@ -62,13 +62,13 @@ def opt(config: Config) -> Decoder:
     )
 
 
-def bloom(config: Config) -> Decoder:
+def bloom(config: Config) -> Architecture:
     attention = multi_head_attention(config, bias=True, fused=True)
     layers = stack(config, attention, Mlp(expand=4, gated=False, bias=True))
-    return Decoder(layers, norm="layer", embedding_norm=True)
+    return Architecture(layers, norm="layer", embedding_norm=True)
 
 
-def mpt(config: Config) -> Decoder:
+def mpt(config: Config) -> Architecture:
     options = config.section("attn_config", {"alibi": True, "attn_type": "multihead_attention"})
     usual = options.flag("alibi") and options.text("attn_type") == "multihead_attention"
     if not usual or options.flag("qk_ln"):
@@ -77,10 +77,10 @@ def mpt(config: Config) -> Decoder:
         raise config.unsupported("no_bias", "MPT with biases")
     feedforward = Mlp(expand=config.number("expansion_ratio") or 4, gated=False)
     layers = stack(config, multi_head_attention(config, fused=True), feedforward)
-    return Decoder(layers, norm="layer_no_bias")
+    return Architecture(layers, norm="layer_no_bias")
 
 
-def falcon(config: Config) -> Decoder:
+def falcon(config: Config) -> Architecture:
     grouped, bias = config.flag("new_decoder_architecture"), config.flag("bias")
     kv_heads = 1 if config.flag("multi_query") else None
     attention = multi_head_attention(
@@ -94,13 +94,13 @@ def falcon(config: Config) -> Decoder:
     norm_count = config.optional_size("num_ln_in_parallel_attn") or (2 if grouped else 1)
     norms = "none" if parallel and norm_count != 2 else "before"
     feedforward = _plain_mlp(config, "ffn_hidden_size", bias=bias, parallel=parallel, norms=norms)
-    return Decoder(stack(config, attention, feedforward), norm="layer")
+    return Architecture(stack(config, attention, feedforward), norm="layer")
 
 
-def starcoder2(config: Config) -> Decoder:
+def starcoder2(config: Config) -> Architecture:
     bias = config.flag("use_bias")
     attention = windowed(config, grouped_attention(config, bias=bias))
-    return Decoder(stack(config, attention, mlp(config, gated=False, bias=bias)), norm="layer")
+    return Architecture(stack(config, attention, mlp(config, gated=False, bias=bias)), norm="layer")
 
 
 def _plain_mlp(config: Config, width_key: str, **traits: Any) -> Mlp:

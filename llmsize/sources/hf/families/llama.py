@@ -1,7 +1,7 @@
 """Llama, and the families that differ from it in a detail."""
 
 from llmsize.sources.hf.builders import (
-    Decoder,
+    Architecture,
     all_but_every,
     choose,
     grouped_attention,
@@ -17,34 +17,34 @@ from llmsize.sources.hf.rope import read_rope
 _USES_ROPE = {1: True, 0: False}
 
 
-def llama(config: Config) -> Decoder:
+def llama(config: Config) -> Architecture:
     feedforward = mlp(config, bias=config.flag("mlp_bias"))
-    return Decoder(stack(config, grouped_attention(config), feedforward))
+    return Architecture(stack(config, grouped_attention(config), feedforward))
 
 
-def mistral(config: Config) -> Decoder:
+def mistral(config: Config) -> Architecture:
     attention = grouped_attention(config, bias=False)
     local = local_layers(config, [True] * config.layers)
     mixers = choose(local, windowed(config, attention), attention)
-    return Decoder(stack(config, mixers, mlp(config)))
+    return Architecture(stack(config, mixers, mlp(config)))
 
 
-def mixtral(config: Config) -> Decoder:
+def mixtral(config: Config) -> Architecture:
     attention = windowed(config, grouped_attention(config, bias=False))
-    return Decoder(stack(config, attention, moe(config, "intermediate_size")))
+    return Architecture(stack(config, attention, moe(config, "intermediate_size")))
 
 
-def granitemoe(config: Config) -> Decoder:
-    return Decoder(stack(config, grouped_attention(config), moe(config, "intermediate_size")))
+def granitemoe(config: Config) -> Architecture:
+    return Architecture(stack(config, grouped_attention(config), moe(config, "intermediate_size")))
 
 
-def seed_oss(config: Config) -> Decoder:
+def seed_oss(config: Config) -> Architecture:
     qkv, out = config.flag("attention_bias"), config.flag("attention_out_bias")
     attention = grouped_attention(config, bias=qkv if qkv == out else "qkv" if qkv else "out")
-    return Decoder(stack(config, attention, mlp(config, bias=config.flag("mlp_bias"))))
+    return Architecture(stack(config, attention, mlp(config, bias=config.flag("mlp_bias"))))
 
 
-def smollm3(config: Config) -> Decoder:
+def smollm3(config: Config) -> Architecture:
     rotating = _rotating_layers(config)
     use_window = config.flag("use_sliding_window")
     local = local_layers(config, [use_window and not rotates for rotates in rotating])
@@ -57,10 +57,10 @@ def smollm3(config: Config) -> Decoder:
         for is_local, rotates in set(zip(local, rotating, strict=True))
     }
     mixers = [kinds[kind] for kind in zip(local, rotating, strict=True)]
-    return Decoder(stack(config, mixers, mlp(config, bias=config.flag("mlp_bias"))))
+    return Architecture(stack(config, mixers, mlp(config, bias=config.flag("mlp_bias"))))
 
 
-def llama4(config: Config) -> Decoder:
+def llama4(config: Config) -> Architecture:
     rotating = _rotating_layers(config)
     meanings = {"chunked_attention": True, "full_attention": False}
     chunked = config.per_layer("layer_types", meanings) or rotating
@@ -82,7 +82,7 @@ def llama4(config: Config) -> Decoder:
     experts = moe(config, "intermediate_size", shared_width=config.size("intermediate_size"))
     is_sparse = (layer in sparse for layer in range(config.layers))
     feedforward = choose(is_sparse, experts, mlp(config, "intermediate_size_mlp"))
-    return Decoder(stack(config, mixers, feedforward))
+    return Architecture(stack(config, mixers, feedforward))
 
 
 def _rotating_layers(config: Config) -> list[bool]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from llmsize.sources.hf.builders import (
     IS_RECURRENT,
-    Decoder,
+    Architecture,
     choose,
     grouped_attention,
     mlp,
@@ -27,19 +27,21 @@ _NEMOTRON_KINDS = {
 }
 
 
-def mamba(config: Config) -> Decoder:
+def mamba(config: Config) -> Architecture:
     # Falcon-Mamba's `expand` is not the width that it builds, so a stated width comes first.
     width = config.optional_size("intermediate_size")
     mixer = _mamba(config, width, bias=config.flag("use_bias"))
-    return Decoder(stack(config, mixer))
+    return Architecture(stack(config, mixer))
 
 
-def mamba2(config: Config) -> Decoder:
+def mamba2(config: Config) -> Architecture:
     heads, head_dim = config.size("num_heads"), config.size("head_dim")
-    return Decoder(stack(config, _mamba2(config, heads, head_dim, bias=config.flag("use_bias"))))
+    return Architecture(
+        stack(config, _mamba2(config, heads, head_dim, bias=config.flag("use_bias")))
+    )
 
 
-def jamba(config: Config) -> Decoder:
+def jamba(config: Config) -> Architecture:
     def periodic(prefix: str) -> list[bool]:
         period, offset = config.size(f"{prefix}_period"), config.count(f"{prefix}_offset")
         return [layer % period == offset for layer in range(config.layers)]
@@ -49,18 +51,18 @@ def jamba(config: Config) -> Decoder:
     dense = mlp(config)
     experts = moe(config, "intermediate_size") if config.size("num_experts") > 1 else dense
     mixers = choose(periodic("attn_layer"), attention, mixer)
-    return Decoder(stack(config, mixers, choose(periodic("expert_layer"), experts, dense)))
+    return Architecture(stack(config, mixers, choose(periodic("expert_layer"), experts, dense)))
 
 
-def bamba(config: Config) -> Decoder:
+def bamba(config: Config) -> Architecture:
     attending = config.indices("attn_layer_indices") or ()
     attention = grouped_attention(config, rope=read_rope(config, partial=True))
     is_attention = (layer in attending for layer in range(config.layers))
     mixers = choose(is_attention, attention, _expanded_mamba2(config))
-    return Decoder(stack(config, mixers, mlp(config, bias=config.flag("mlp_bias"))))
+    return Architecture(stack(config, mixers, mlp(config, bias=config.flag("mlp_bias"))))
 
 
-def falcon_h1(config: Config) -> Decoder:
+def falcon_h1(config: Config) -> Architecture:
     bias_in, bias_out = config.flag("mamba_proj_bias"), config.flag("projectors_bias")
     mixer = _expanded_mamba2(
         config,
@@ -71,28 +73,28 @@ def falcon_h1(config: Config) -> Decoder:
         norms="none",
     )
     feedforward = mlp(config, bias=config.flag("mlp_bias"))
-    return Decoder(stack(config, grouped_attention(config), mixer, feedforward))
+    return Architecture(stack(config, grouped_attention(config), mixer, feedforward))
 
 
-def granitemoehybrid(config: Config) -> Decoder:
+def granitemoehybrid(config: Config) -> Architecture:
     rope = read_rope(config) if config.text("position_embedding_type") == "rope" else None
     recurrent = config.per_layer("layer_types", IS_RECURRENT) or [True] * config.layers
     mixers = choose(recurrent, _expanded_mamba2(config), grouped_attention(config, rope=rope))
     shared = "shared_intermediate_size"
     if not config.count("num_experts"):
-        return Decoder(stack(config, mixers, mlp(config, shared, fused=True)))
+        return Architecture(stack(config, mixers, mlp(config, shared, fused=True)))
     experts = moe(config, "intermediate_size", shared_width=config.count(shared))
-    return Decoder(stack(config, mixers, experts))
+    return Architecture(stack(config, mixers, experts))
 
 
-def nemotron_h(config: Config) -> Decoder:
+def nemotron_h(config: Config) -> Architecture:
     """Each layer is a single part, and the list of layers alone says how many there are."""
     key = "layer_types" if config.raw("layer_types") else "hybrid_override_pattern"
     read = config.per_layer if config.has("num_hidden_layers") else config.schedule
     if not (kinds := read(key, _NEMOTRON_KINDS)):
         raise config.error(key, "is missing; add the order of the layers")
     blocks = {kind: (_nemotron_part(config, kind),) for kind in set(kinds)}
-    return Decoder([blocks[kind] for kind in kinds])
+    return Architecture([blocks[kind] for kind in kinds])
 
 
 def _nemotron_part(config: Config, kind: str) -> AnyPart:
@@ -114,18 +116,18 @@ def _nemotron_part(config: Config, kind: str) -> AnyPart:
     )
 
 
-def lfm2(config: Config) -> Decoder:
+def lfm2(config: Config) -> Architecture:
     width = config.optional_size("block_ff_dim") or config.size("intermediate_size")
     if config.flag("block_auto_adjust_ff_dim"):
         width = 2 * width // 3
         if multiplier := config.number("block_ffn_dim_multiplier"):
             width = round_up(int(multiplier * width), config.size("block_multiple_of"))
-    return Decoder(stack(config, _lfm2_mixers(config), Mlp(width=width)))
+    return Architecture(stack(config, _lfm2_mixers(config), Mlp(width=width)))
 
 
-def lfm2_moe(config: Config) -> Decoder:
+def lfm2_moe(config: Config) -> Architecture:
     feedforward = choose(sparse_layers(config, "num_dense_layers"), moe(config), mlp(config))
-    return Decoder(stack(config, _lfm2_mixers(config), feedforward))
+    return Architecture(stack(config, _lfm2_mixers(config), feedforward))
 
 
 def _lfm2_mixers(config: Config) -> list[AnyPart]:

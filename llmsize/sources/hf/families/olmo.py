@@ -1,7 +1,7 @@
 """OLMo, and EXAONE 4, which also puts its norms after each part."""
 
 from llmsize.sources.hf.builders import (
-    Decoder,
+    Architecture,
     all_but_every,
     choose,
     grouped_attention,
@@ -15,36 +15,36 @@ from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.rope import rope_for
 
 
-def olmo(config: Config) -> Decoder:
-    return Decoder(stack(config, grouped_attention(config), mlp(config)), norm="plain")
+def olmo(config: Config) -> Architecture:
+    return Architecture(stack(config, grouped_attention(config), mlp(config)), norm="plain")
 
 
-def olmo2(config: Config) -> Decoder:
+def olmo2(config: Config) -> Architecture:
     attention = grouped_attention(config, qk_norm="full", norms="after")
-    return Decoder(stack(config, attention, mlp(config, norms="after")))
+    return Architecture(stack(config, attention, mlp(config, norms="after")))
 
 
-def olmo3(config: Config) -> Decoder:
+def olmo3(config: Config) -> Architecture:
     rope = rope_for(config, "full_attention")
     full = grouped_attention(config, qk_norm="full", norms="after", rope=rope)
     local = windowed(config, full, rope=rope_for(config, "sliding_attention"))
     mixers = choose(local_layers(config, all_but_every(config, 4)), local, full)
-    return Decoder(stack(config, mixers, mlp(config, norms="after")))
+    return Architecture(stack(config, mixers, mlp(config, norms="after")))
 
 
-def olmoe(config: Config) -> Decoder:
+def olmoe(config: Config) -> Architecture:
     attention = grouped_attention(config, qk_norm="full")
-    return Decoder(stack(config, attention, moe(config, "intermediate_size")))
+    return Architecture(stack(config, attention, moe(config, "intermediate_size")))
 
 
-def exaone4(config: Config) -> Decoder:
+def exaone4(config: Config) -> Architecture:
     attention = grouped_attention(config, bias=False, qk_norm="head", norms="after")
     feedforward = mlp(config, norms="after")
     if not config.tokens("sliding_window"):
-        return Decoder(stack(config, attention, feedforward))
+        return Architecture(stack(config, attention, feedforward))
     pattern = config.raw("sliding_window_pattern")  # A period, or letters such as "LLLG".
     is_letters = isinstance(pattern, str) and pattern.isalpha()
     period = len(pattern) if is_letters else config.optional_size("sliding_window_pattern") or 4
     local = local_layers(config, all_but_every(config, period))
     mixers = choose(local, windowed(config, attention), attention.replace(rope=None))
-    return Decoder(stack(config, mixers, feedforward))
+    return Architecture(stack(config, mixers, feedforward))

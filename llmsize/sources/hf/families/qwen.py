@@ -4,7 +4,7 @@ from typing import Any
 
 from llmsize.sources.hf.builders import (
     IS_RECURRENT,
-    Decoder,
+    Architecture,
     all_but_every,
     choose,
     grouped_attention,
@@ -21,44 +21,46 @@ from llmsize.specs.model import AnyPart
 from llmsize.specs.recurrent import DeltaNet
 
 
-def qwen2(config: Config) -> Decoder:
+def qwen2(config: Config) -> Architecture:
     attention = grouped_attention(config, bias="qkv")
-    return Decoder(stack(config, _windowed_after(config, attention), mlp(config)))
+    return Architecture(stack(config, _windowed_after(config, attention), mlp(config)))
 
 
-def qwen3(config: Config) -> Decoder:
+def qwen3(config: Config) -> Architecture:
     attention = grouped_attention(config, qk_norm="head")
-    return Decoder(stack(config, _windowed_after(config, attention), mlp(config)))
+    return Architecture(stack(config, _windowed_after(config, attention), mlp(config)))
 
 
-def qwen2_moe(config: Config) -> Decoder:
+def qwen2_moe(config: Config) -> Architecture:
     attention = grouped_attention(config, bias=config.flag("qkv_bias") and "qkv")
     last = config.count("max_window_layers")
     local = [layer % 2 == 0 and layer < last for layer in range(config.layers)]
     mixers = _windowed_if_used(config, attention, local)
-    return Decoder(stack(config, mixers, _feedforward(config, **_shared_expert(config))))
+    return Architecture(stack(config, mixers, _feedforward(config, **_shared_expert(config))))
 
 
-def qwen3_moe(config: Config) -> Decoder:
+def qwen3_moe(config: Config) -> Architecture:
     attention = grouped_attention(config, qk_norm="head")
     mixers = _windowed_if_used(config, attention, [True] * config.layers)
-    return Decoder(stack(config, mixers, _feedforward(config)))
+    return Architecture(stack(config, mixers, _feedforward(config)))
 
 
-def qwen3_next(config: Config) -> Decoder:
+def qwen3_next(config: Config) -> Architecture:
     feedforward = _feedforward(config, **_shared_expert(config))
     return _hybrid(config, feedforward, fused=True)
 
 
-def qwen3_5(config: Config) -> Decoder:
+def qwen3_5(config: Config) -> Architecture:
     return _hybrid(config, mlp(config))
 
 
-def qwen3_5_moe(config: Config) -> Decoder:
+def qwen3_5_moe(config: Config) -> Architecture:
     return _hybrid(config, moe(config, **_shared_expert(config)))
 
 
-def _hybrid(config: Config, feedforward: AnyPart | list[AnyPart], fused: bool = False) -> Decoder:
+def _hybrid(
+    config: Config, feedforward: AnyPart | list[AnyPart], fused: bool = False
+) -> Architecture:
     rope = read_rope(config, partial=True)
     attention = grouped_attention(config, qk_norm="head", gate=True, rope=rope)
     deltanet = DeltaNet(
@@ -72,7 +74,7 @@ def _hybrid(config: Config, feedforward: AnyPart | list[AnyPart], fused: bool = 
     recurrent = config.per_layer("layer_types", IS_RECURRENT) or all_but_every(
         config, config.size("full_attention_interval")
     )
-    return Decoder(
+    return Architecture(
         stack(config, choose(recurrent, deltanet, attention), feedforward),
         norm="centered_rms",
         mtp_like_layer=recurrent.index(False) if False in recurrent else None,

@@ -3,7 +3,7 @@
 from functools import cache
 
 from llmsize.sources.hf.builders import (
-    Decoder,
+    Architecture,
     all_but_every,
     choose,
     grouped_attention,
@@ -23,14 +23,16 @@ from llmsize.units import parse_size
 _SET = {1: True, 0: False}
 
 
-def gpt_oss(config: Config) -> Decoder:
+def gpt_oss(config: Config) -> Architecture:
     attention = grouped_attention(config, sinks=True)
     local = local_layers(config, all_but_every(config, 2))
     experts = moe(config, "intermediate_size", bias=True, router_bias=True)
-    return Decoder(stack(config, choose(local, windowed(config, attention), attention), experts))
+    return Architecture(
+        stack(config, choose(local, windowed(config, attention), attention), experts)
+    )
 
 
-def glm4_moe(config: Config) -> Decoder:
+def glm4_moe(config: Config) -> Architecture:
     attention = grouped_attention(
         config,
         bias=config.flag("attention_bias") and "qkv",
@@ -38,10 +40,10 @@ def glm4_moe(config: Config) -> Decoder:
         rope=read_rope(config, partial=True),
     )
     feedforward = choose(sparse_layers(config), moe_with_shared_experts(config), mlp(config))
-    return Decoder(stack(config, attention, feedforward), mtp_like_layer=-1)
+    return Architecture(stack(config, attention, feedforward), mtp_like_layer=-1)
 
 
-def ernie4_5_moe(config: Config) -> Decoder:
+def ernie4_5_moe(config: Config) -> Architecture:
     bias, period = config.flag("use_bias"), config.size("moe_layer_interval")
     to_the_end = config.raw("moe_layer_end_index") == -1
     last = config.layers if to_the_end else config.count("moe_layer_end_index")
@@ -52,10 +54,12 @@ def ernie4_5_moe(config: Config) -> Decoder:
     # Its router's balance bias is a parameter, where other families keep a buffer.
     experts = moe_with_shared_experts(config, shared_bias=bias, router_bias=True)
     feedforward = choose(sparse, experts, mlp(config, bias=bias))
-    return Decoder(stack(config, grouped_attention(config, bias=bias), feedforward), head_bias=bias)
+    return Architecture(
+        stack(config, grouped_attention(config, bias=bias), feedforward), head_bias=bias
+    )
 
 
-def hunyuan_v1_moe(config: Config) -> Decoder:
+def hunyuan_v1_moe(config: Config) -> Architecture:
     for key, what in (("use_cla", "cross-layer attention"), ("use_mla", "Hunyuan with MLA")):
         if config.flag(key):
             raise config.unsupported(key, what)
@@ -67,18 +71,18 @@ def hunyuan_v1_moe(config: Config) -> Decoder:
 
     counts, top_ks = (_each_layer(config, key) for key in ("num_experts", "num_experts_per_tok"))
     attention = grouped_attention(config, qk_norm="head")
-    return Decoder(stack(config, attention, list(map(experts, counts, top_ks))))
+    return Architecture(stack(config, attention, list(map(experts, counts, top_ks))))
 
 
-def minimax_m2(config: Config) -> Decoder:
+def minimax_m2(config: Config) -> Architecture:
     rope = read_rope(config, partial=True)
     if rope.fraction == 1 and not config.has("partial_rotary_factor"):
         rope = rope.replace(dims=config.optional_size("rotary_dim"))
     attention = grouped_attention(config, bias=False, qk_norm="full", rope=rope)
-    return Decoder(stack(config, attention, moe(config, "intermediate_size")))
+    return Architecture(stack(config, attention, moe(config, "intermediate_size")))
 
 
-def mimo_v2_flash(config: Config) -> Decoder:
+def mimo_v2_flash(config: Config) -> Architecture:
     full = grouped_attention(
         config,
         v_dim=config.size("v_head_dim"),
@@ -97,7 +101,7 @@ def mimo_v2_flash(config: Config) -> Decoder:
     is_local = local_layers(config, config.per_layer("hybrid_layer_pattern", _SET) or usual)
     sparse = config.per_layer("moe_layer_freq", _SET) or sparse_layers(config)
     feedforward = choose(sparse, moe(config), mlp(config))
-    return Decoder(stack(config, choose(is_local, local, full), feedforward))
+    return Architecture(stack(config, choose(is_local, local, full), feedforward))
 
 
 def _each_layer(config: Config, key: str) -> list[int]:

@@ -5,22 +5,21 @@ from collections.abc import Iterator
 
 from llmsize.analysis.rope import frequencies
 from llmsize.checks.conventions import ALIGNMENT, BEST_ALIGNMENT
-from llmsize.checks.rules import Breach
-from llmsize.errors import FieldPath
+from llmsize.errors import FieldPath, Problem
 from llmsize.specs.attention import AnyAttention, Attention, CompressedAttention
 from llmsize.specs.feedforward import Mlp, Moe
 from llmsize.specs.model import AnyPart, Model, Settings
 from llmsize.units import round_up
 
 
-def hazards(model: Model) -> Iterator[Breach]:
+def likely_mistakes(model: Model) -> Iterator[Problem]:
     for _, part in model.parts():
         if short := short_wavelength(part, model.settings):
             message = (
                 f"attention spans {short[1]:,} tokens, past the longest RoPE wavelength of "
                 f"{short[0]:,.0f}; raise the base, add scaling, or shorten the context"
             )
-            yield Breach("context-past-wavelength", message, ("context",))
+            yield Problem("context-past-wavelength", message, ("context",))
     for field, noun, size in _sizes(model):
         if size % ALIGNMENT:
             step = ALIGNMENT if noun == "head size" else BEST_ALIGNMENT
@@ -28,7 +27,7 @@ def hazards(model: Model) -> Iterator[Breach]:
                 f"the {noun} {size} is no multiple of {ALIGNMENT}, which slows tensor cores; "
                 f"use {round_up(size, step)}"
             )
-            yield Breach("unaligned-size", message, field)
+            yield Problem("unaligned-size", message, field)
 
 
 def short_wavelength(part: AnyPart, settings: Settings) -> tuple[float, int] | None:

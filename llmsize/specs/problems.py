@@ -13,26 +13,26 @@ from llmsize.units import round_up
 MAX_ROTARY_DIMS = 65_536
 
 
-def faults(model: Model) -> Iterator[Problem]:
+def shape_problems(model: Model) -> Iterator[Problem]:
     """Every impossible shape, with its spec field. A setting that blocks share may repeat."""
     settings = model.settings
     for path, part in model.parts():
-        yield from _part_faults(path, part, settings.hidden_size)
+        yield from _part_problems(path, part, settings.hidden_size)
     if settings.learned_positions and not settings.context:
         yield Problem("bad-value", "learned positions need a context; add it", ("context",))
     mtp_block = settings.extras and settings.extras.mtp_block
     if mtp_block and mtp_block not in model.blocks:
         message = f"there is no such block; {suggestion(mtp_block, model.blocks)}"
         yield Problem("bad-value", message, ("extras", "mtp_block"))
-    yield from _borrowing_faults(model)
+    yield from _borrowing_problems(model)
 
 
-def _part_faults(path: FieldPath, part: AnyPart, hidden_size: int) -> Iterator[Problem]:
+def _part_problems(path: FieldPath, part: AnyPart, hidden_size: int) -> Iterator[Problem]:
     match part:
         case Attention():
-            yield from _attention_faults(path, part, hidden_size)
+            yield from _attention_problems(path, part, hidden_size)
         case LatentAttention() | CompressedAttention():
-            yield from _sparse_faults(path, part)
+            yield from _sparse_problems(path, part)
         case Mamba2():
             yield from _uneven((*path, "groups"), part.heads, "heads", part.groups, "groups")
         case DeltaNet():
@@ -42,10 +42,10 @@ def _part_faults(path: FieldPath, part: AnyPart, hidden_size: int) -> Iterator[P
             message = f"a token cannot use {part.top_k} of {part.experts} experts; lower it"
             yield Problem("top-k", message, (*path, "top_k"))
     if isinstance(part, AnyAttention) and part.rope:
-        yield from _rope_faults(path, part, part.rope, hidden_size)
+        yield from _rope_problems(path, part, part.rope, hidden_size)
 
 
-def _attention_faults(path: FieldPath, part: Attention, hidden_size: int) -> Iterator[Problem]:
+def _attention_problems(path: FieldPath, part: Attention, hidden_size: int) -> Iterator[Problem]:
     yield from _uneven((*path, "kv_heads"), part.heads, "heads", part.kv_head_count, "KV heads")
     if not part.head_dim and hidden_size % part.heads:
         message = (
@@ -59,7 +59,7 @@ def _attention_faults(path: FieldPath, part: Attention, hidden_size: int) -> Ite
         yield Problem("bad-value", "keys that serve as values set its size", (*path, "v_dim"))
 
 
-def _sparse_faults(
+def _sparse_problems(
     path: FieldPath, part: LatentAttention | CompressedAttention
 ) -> Iterator[Problem]:
     if part.indexer and not part.top_k:
@@ -70,7 +70,7 @@ def _sparse_faults(
             yield Problem("bad-value", "needs an indexer and a ratio; add them", (*path, "top_k"))
 
 
-def _rope_faults(
+def _rope_problems(
     path: FieldPath, part: AnyAttention, rope: Rope, hidden_size: int
 ) -> Iterator[Problem]:
     size_key = "rope_dim" if isinstance(part, LatentAttention) else "head_dim"
@@ -92,7 +92,7 @@ def _rope_faults(
                 yield Problem(kind, message, (*path, "rope", "scaling"))
 
 
-def _borrowing_faults(model: Model) -> Iterator[Problem]:
+def _borrowing_problems(model: Model) -> Iterator[Problem]:
     """A layer that reads another's cache, or its choice of positions, must come after it."""
     hidden_size = model.settings.hidden_size
     caches: set[tuple[int | None, ...]] = set()
