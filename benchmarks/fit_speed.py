@@ -20,8 +20,9 @@ import numpy as np
 from scipy.optimize import least_squares
 
 import llmsize
-from llmsize.serving.constants import Efficiency, engine_constants
-from llmsize.serving.speed import Load, read_load
+from llmsize.serving.engines.constants import Efficiency, engine_data, fitted_efficiency
+from llmsize.serving.request import SpeedRequest
+from llmsize.serving.speed import Traffic, traffic_for
 
 # Each constant's start and bounds.
 CONSTANTS = {
@@ -37,11 +38,11 @@ SINGLE_STREAM = ("bandwidth", "cache_bandwidth", "min_tokens", "layer_us")
 
 
 class Measurement(NamedTuple):
-    load: Load
+    traffic: Traffic
     seconds: float
 
     def predicted(self, efficiency: Efficiency) -> float:
-        return self.load.token_time(self.load.timer.setup.batch, efficiency).total
+        return self.traffic.time_per_token(self.traffic.timer.workload.batch, efficiency).total
 
 
 def read(path: Path) -> list[Measurement]:
@@ -51,15 +52,15 @@ def read(path: Path) -> list[Measurement]:
             _, source, *words = case["args"]
             flags = zip(words[::2], words[1::2], strict=True)
             options = {flag[2:].replace("-", "_"): value for flag, value in flags}
-            _, load = read_load(llmsize.load(source), options)
-            batch, expect = load.timer.setup.batch, case["expect"]
+            traffic = traffic_for(llmsize.load(source), SpeedRequest.read(options))
+            batch, expect = traffic.timer.workload.batch, case["expect"]
             tpot_ms = expect.get("tpot_ms") or 1e3 * batch / expect["decode_tokens_per_s"]
-            measurements.append(Measurement(load, tpot_ms / 1e3))
+            measurements.append(Measurement(traffic, tpot_ms / 1e3))
     return measurements
 
 
 def fitted(measurements: list[Measurement], names: list[str]) -> Efficiency:
-    current = measurements[0].load.timer.efficiency
+    current = measurements[0].traffic.timer.efficiency
 
     def efficiency(values: np.ndarray) -> Efficiency:
         return current.replace(**dict(zip(names, values, strict=True)))
@@ -94,16 +95,18 @@ def main() -> None:
     parser.add_argument("--root", type=Path, default=Path())
     arguments = parser.parse_args()
     os.chdir(arguments.root)
-    class_of = {id(one): name for name, one in engine_constants().speed.items()}
+    class_of = {fitted_efficiency(name): name for name in engine_data()["speed"]}
     classes = defaultdict(list)
     for measurement in (one for path in arguments.files for one in read(path)):
-        classes[class_of[id(measurement.load.timer.efficiency)]].append(measurement)
+        classes[class_of[measurement.traffic.timer.efficiency]].append(measurement)
 
     for name, measurements in classes.items():
-        is_batched = any(one.load.timer.setup.batch > 1 for one in measurements)
+        is_batched = any(one.traffic.timer.workload.batch > 1 for one in measurements)
         names = list(CONSTANTS if is_batched else SINGLE_STREAM)
-        by_gpu = held_out(measurements, names, lambda one: one.load.timer.setup.gpu.id)
-        by_model = held_out(measurements, names, lambda one: one.load.timer.setup.model.name)
+        by_gpu = held_out(measurements, names, lambda one: one.traffic.timer.deployment.gpus[0].id)
+        by_model = held_out(
+            measurements, names, lambda one: one.traffic.timer.deployment.target.model.name
+        )
         print(f"  # Fitted on {len(measurements)} measurements: {', '.join(names)}.")
         for left_out, ratios in (("GPU", by_gpu), ("model", by_model)):
             median, p90 = np.percentile(abs(1 / ratios - 1), (50, 90))

@@ -2,9 +2,17 @@
 
 import atexit
 import gc
+import os
+import signal
+
+INTERRUPTED = 130
 
 
 def launch() -> int:
+    # As a KeyboardInterrupt, Ctrl-C would print a traceback wherever typer is not there to catch
+    # it, as during the imports. Nothing is written but the answer, so there is nothing to undo.
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda number, frame: os._exit(INTERRUPTED))
     # Start-up makes some 100,000 objects that live until the end. Collecting among them, as they
     # are made and again at exit, takes a fifth of a short command's time.
     gc.set_threshold(150_000)

@@ -1,9 +1,10 @@
 """Element formats: their names, other spellings and sizes."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Annotated, Literal
 
 from llmsize.errors import quoted
+from llmsize.request import Option, Request
 
 WeightDtype = Literal["fp32", "bf16", "fp16"]
 
@@ -43,11 +44,39 @@ def parse_weight_dtype(value: object) -> str:
     return _parse(value, WEIGHT_DTYPE_BYTES)
 
 
-def parse_cache_dtype(value: object) -> str:
-    return _parse(value, CACHE_DTYPE_BITS)
+def parse_cache_dtype(value: object) -> str | None:
+    """None for `auto`, which is vLLM's word for the default."""
+    return None if canonical_dtype(value) == "auto" else _parse(value, CACHE_DTYPE_BITS)
 
 
 def _parse(value: object, known: Mapping[str, float]) -> str:
     if (name := canonical_dtype(value)) not in known:
         raise ValueError(f"{quoted(value)} is not a known format; choose from {', '.join(known)}")
     return name
+
+
+class DtypeOption(Request):
+    dtype: Annotated[
+        str | None,
+        Option(parse_weight_dtype, "NAME", "fp32, bf16 or fp16. Default: as the model ships."),
+    ] = None
+
+
+class CacheDtypeOptions(Request):
+    kv_dtype: Annotated[
+        str | None,
+        Option(
+            parse_cache_dtype,
+            "NAME",
+            "bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the engine's choice.",
+            aliases=("kv_cache_dtype",),
+        ),
+    ] = None
+    state_dtype: Annotated[
+        str | None,
+        Option(
+            parse_cache_dtype,
+            "NAME",
+            "For recurrent and convolution state. Default: the config's, else fp32.",
+        ),
+    ] = None

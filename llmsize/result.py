@@ -47,6 +47,10 @@ class Estimate:
         return Estimate(function(self.value), *sorted((function(self.low), function(self.high))))
 
 
+def central(estimate: Estimate | None) -> float | None:
+    return estimate.value if estimate else None
+
+
 def ranges_of(**figures: Estimate | None) -> dict[str, tuple[float, float]]:
     """A result's `ranges`: those of the figures that are not exact. Bytes are whole."""
     return {
@@ -61,7 +65,7 @@ Verdict = Literal["fits", "tight", "no"]
 
 @dataclass(frozen=True)
 class Remedy:
-    """A change that makes a set-up fit. Its flags replace those of the same name."""
+    """A change that makes it fit. Its flags are added to the call."""
 
     change: str
     flags: str

@@ -2,15 +2,18 @@
 
 import math
 import re
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
 from fractions import Fraction
-from numbers import Integral
+from numbers import Integral, Real
 
 from llmsize.errors import quoted
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 MAX_SIZE = 2**40
 MAX_NUMBER = 10**30
+# From here up, a fraction in a count comes from arithmetic, as in 0.1 * 8.03e9, and is rounded.
+_LARGE_COUNT = 10**4
 
 _NUMBER = re.compile(
     r"([+-]?(?:\d{1,3}(?:,\d{3})+|\d+(?:_\d+)*|(?=\.\d))(?:\.\d*)?(?:e[+-]?\d{1,2})?) ?([a-z]*)",
@@ -42,6 +45,8 @@ def parse_tokens(value: object) -> int:
 
 def parse_count(value: object) -> int:
     """A count of parameters, tokens or FLOPs, where `8B` is 8,000,000,000."""
+    if isinstance(value, Real) and not isinstance(value, Integral) and _is_large(float(value)):
+        return round(Fraction(str(value)))
     number = _parse(value, _DECIMAL, "a count such as 500M, 8B or 15.6T")
     return _whole(value, number, 1, MAX_NUMBER)
 
@@ -59,6 +64,8 @@ def parse_positive(value: object) -> float:
     """Any number above zero, such as a RoPE base or a price."""
     if isinstance(value, int | float) and not isinstance(value, bool) and 1e-9 < value < 1e30:
         return float(value)
+    if str(value).strip() == "1.000":  # As a factor or a share, this is no thousand.
+        return 1.0
     number = _parse(value, _DECIMAL, "a number")
     if not 1e-9 < number < 1e30:
         raise ValueError(f"must be above 0 and below 1e30, not {quoted(value)}")
@@ -76,14 +83,18 @@ def parse_share(value: object) -> float:
     return share
 
 
+def _is_large(count: float) -> bool:
+    return _LARGE_COUNT <= count <= MAX_NUMBER
+
+
 def _parse(value: object, suffixes: Mapping[str, int], expected: str) -> Fraction:
     if isinstance(value, Integral) and not isinstance(value, bool):
         return Fraction(int(value))
-    text = str(value).strip().lower() if isinstance(value, str | float) else ""
+    text = str(value).strip().lower() if isinstance(value, str | Real) else ""
     match = _NUMBER.fullmatch(text) if len(text) <= 60 else None
     if not match or (match[2] and match[2] not in suffixes):
         raise ValueError(f"expected {expected}, not {quoted(value)}")
-    if _DOT_AS_THOUSANDS.fullmatch(text) and not text.startswith("1."):
+    if _DOT_AS_THOUSANDS.fullmatch(text):
         raise ValueError(f"{text} could be {text[:-4]} or {text.replace('.', '')}; write which")
     return Fraction(re.sub("[,_]", "", match[1])) * suffixes.get(match[2], 1)
 
@@ -104,6 +115,15 @@ def ceil_div(size: int, parts: int) -> int:
 
 def round_up(size: int, multiple: int) -> int:
     return ceil_div(size, multiple) * multiple
+
+
+def largest_count(holds: Callable[[int], bool], limit: int) -> int:
+    """The last count from 1 to `limit` that it holds for, or 0. It must hold for all below that."""
+    too_many = 1
+    while too_many <= limit and holds(too_many):
+        too_many *= 2
+    counts = range(1, min(too_many, limit + 1))
+    return bisect_left(counts, True, too_many // 2, key=lambda count: not holds(count))
 
 
 def format_bytes(size: float) -> str:

@@ -45,6 +45,8 @@ vllm:
     - {min_gib: 160, since: "0.28", batched_tokens: 16384, sequences: 1024}
     - {min_gib: 70, unless: [a100, dgx-spark], batched_tokens: 8192, sequences: 1024}
     - {min_gib: 0, batched_tokens: 2048, sequences: 256}
+  # Tensor parallelism cuts the vocabulary after padding it to this: DEFAULT_VOCAB_PADDING_SIZE.
+  vocabulary_multiple: 64
   # The Marlin and TensorRT-LLM kernels pad an MXFP4 expert to these multiples.
   mxfp4_padding: {width: 128, hidden: 256}
 
@@ -52,6 +54,8 @@ vllm:
 llama_cpp:
   context_padding: 256
   micro_batch: 512
+  # LLAMA_MAX_SEQ, in src/llama-cparams.h.
+  max_sequences: 256
   # The GPU runtime's own memory. A convention: no log stands behind it.
   context_gib: [0.45, 0.2, 0.8]
 

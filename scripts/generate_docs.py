@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from llmsize.specs.schema import spec_schema
-from scripts import commands_page, fields_page, models_page, rules_page, screenshot
+from scripts import api_stub, commands_page, fields_page, models_page, rules_page, screenshot
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -16,6 +16,7 @@ PAGES: Mapping[str, Callable[[], str]] = {
     "spec-fields.md": fields_page.page,
     "spec.schema.json": lambda: json.dumps(spec_schema(), indent=2) + "\n",
     "output.svg": screenshot.svg,
+    "../llmsize/__init__.pyi": api_stub.stub,
 }
 
 if __name__ == "__main__":

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import llmsize
+from llmsize.checks.project import KEYS
 from llmsize.checks.rules import RULES
-from llmsize.checks.settings import PARSERS, flag_name
-from llmsize.hardware.gpus import known_gpus
+from llmsize.hardware.devices import known_gpus
 from llmsize.sources.presets import preset_files
 from llmsize.specs.schema import spec_schema
 from scripts.commands_page import commands
@@ -33,7 +33,7 @@ def surface():
     listed = {
         "python": llmsize.__all__,
         "rules": [f"{rule.code}:{rule.name}" for rule in RULES.values()],
-        "pyproject keys": map(flag_name, PARSERS),
+        "pyproject keys": KEYS,
         "spec keys": [*schema["properties"], *(f"{n}.{key}" for n in nested for key in nested[n])],
         "presets": preset_files(),
         "gpus": [name for gpu in known_gpus() for name in (gpu.id, *gpu.aliases)],

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from llmsize.dtypes import WEIGHT_DTYPE_BYTES, parse_weight_dtype
+from llmsize.dtypes import WEIGHT_DTYPE_BYTES, DtypeOption
 from llmsize.inventory.lower import lower, lower_mtp
 from llmsize.inventory.records import COMPONENTS, FEED_FORWARD, Group, Inventory, Weight
-from llmsize.options import optional
+from llmsize.request import ExplainOption
 from llmsize.result import Result
 from llmsize.specs.model import Model
 
@@ -51,10 +51,14 @@ class CountResult(Result):
     outside_blocks: tuple[TensorCount, ...]
 
 
-def count(model: Model, *, dtype: str | None = None, explain: bool = False) -> CountResult:
+class CountRequest(ExplainOption, DtypeOption):
+    pass
+
+
+def count(model: Model, request: CountRequest = CountRequest()) -> CountResult:
     """Count parameters as `torch.nn.Module.parameters()` does: tied weights once, no buffers."""
     settings, inventory = model.settings, lower(model)
-    dtype = optional("dtype", parse_weight_dtype, dtype) or settings.dtype
+    dtype = request.dtype or settings.dtype
     blocks = tuple(map(_block, inventory.groups))
     outside = _tensors((*inventory.inputs, *inventory.outputs))
 
@@ -85,7 +89,9 @@ def count(model: Model, *, dtype: str | None = None, explain: bool = False) -> C
         assumptions=(*model.origin.notes, *_shipping_note(model)),
         warnings=model.origin.warnings,
     )
-    return replace(result, explanation=tuple(_explain(result, inventory))) if explain else result
+    if request.explain:
+        return replace(result, explanation=tuple(_explain(result, inventory)))
+    return result
 
 
 def extra_parameters(model: Model) -> dict[str, int]:

@@ -1,18 +1,20 @@
-"""What a token costs: matrix products, at 2 FLOPs for each multiply-add."""
+"""What a token costs: matrix products, at 2 FLOPs for each multiply-add.
+
+The conventions, 6ND among them, are those of Kaplan et al. (arXiv 2001.08361, section 2.1).
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from llmsize.analysis.kvcache import CacheFormats, cache_formats
-from llmsize.analysis.workload import workload
+from llmsize.analysis.workload import TrainingTokens, WorkloadOptions, call_warnings
 from llmsize.dtypes import WEIGHT_DTYPE_BYTES
 from llmsize.inventory.lower import lower
 from llmsize.inventory.records import FEED_FORWARD, Inventory, Weight, Work
-from llmsize.options import Quantity, one_of, option, optional
+from llmsize.request import ExplainOption, Option, one_of
 from llmsize.result import Result
 from llmsize.specs.model import Model
-from llmsize.units import parse_count
 
 AttentionCounting = Literal["causal", "full", "none"]
 
@@ -51,19 +53,22 @@ class FlopsResult(Result):
     decode_flops_per_byte: float
 
 
-def flops(
-    model: Model,
-    *,
-    batch: Quantity = 1,
-    ctx: Quantity | None = None,
-    attention: str = "causal",
-    tokens: Quantity | None = None,
-    explain: bool = False,
-) -> FlopsResult:
+class FlopsRequest(ExplainOption, WorkloadOptions):
+    attention: Annotated[
+        AttentionCounting,
+        Option(
+            one_of(get_args(AttentionCounting)),
+            "NAME",
+            "Scores to count: causal (default), full or none.",
+        ),
+    ] = "causal"
+    tokens: TrainingTokens = None
+
+
+def flops(model: Model, request: FlopsRequest) -> FlopsResult:
     """Forward, decode and training FLOPs. The head counts, tied or not; look-ups do not."""
-    batch, ctx, warnings = workload(model, batch, ctx)
-    counting = option("attention", one_of(get_args(AttentionCounting)), attention)
-    trained = optional("tokens", parse_count, tokens) or batch * ctx
+    batch, ctx = request.workload(model)
+    counting, trained = request.attention, request.tokens or batch * ctx
     inventory = lower(model)
     forward = forward_flops(inventory, ctx, counting)
     decode = decode_flops(inventory, ctx, counting)
@@ -73,15 +78,15 @@ def flops(
         weights = sum(
             w.elements * touched(w) * n for w, n in inventory.weights() if w.use != "lookup"
         )
-        cache = _cache_read_bytes(inventory, cache_formats(model, None, None), ctx)
-        return round(weights * WEIGHT_DTYPE_BYTES[model.settings.dtype] + batch * cache)
+        cache = _cache_read_bytes(inventory, cache_formats(model), ctx)
+        return round(weights * WEIGHT_DTYPE_BYTES[model.dtype] + batch * cache)
 
     read = read_bytes(lambda one: one.copies * share_touched(one.used / one.copies, batch))
     least = read_bytes(lambda weight: weight.used)
     most = read_bytes(lambda weight: min(weight.copies, batch * weight.used))
     notes = [
         _COUNTING_NOTES[counting],
-        f"Bytes read are for unquantized {model.settings.dtype} weights.",
+        f"Bytes read are for unquantized {model.dtype} weights.",
     ]
     ranges: dict[str, tuple[float, float]] = {}
     if least != most:
@@ -109,13 +114,11 @@ def flops(
         decode_flops_per_byte=step / read,
         ranges=ranges,
         assumptions=(*notes, *model.origin.notes),
-        warnings=warnings,
+        warnings=call_warnings(model, request, ctx),
     )
-    return (
-        replace(result, explanation=tuple(_explain(result, inventory, counting)))
-        if explain
-        else result
-    )
+    if request.explain:
+        return replace(result, explanation=tuple(_explain(result, inventory, counting)))
+    return result
 
 
 def forward_flops(inventory: Inventory, ctx: int, counting: AttentionCounting) -> dict[str, int]:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from llmsize.analysis.workload import workload
-from llmsize.dtypes import CACHE_DTYPE_BITS, parse_cache_dtype
+from llmsize.analysis.workload import WorkloadOptions, call_warnings
+from llmsize.dtypes import CACHE_DTYPE_BITS, CacheDtypeOptions
 from llmsize.inventory.lower import lower
 from llmsize.inventory.records import Cache
-from llmsize.options import Quantity, optional
+from llmsize.request import ExplainOption
 from llmsize.result import Result
 from llmsize.specs.model import Model
 from llmsize.units import format_tokens, plural
@@ -85,31 +85,21 @@ class KvCacheResult(Result):
     mha: MultiHeadCache | None
 
 
-def is_automatic(dtype: str | None) -> bool:
-    return dtype is None or str(dtype).strip().lower() == "auto"
+class KvCacheRequest(ExplainOption, CacheDtypeOptions, WorkloadOptions):
+    pass
 
 
-def cache_formats(model: Model, kv_dtype: str | None, state_dtype: str | None) -> CacheFormats:
-    kv_dtype, state_dtype = (None if is_automatic(one) else one for one in (kv_dtype, state_dtype))
-    sixteen_bits = "fp16" if model.settings.dtype == "fp16" else "bf16"
-    return CacheFormats(
-        optional("kv_dtype", parse_cache_dtype, kv_dtype) or sixteen_bits,
-        optional("state_dtype", parse_cache_dtype, state_dtype) or model.settings.state_dtype,
-    )
+def cache_formats(
+    model: Model, kv_dtype: str | None = None, state_dtype: str | None = None
+) -> CacheFormats:
+    sixteen_bits = "fp16" if model.dtype == "fp16" else "bf16"
+    return CacheFormats(kv_dtype or sixteen_bits, state_dtype or model.settings.state_dtype)
 
 
-def kvcache(
-    model: Model,
-    *,
-    batch: Quantity = 1,
-    ctx: Quantity | None = None,
-    kv_dtype: str | None = None,
-    state_dtype: str | None = None,
-    explain: bool = False,
-) -> KvCacheResult:
+def kvcache(model: Model, request: KvCacheRequest) -> KvCacheResult:
     """The cache for `batch` sequences of `ctx` tokens, recurrent state included."""
-    batch, ctx, warnings = workload(model, batch, ctx)
-    formats = cache_formats(model, kv_dtype, state_dtype)
+    batch, ctx = request.workload(model)
+    formats = cache_formats(model, request.kv_dtype, request.state_dtype)
     layers: Counter[Cache] = Counter()
     for cache, count in lower(model).caches():
         layers[cache._replace(reach=cache.reach._replace(top_k=None))] += count
@@ -135,9 +125,9 @@ def kvcache(
         kinds=kinds,
         mha=mha,
         assumptions=model.origin.notes,
-        warnings=warnings,
+        warnings=call_warnings(model, request, ctx),
     )
-    return replace(result, explanation=tuple(_explain(result))) if explain else result
+    return replace(result, explanation=tuple(_explain(result))) if request.explain else result
 
 
 def _kind(cache: Cache, layers: int, formats: CacheFormats, ctx: int) -> CacheKindBytes:

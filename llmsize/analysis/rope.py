@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from llmsize.analysis.workload import workload
-from llmsize.options import Quantity
+from llmsize.analysis.workload import Ctx, call_warnings, default_ctx
+from llmsize.request import ExplainOption
 from llmsize.result import Result
 from llmsize.specs.attention import AnyAttention
 from llmsize.specs.model import Model
@@ -55,34 +55,39 @@ class RopeResult(Result):
     """Attention layers that use no RoPE."""
 
 
-def rope(model: Model, *, ctx: Quantity | None = None, explain: bool = False) -> RopeResult:
+class RopeRequest(ExplainOption):
+    ctx: Ctx = None
+
+
+def rope(model: Model, request: RopeRequest) -> RopeResult:
     """Wavelengths in tokens, after scaling, over the pairs that rotate."""
-    _, ctx, warnings = workload(model, 1, ctx)
+    ctx = request.ctx or default_ctx(model)
     settings: Counter[tuple[Rope, int]] = Counter()
     without = 0
     for name, layers in Counter(model.layer_blocks).items():
         for part in model.blocks[name]:
             if isinstance(part, AnyAttention) and part.rope:
-                settings[part.rope, part.rotatable_size(model.settings.hidden_size)] += layers
+                settings[part.rope, part.rotatable_size(model.hidden_size)] += layers
             elif isinstance(part, AnyAttention):
                 without += layers
     ropes = tuple(_spectrum(*setting, layers, ctx) for setting, layers in settings.items())
+    formulas = (line for setting in settings for line in _explain(*setting))
     return RopeResult(
         model=model.name,
         ctx=ctx,
-        context=model.settings.context,
+        context=model.context,
         shortest_wavelength=min((one.shortest_wavelength for one in ropes), default=None),
         longest_wavelength=max((one.longest_wavelength for one in ropes), default=None),
         ropes=ropes,
         layers_without_rope=without,
         assumptions=(_CAVEAT, *model.origin.notes) if ropes else model.origin.notes,
-        warnings=warnings,
-        explanation=tuple(line for one in settings for line in _explain(*one)) if explain else (),
+        warnings=call_warnings(model, request, ctx),
+        explanation=tuple(formulas) if request.explain else (),
     )
 
 
 def frequencies(rope: Rope, head_dim: int, ctx: int) -> list[float]:
-    """Radians a token, for each pair that rotates."""
+    """Radians a token, for each pair that rotates, as in transformers' modeling_rope_utils.py."""
     dims = rope.rotary_dims(head_dim)
     spread = head_dim if rope.proportional else dims
     base = rope.base * _base_growth(rope.scaling, spread, ctx)
@@ -120,7 +125,7 @@ def _base_growth(scaling: Scaling | None, dims: int, ctx: int) -> float:
 
 
 def _yarn_ramp(scaling: Scaling, base: float, dims: int) -> tuple[float, float]:
-    """The pairs at which slowing starts and is complete."""
+    """The pairs at which slowing starts and is complete: YaRN's `find_correction_range`."""
 
     def pair_with(turns: float) -> float:
         return dims / 2 * math.log(scaling.original_context / (turns * math.tau), base)

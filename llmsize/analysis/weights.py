@@ -3,16 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
 
 from llmsize.analysis.count import count
 from llmsize.dtypes import WEIGHT_DTYPE_BYTES
 from llmsize.errors import LlmsizeError
 from llmsize.inventory.lower import lower, lower_mtp
 from llmsize.inventory.records import COMPONENTS
+from llmsize.request import ExplainOption, switch
 from llmsize.result import Estimate, Result, ranges_of
 from llmsize.sources.checkpoint import measure_checkpoint
+from llmsize.sources.hub_ids import parse_hub_id
 from llmsize.specs.model import Model
-from llmsize.storage.choice import loaded_dtype, storage_for
+from llmsize.storage.choice import WeightFormatOptions, loaded_dtype, storage_for
 from llmsize.storage.storage import Storage, Stored
 
 _MOST_A_TOWER_SHRINKS = 0.75  # From 16 bits to 4.
@@ -43,7 +47,7 @@ class CheckpointBytes:
     tensors: int
     total_bytes: int
     complete: bool
-    """No file ends before its tensors do."""
+    """Every shard is there, and no file ends before its tensors do."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,17 +65,16 @@ class WeightsResult(Result):
     checkpoint: CheckpointBytes | None
 
 
-def weights(
-    model: Model,
-    *,
-    dtype: str | None = None,
-    quant: str | None = None,
-    from_checkpoint: bool = False,
-    explain: bool = False,
-) -> WeightsResult:
+class WeightsRequest(ExplainOption, WeightFormatOptions):
+    from_checkpoint: Annotated[
+        bool, switch("Also sum the real safetensors headers. No weights are fetched.")
+    ] = False
+
+
+def weights(model: Model, request: WeightsRequest) -> WeightsResult:
     """Stored bytes, scales included. With no format given: as it ships, and in common formats."""
-    model = model.as_shipped()
-    checkpoint = _checkpoint(model) if from_checkpoint else None
+    model, dtype, quant = model.as_shipped(), request.dtype, request.quant
+    checkpoint, about_files = _checkpoint(model) if request.from_checkpoint else (None, [])
     notes = []
     shipped = () if dtype or quant else model.settings.quantization
     if checkpoint and any(scheme.format == "unknown" for scheme in shipped):
@@ -89,9 +92,6 @@ def weights(
     if (tower := vision_bytes(storage)) and storage.label != storage.dtype:
         notes.append(f"The vision tower is taken to stay in {storage.dtype}; it may be quantized.")
         total -= Estimate(0, 0, tower * _MOST_A_TOWER_SHRINKS)
-    warnings = [*model.origin.warnings, *storage.warnings()]
-    if checkpoint and not checkpoint.complete:
-        warnings.append("a safetensors file ends before its tensors do; sizes are the headers'")
     return WeightsResult(
         model=model.name,
         weight_format=storage.label,
@@ -107,8 +107,8 @@ def weights(
             bits_per_weight=total * (own.bits_per_weight / (own.total_bytes or 1)),
         ),
         assumptions=(*storage.notes(), *notes, *model.origin.notes),
-        warnings=tuple(warnings),
-        explanation=tuple(_explain(storage)) if explain else (),
+        warnings=(*model.origin.warnings, *storage.warnings(), *about_files),
+        explanation=tuple(_explain(storage)) if request.explain else (),
     )
 
 
@@ -160,14 +160,26 @@ def _common_storages(model: Model, shipped: Storage) -> list[Storage]:
     return [storage for storage in storages if storage.label != shipped.label]
 
 
-def _checkpoint(model: Model) -> CheckpointBytes:
+def _checkpoint(model: Model) -> tuple[CheckpointBytes, list[str]]:
+    """With warnings about its files."""
     if model.origin.file_bytes:
         raise LlmsizeError(
             "--from-checkpoint: a GGUF file's sizes are its own already; leave it out"
         )
-    if not (where := model.origin.checkpoint or model.settings.source):
+    named = model.origin.checkpoint or model.source or ""
+    if not (where := named if isinstance(named, Path) else parse_hub_id(named)):
         raise LlmsizeError("--from-checkpoint needs a model's folder or Hub id, not a single file")
-    return CheckpointBytes(str(where), *measure_checkpoint(where))
+    found = measure_checkpoint(where)
+    warnings = list(found.gaps)
+    if others := found.passed_over:
+        more = f" and {len(others) - 1} more" if len(others) > 1 else ""
+        warnings.append(
+            f"{others[0]}{more}: taken for another copy of the weights, and not counted"
+        )
+    measured = CheckpointBytes(
+        str(where), found.files, found.tensors, found.size_bytes, not found.gaps
+    )
+    return measured, warnings
 
 
 def _explain(storage: Storage) -> Iterator[str]:

@@ -24,7 +24,7 @@ def advice(model: Model) -> Iterator[Problem]:
 
 
 def _feed_forward_width(model: Model) -> Iterator[Problem]:
-    hidden_size = model.settings.hidden_size
+    hidden_size = model.hidden_size
     for name, block in model.blocks.items():
         if not (parts := feed_forwards(block)):
             continue
@@ -40,7 +40,7 @@ def _feed_forward_width(model: Model) -> Iterator[Problem]:
 
 
 def _attention_width(model: Model) -> Iterator[Problem]:
-    hidden_size = model.settings.hidden_size
+    hidden_size = model.hidden_size
     for path, part in model.parts():
         if isinstance(part, Attention):
             size = part.head_size(hidden_size)
@@ -53,8 +53,8 @@ def _attention_width(model: Model) -> Iterator[Problem]:
 
 
 def _aspect_ratio(model: Model) -> Iterator[Problem]:
-    layers = model.settings.layers
-    aspect = model.settings.hidden_size / depth(model)
+    layers = model.layers
+    aspect = model.hidden_size / depth(model)
     if not ASPECT.holds(aspect):
         fewest, most = (max(1, round(layers * aspect / end)) for end in (ASPECT.high, ASPECT.low))
         message = (

@@ -1,41 +1,44 @@
 """Limits that a team sets for its models.
 
-A budget is an entry in `BUDGETS`, a rule in rules.py, a setting in settings.py, and a flag.
+A budget is an entry in `BUDGETS`, a rule in rules.py, and an option in request.py.
 """
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from llmsize.checks.figures import METRICS, Settings, changes, chosen, format_growth
+from llmsize.checks.figures import METRICS, changes, format_growth
+from llmsize.checks.request import CheckRequest
 from llmsize.errors import LlmsizeError, Problem, ProblemKind
 from llmsize.specs.model import Model
 from llmsize.units import format_bytes
 
 
 class Budget(NamedTuple):
-    applies: Callable[[Settings], bool]
-    judge: Callable[[Model, Settings], Iterator[str]]
+    applies: Callable[[CheckRequest], bool]
+    judge: Callable[[Model, CheckRequest], Iterator[str]]
     """Yields a message for each way in which the model is over."""
 
 
-def _over_limit(key: str, name: str, model: Model, settings: Settings) -> Iterator[str]:
-    figure, limit = METRICS[name], settings[key]
-    if (value := figure.measure(model, settings)) > limit:
+def _over_limit(option: str, figure: str, model: Model, request: CheckRequest) -> Iterator[str]:
+    metric, limit = METRICS[figure], getattr(request, option)
+    if (value := metric.measure(model, request)) > limit:
         yield (
-            f"{figure.describe(model, settings)}: {figure.show(value)} is "
-            f"{figure.show(value - limit)} over the budget of {figure.show(limit)}; "
-            f"shrink the model, or raise {key.replace('_', '-')}"
+            f"{metric.describe(model, request)}: {metric.show(value)} is "
+            f"{metric.show(value - limit)} over the budget of {metric.show(limit)}; "
+            f"shrink the model, or raise {option.replace('_', '-')}"
         )
 
 
-def _limit(key: str, figure: str) -> Budget:
-    return Budget(lambda settings: key in settings, partial(_over_limit, key, figure))
+def _limit(option: str, figure: str) -> Budget:
+    return Budget(
+        lambda request: option in request.model_fields_set, partial(_over_limit, option, figure)
+    )
 
 
-def _overgrown(model: Model, settings: Settings) -> Iterator[str]:
-    limit = settings["max_growth"]
-    for change in changes(model.name, model, settings):
+def _overgrown(model: Model, request: CheckRequest) -> Iterator[str]:
+    limit = request.max_growth or 0
+    for change in changes(model.name, model, request):
         if change.growth is None or change.growth > limit:
             show = METRICS[change.figure].show
             yield (
@@ -45,11 +48,12 @@ def _overgrown(model: Model, settings: Settings) -> Iterator[str]:
             )
 
 
-def _too_big(model: Model, settings: Settings) -> Iterator[str]:
-    from llmsize.serving.fit import FitOptions, fit
+def _too_big(model: Model, request: CheckRequest) -> Iterator[str]:
+    from llmsize.serving.fit import fit
+    from llmsize.serving.request import FitRequest
 
     try:
-        result = fit(model, **chosen(settings, *FitOptions.__annotations__))
+        result = fit(model, request.narrowed(FitRequest))
     except LlmsizeError as error:
         yield f"cannot be served: {error.problem.describe()}"
         return
@@ -68,25 +72,25 @@ BUDGETS: Mapping[ProblemKind, Budget] = {
     "max-active": _limit("max_active", "active"),
     "max-flops": _limit("max_flops", "forward_per_token"),
     "max-kv-cache": _limit("max_kv_cache", "kv_total_bytes"),
-    "must-fit": Budget(lambda settings: "gpu" in settings or "gpu_memory" in settings, _too_big),
+    "must-fit": Budget(lambda request: bool(request.gpu or request.gpu_memory), _too_big),
     "max-growth": Budget(
-        lambda settings: settings.keys() >= {"max_growth", "baseline"}, _overgrown
+        lambda request: bool(request.baseline) and request.max_growth is not None, _overgrown
     ),
 }
 
 
-def overruns(model: Model, settings: Settings) -> Iterator[Problem]:
-    for rule in applying(settings):
-        for message in BUDGETS[rule].judge(model, settings):
+def overruns(model: Model, request: CheckRequest) -> Iterator[Problem]:
+    for rule in applying(request):
+        for message in BUDGETS[rule].judge(model, request):
             yield Problem(rule, message)
 
 
-def unmeasured(settings: Settings) -> Iterator[Problem]:
+def unmeasured(request: CheckRequest) -> Iterator[Problem]:
     """For a file that gave no model to measure, which must not pass for one within budget."""
-    for rule in applying(settings):
+    for rule in applying(request):
         message = f"{rule} applies, and this model cannot be measured; "
         yield Problem(rule, message + "make it readable, or narrow the budget to other files")
 
 
-def applying(settings: Settings) -> list[ProblemKind]:
-    return [rule for rule, one in BUDGETS.items() if one.applies(settings)]
+def applying(request: CheckRequest) -> list[ProblemKind]:
+    return [rule for rule, one in BUDGETS.items() if one.applies(request)]

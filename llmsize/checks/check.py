@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Unpack
 
-from llmsize.checks.discovery import files_in, holds_decoder
-from llmsize.checks.figures import Change, Settings
+from llmsize.checks.discovery import SUFFIXES, files_in, holds_decoder
+from llmsize.checks.figures import Change
+from llmsize.checks.policy import Policy, policy
 from llmsize.checks.project import Projects
+from llmsize.checks.request import CheckRequest
 from llmsize.checks.review import Finding, review
-from llmsize.checks.settings import CheckOptions, Policy, policy, read_options
 from llmsize.errors import LlmsizeError
 from llmsize.result import Result
+from llmsize.sources.documents import STDIN, DocumentFile
+from llmsize.sources.presets import find_preset, preset_advice
 from llmsize.units import plural
-
-STDIN = "-"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,15 +36,13 @@ class CheckResult(Result):
     changes: tuple[Change, ...]
 
 
-def check(
-    *paths: str | os.PathLike[str], skip_others: bool = False, **options: Unpack[CheckOptions]
-) -> CheckResult:
-    """Check files, and the models in folders (by default, the current one).
+def check(*paths: str | os.PathLike[str], request: CheckRequest) -> CheckResult:
+    """Check files, presets, and the models in folders (by default, the current one).
 
     The options override `[tool.llmsize]`. With `skip_others`, named files are passed over too if
     they are no decoder's, and finding no model is no error: that suits a list of changed files.
     """
-    flags = read_options(options)
+    skip_others = request.skip_others
     labels = [_existing(path) for path in paths or (".",)]
     advise = len(labels) == 1 and not skip_others and not Path(labels[0]).is_dir()
     projects, files, budgets = Projects(), Counter[str](), Counter[str]()
@@ -54,12 +52,14 @@ def check(
     warnings: list[str] = []
     ok = True
     for label, named in _files(labels, warnings):
-        if label != STDIN and (skip_others or not named) and not holds_decoder(Path(label)):
+        file = DocumentFile(label)
+        may_be_other = (skip_others or not named) and os.path.lexists(label)
+        if may_be_other and not holds_decoder(file):
             files["skipped"] += 1
             continue
-        held_to = _policy(label, flags, projects, advise=advise)
-        found = review(label, held_to)
-        failing = ("error", "warning") if held_to.settings.get("strict") else ("error",)
+        held_to = _policy(label, request, projects, advise=advise)
+        found = review(file, held_to)
+        failing = ("error", "warning") if held_to.request.strict else ("error",)
         ok = ok and not any(finding.severity in failing for finding in found.findings)
         files["checked" if found.supported else "not_checked"] += 1
         budgets.update(held_to.budgets())
@@ -87,9 +87,12 @@ def check(
 
 def _existing(path: str | os.PathLike[str]) -> str:
     label = os.fspath(path)
-    if label != STDIN and not os.path.exists(label):  # noqa: PTH110 (never raises)
-        raise LlmsizeError("there is no such file or folder; check the path", label or "''")
-    return label
+    if label == STDIN or os.path.exists(label) or find_preset(label):  # noqa: PTH110 (never raises)
+        return label
+    advice = "check the path"
+    if "/" not in label and not label.lower().endswith(SUFFIXES):
+        advice = preset_advice(label, advice)
+    raise LlmsizeError(f"there is no such file or folder; {advice}", label or "''")
 
 
 def _files(labels: Sequence[str], warnings: list[str]) -> Iterator[tuple[str, bool]]:
@@ -107,14 +110,14 @@ def _files(labels: Sequence[str], warnings: list[str]) -> Iterator[tuple[str, bo
                 yield file, absolute in named
 
 
-def _policy(label: str, flags: Settings, projects: Projects, *, advise: bool) -> Policy:
+def _policy(label: str, flags: CheckRequest, projects: Projects, *, advise: bool) -> Policy:
     path = Path(_absolute(label))
     project = projects.above(path.parent)
-    settings = {**project.settings_for(path), **flags} if project else flags
-    if "max_growth" in flags and "baseline" not in settings:
+    request = project.request_for(path).overridden_by(flags) if project else flags
+    if flags.max_growth is not None and not request.baseline:
         raise LlmsizeError("--max-growth needs a model to compare with; give --baseline")
     try:
-        return policy(settings, advise=advise)
+        return policy(request, advise=advise)
     except LlmsizeError as error:  # Each setting is sound, and they don't go together.
         raise LlmsizeError(error.problem, str(project.file) if project else None) from None
 

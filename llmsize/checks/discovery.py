@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from llmsize.errors import LlmsizeError
-from llmsize.sources.documents import read_document
+from llmsize.sources.documents import DocumentFile
 from llmsize.sources.hf.config import SPELLINGS
+from llmsize.sources.hf.encoders import has_encoder
+from llmsize.sources.hf.table import IMPORTERS, WRAPPERS
 from llmsize.sources.load import is_config
 from llmsize.specs.expand import SPEC_KEYS
 from llmsize.specs.model import PART_TYPES
@@ -18,7 +20,7 @@ from llmsize.units import MIB
 # Tokenizers and data sets are larger than this. Of models' files, only a config.json can be.
 MAX_UNNAMED_BYTES = MIB
 
-_SUFFIXES = (".json", ".yaml", ".yml")
+SUFFIXES = (".json", ".yaml", ".yml")
 _INSTALLED = ("node_modules", "site-packages")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
@@ -41,21 +43,22 @@ def files_in(folder: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
             continue
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in _INSTALLED)
         for name in sorted(names):
-            if name.lower().endswith(_SUFFIXES):
+            if name.lower().endswith(SUFFIXES):
                 yield str(Path(parent, name))
 
 
-def holds_decoder(path: Path) -> bool:
+def holds_decoder(file: DocumentFile) -> bool:
     """Whether the file is meant as a decoder's config or spec, sound or not."""
+    path = file.path
     named_config = path.name.lower() == "config.json"
     if not path.is_file():
         return named_config and not path.exists()  # A link to a download that is gone.
     if not named_config and path.stat().st_size > MAX_UNNAMED_BYTES:
         return False
     try:
-        data = read_document(path).data
+        data = file.document.data
     except LlmsizeError:
-        return _was_a_model(path, named_config)
+        return _was_a_model(file, named_config)
     if not is_config(data):
         return _is_spec(set(data))
     if named_config and data.keys() & {"model_type", "architectures", "num_hidden_layers"}:
@@ -76,29 +79,26 @@ def _is_spec(keys: set[str]) -> bool:
 
 def _is_decoder(config: Mapping[str, Any], *, must_say_so: bool = False) -> bool:
     """A type that we don't know is taken for a decoder unless its classes say otherwise."""
-    from llmsize.sources.hf.table import IMPORTERS, NOT_DECODERS, WRAPPERS
-
     model_type = str(config.get("model_type")).strip().lower()
-    if "peft_type" in config or model_type in NOT_DECODERS:
+    if "peft_type" in config:
         return False
     if model_type in IMPORTERS or model_type in WRAPPERS:
         return True
-    if config.get("is_encoder_decoder") is True:
+    if has_encoder(config):
         return False
     if config.get("architectures"):
         return bool(_GENERATES.search(f"{config['architectures']} {config.get('auto_map')}"))
     return not must_say_so or bool(config.keys() & {"num_attention_heads", "text_config"})
 
 
-def _was_a_model(path: Path, named_config: bool) -> bool:
+def _was_a_model(file: DocumentFile, named_config: bool) -> bool:
     """Judge a file that does not parse by the keys in its text."""
     try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_UNNAMED_BYTES)
-    except OSError:
+        raw = file.raw[:MAX_UNNAMED_BYTES]
+    except LlmsizeError:
         return named_config
     text = raw.decode(json.detect_encoding(raw), "replace").lstrip()
-    if path.suffix.lower() != ".json":
+    if file.path.suffix.lower() != ".json":
         return _is_spec(set(_YAML_KEY.findall(text)))
     if text.startswith("["):
         return False

@@ -2,40 +2,33 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from llmsize.analysis.count import count
-from llmsize.analysis.flops import flops
-from llmsize.analysis.kvcache import kvcache
-from llmsize.analysis.workload import workload
+from llmsize.analysis.flops import FlopsRequest, flops
+from llmsize.analysis.kvcache import KvCacheRequest, kvcache
+from llmsize.checks.request import CheckRequest
 from llmsize.specs.model import Model
 from llmsize.units import format_bytes, format_count, format_flops
-
-# Values that have been parsed, by the name of their flag with `_` for `-`.
-Settings = Mapping[str, Any]
 
 
 class Metric(NamedTuple):
     label: str
     """With `{batch}` and `{ctx}` where it depends on them."""
-    measure: Callable[[Model, Settings], float]
+    measure: Callable[[Model, CheckRequest], float]
     show: Callable[[float], str]
 
-    def describe(self, model: Model, settings: Settings) -> str:
-        batch, ctx, _ = workload(model, **chosen(settings, "batch", "ctx"))
+    def describe(self, model: Model, request: CheckRequest) -> str:
+        batch, ctx = request.workload(model)
         return self.label.format(batch=batch, ctx=ctx)
 
 
-def chosen(settings: Settings, *keys: str) -> dict[str, Any]:
-    return {key: settings[key] for key in keys if key in settings}
+def _forward_flops(model: Model, request: CheckRequest) -> float:
+    return flops(model, request.narrowed(FlopsRequest)).forward_per_token
 
 
-def _forward_flops(model: Model, settings: Settings) -> float:
-    return flops(model, ctx=settings.get("ctx")).forward_per_token
-
-
-def _cache_bytes(model: Model, settings: Settings) -> float:
-    return kvcache(model, **chosen(settings, "batch", "ctx", "kv_dtype", "state_dtype")).total_bytes
+def _cache_bytes(model: Model, request: CheckRequest) -> float:
+    return kvcache(model, request.narrowed(KvCacheRequest)).total_bytes
 
 
 # Named as in `compare`.
@@ -61,16 +54,21 @@ class Change:
     """0.05 is 5% more. None where there was nothing before, and is something now."""
 
 
-def changes(path: str, model: Model, settings: Settings) -> Iterator[Change]:
+def changes(path: str, model: Model, request: CheckRequest) -> Iterator[Change]:
     """Both models are measured at one context: by default, the shorter of their own."""
-    baseline: Model = settings["baseline"]
-    ctx = min(workload(one, ctx=settings.get("ctx")).ctx for one in (model, baseline))
-    settings = {**settings, "ctx": ctx}
-    for name, figure in METRICS.items():
-        before, after = figure.measure(baseline, settings), figure.measure(model, settings)
-        growth = (after - before) / before if before else None if after else 0.0
-        label = figure.describe(model, settings)
-        yield Change(path, baseline.name, name, label, before, after, growth)
+    if not (baseline := request.baseline):
+        return
+    request = request.changed(ctx=min(request.workload(one).ctx for one in (model, baseline)))
+    for name, metric in METRICS.items():
+        before, after = metric.measure(baseline, request), metric.measure(model, request)
+        label = metric.describe(model, request)
+        yield Change(path, baseline.name, name, label, before, after, _growth(before, after))
+
+
+def _growth(before: float, after: float) -> float | None:
+    if before:
+        return (after - before) / before
+    return None if after else 0.0
 
 
 def format_growth(growth: float | None) -> str:

@@ -1,34 +1,57 @@
 """Settings from `[tool.llmsize]` in pyproject.toml, for the whole project and for each glob."""
 
 import os
+import re
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from functools import reduce
+from itertools import islice
+from operator import getitem
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from llmsize.checks.figures import Settings
-from llmsize.checks.settings import PARSERS, flag_name
-from llmsize.errors import LlmsizeError, quoted, shortened, suggestion
+from llmsize.checks.request import CheckRequest
+from llmsize.errors import (
+    FieldPath,
+    LlmsizeError,
+    Position,
+    Problem,
+    bad_field,
+    blamed_on,
+    quoted,
+    shortened,
+    suggestion,
+)
+from llmsize.request import field_names, options_of
+from llmsize.sources.documents import position_in
 
 PROJECT_FILE = "pyproject.toml"
 
-_TABLE = "tool.llmsize"
-_KEYS = {flag_name(key): key for key in PARSERS}
+_TABLE_KEY = ("tool", "llmsize")
+_TABLE = ".".join(_TABLE_KEY)
+_MOST_PLACES_TRIED = 50
+# Each key is spelt as its flag. `--skip-others` is about the call's paths, and not about a file.
+KEYS = {
+    options_of(CheckRequest)[field].flag or name.replace("_", "-"): name
+    for name, field in field_names(CheckRequest).items()
+    if name != "skip_others"
+}
 
 
 class Project(NamedTuple):
     file: Path
-    settings: Settings
-    by_glob: Mapping[str, Settings]
+    request: CheckRequest
+    by_glob: Mapping[str, CheckRequest]
 
-    def settings_for(self, path: Path) -> Settings:
+    def request_for(self, path: Path) -> CheckRequest:
         """A later glob overrides an earlier one, key by key."""
         parts = path.relative_to(self.file.parent).parts
-        merged = dict(self.settings)
-        for glob, settings in self.by_glob.items():
+        merged = self.request
+        for glob, request in self.by_glob.items():
             if _covers(PurePosixPath(glob).parts, parts):
-                merged |= settings
+                merged = merged.overridden_by(request)
         return merged
 
     def idle_globs(self) -> list[str]:
@@ -63,40 +86,68 @@ class Projects:
                 )
 
     def _read(self, file: Path) -> Project | None:
-        document = _document(file)
+        if not os.path.isfile(file):  # noqa: PTH113 (never raises)
+            return None
+        with blamed_on(file):
+            text, document = _read_toml(file)
         self._near_misses += (
             f"{file}: [{name}] is not read, so its settings guard nothing; rename it [{_TABLE}]"
             for name in _near_misses(document)
         )
         tools = _tables_in(document).get("tool", {})
-        return _project(tools["llmsize"], file) if "llmsize" in tools else None
+        try:
+            return _project(tools["llmsize"], file) if "llmsize" in tools else None
+        except LlmsizeError as error:
+            key, message = error.problem.field, error.problem.message
+            problem = Problem("bad-value", f"{_as_written(key)}: {message}", (), _locate(text, key))
+            raise LlmsizeError(problem, str(file)) from None
 
 
-def _project(table: object, file: Path) -> Project:
-    table = dict(_as_table(table, _TABLE, file))
+def _project(value: object, file: Path) -> Project:
+    table = dict(_as_table(value, _TABLE_KEY))
     by_glob = {}
-    for glob, entries in _as_table(table.pop("files", {}), f"{_TABLE}.files", file).items():
-        name = f'{_TABLE}.files."{shortened(glob)}"'
+    for glob, entries in _as_table(table.pop("files", {}), (*_TABLE_KEY, "files")).items():
+        key = (*_TABLE_KEY, "files", glob)
         if not _is_glob(glob):
-            raise _error(file, name, 'expected a glob inside the project, such as "models/**"')
-        by_glob[glob] = _settings(_as_table(entries, name, file), name, file)
-    return Project(file, _settings(table, _TABLE, file), by_glob)
+            raise bad_field(key, 'expected a glob inside the project, such as "models/**"')
+        by_glob[glob] = _request(_as_table(entries, key), key, file)
+    return Project(file, _request(table, _TABLE_KEY, file), by_glob)
 
 
-def _document(file: Path) -> Mapping[str, Any]:
-    if not os.path.isfile(file):  # noqa: PTH113 (never raises)
-        return {}
-    import tomllib
-
+def _read_toml(file: Path) -> tuple[str, Mapping[str, Any]]:
     try:
         raw = file.read_bytes()
-        return tomllib.loads(raw.decode("utf-8-sig"))
+        text = raw.decode("utf-8-sig")
+        return text, tomllib.loads(text)
     except OSError as error:
-        raise LlmsizeError(f"cannot be read ({error.strerror})", str(file)) from None
+        raise LlmsizeError(f"cannot be read ({error.strerror})") from None
     except (ValueError, RecursionError) as error:
         if b"llmsize" not in raw:  # A template or another tool's broken file is not our business.
-            return {}
-        raise LlmsizeError(f"is not valid TOML ({error}); correct it", str(file)) from None
+            return "", {}
+        raise LlmsizeError(f"is not valid TOML ({error}); correct it") from None
+
+
+def _locate(text: str, key: FieldPath) -> Position | None:
+    """tomllib keeps no positions. The key is where a change to the text makes it vanish."""
+    for match in islice(re.finditer(re.escape(str(key[-1])), text), _MOST_PLACES_TRIED):
+        try:
+            reduce(
+                getitem,
+                map(str, key),
+                tomllib.loads(f"{text[: match.start()]}_{text[match.start() :]}"),
+            )
+        except KeyError:
+            return position_in(text, match.start())
+        except ValueError:
+            continue
+    return None
+
+
+def _as_written(key: FieldPath) -> str:
+    words = [shortened(str(word)) for word in key]
+    if words[2:3] == ["files"] and words[3:]:
+        words[3] = f'"{words[3]}"'
+    return ".".join(words)
 
 
 def _near_misses(document: Mapping[str, Any]) -> Iterator[str]:
@@ -118,19 +169,18 @@ def _resembles(name: str, ours: str) -> bool:
     return bool(get_close_matches(name.lower(), [ours], cutoff=0.85))
 
 
-def _settings(table: Mapping[str, Any], name: str, file: Path) -> Settings:
-    settings = {}
+def _request(table: Mapping[str, Any], table_key: FieldPath, file: Path) -> CheckRequest:
+    def refusal(name: str, message: str) -> LlmsizeError:
+        return bad_field((*table_key, name.replace("_", "-")), message)
+
     for key, value in table.items():
-        if key not in _KEYS:
-            advice = suggestion(key, _KEYS)
+        if key not in KEYS:
+            advice = suggestion(key, KEYS)
             if isinstance(value, dict):
                 advice = f'settings for some files go under [{_TABLE}.files."GLOB"]'
-            raise _error(file, f"{name}.{shortened(key)}", f"unknown key; {advice}")
-        try:
-            settings[_KEYS[key]] = PARSERS[_KEYS[key]](_anchored(key, value, file))
-        except ValueError as error:
-            raise _error(file, f"{name}.{key}", str(error)) from None
-    return settings
+            raise bad_field((*table_key, key), f"unknown key; {advice}")
+    values = {KEYS[key]: _anchored(key, value, file) for key, value in table.items()}
+    return CheckRequest.read(values, refusal)
 
 
 def _anchored(key: str, value: object, file: Path) -> object:
@@ -141,9 +191,9 @@ def _anchored(key: str, value: object, file: Path) -> object:
     return value
 
 
-def _as_table(value: object, name: str, file: Path) -> Mapping[str, Any]:
+def _as_table(value: object, key: FieldPath) -> Mapping[str, Any]:
     if not isinstance(value, dict):
-        raise _error(file, name, f"expected a table of settings, not {quoted(value)}")
+        raise bad_field(key, f"expected a table of settings, not {quoted(value)}")
     return value
 
 
@@ -160,7 +210,3 @@ def _covers(glob: Sequence[str], path: Sequence[str]) -> bool:
     if glob[0] == "**":
         return any(_covers(glob[1:], path[skipped:]) for skipped in range(len(path)))
     return bool(path) and fnmatchcase(path[0], glob[0]) and _covers(glob[1:], path[1:])
-
-
-def _error(file: Path, key: str, message: str) -> LlmsizeError:
-    return LlmsizeError(f"{key}: {message}", str(file))

@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
 
-from llmsize.analysis.workload import workload
+from llmsize.analysis.workload import call_warnings
 from llmsize.checks.advice import advice
 from llmsize.checks.budgets import overruns, unmeasured
 from llmsize.checks.figures import Change, changes
+from llmsize.checks.policy import Policy
 from llmsize.checks.rules import Severity, rule_for
-from llmsize.checks.settings import Policy
 from llmsize.checks.warnings import likely_mistakes
 from llmsize.errors import LlmsizeError, Position, Problem
-from llmsize.hardware.layout import layout_problems
+from llmsize.hardware.sharding import layout_problems
 from llmsize.inventory.lower import lower
-from llmsize.sources.load import read_model
+from llmsize.sources.documents import DocumentFile
+from llmsize.sources.load import read_named
 from llmsize.specs.model import Model
 from llmsize.specs.origin import Origin
 from llmsize.specs.problems import shape_problems
@@ -42,9 +43,10 @@ class Review(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def review(path: str, policy: Policy) -> Review:
+def review(file: DocumentFile, policy: Policy) -> Review:
+    path, request = file.label, policy.request
     try:
-        model, notes = _read(path, policy.settings.get("as_type"))
+        model, notes = _read(file, request.as_type)
     except LlmsizeError as error:
         problem = error.problem
         if unsupported := problem.kind == "unsupported":
@@ -53,44 +55,43 @@ def review(path: str, policy: Policy) -> Review:
         return Review(_with_unmeasured(path, found, policy), supported=not unsupported)
 
     origin = model.origin
-    impossible = [replace(one, field=origin.spelling(one.field)) for one in shape_problems(model)]
+    impossible = [origin.respelt(problem) for problem in shape_problems(model)]
     found = list(_file_findings(path, (*origin.problems, *impossible), origin, policy))
     if impossible:
         return Review(_with_unmeasured(path, found, policy), notes=notes)
 
     # Its problems are findings already, and would come back as every analysis's warnings.
     model = replace(model, origin=replace(origin, problems=()))
-    settings = policy.settings
     found += _model_findings(path, _judged(model, policy), origin, policy)
     return Review(
         sorted(set(found)),
-        changes=tuple(changes(path, model, settings)) if "baseline" in settings else (),
+        changes=tuple(changes(path, model, request)),
         notes=notes,
-        warnings=workload(model, ctx=settings.get("ctx")).warnings,
+        warnings=call_warnings(model, request, request.workload(model).ctx),
     )
 
 
-def _read(path: str, as_type: str | None) -> tuple[Model, tuple[str, ...]]:
+def _read(file: DocumentFile, as_type: str | None) -> tuple[Model, tuple[str, ...]]:
     """`as_type` is only for the configs that need it, since a folder holds all kinds."""
     try:
-        return read_model(path), ()
+        return read_named(file), ()
     except LlmsizeError as error:
         if not (as_type and error.problem.field[-1:] == ("model_type",)):
             raise
-    return read_model(path, as_type), (f"{path} is read as {as_type}, as asked.",)
+    return read_named(file, as_type), (f"{file.label} is read as {as_type}, as asked.",)
 
 
 def _judged(model: Model, policy: Policy) -> Iterator[Problem]:
-    yield from chain(likely_mistakes(model), overruns(model, policy.settings))
+    yield from chain(likely_mistakes(model), overruns(model, policy.request))
     if policy.layout.num_gpus > 1:
-        yield from layout_problems(lower(model), policy.layout)
+        yield from layout_problems(lower(model), policy.layout, policy.request.ep_flag)
     if any(code.startswith("A") for code in policy.codes):
         yield from advice(model)
 
 
 def _with_unmeasured(path: str, found: list[Finding], policy: Policy) -> list[Finding]:
     if not any(finding.severity == "error" for finding in found):
-        found = [*found, *_model_findings(path, unmeasured(policy.settings), Origin(), policy)]
+        found = [*found, *_model_findings(path, unmeasured(policy.request), Origin(), policy)]
     return sorted(set(found))
 
 

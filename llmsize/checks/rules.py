@@ -81,7 +81,8 @@ _CATALOGUE = (
     Rule(
         "W202",
         "unused-window",
-        "`sliding_window` is set and no layer uses it, so the cache grows with the whole context.",
+        "`sliding_window` is set and no layer uses it, so the cache grows with the whole context. "
+        "A window that `use_sliding_window: false` turns off is taken as meant.",
     ),
     Rule(
         "W203",

@@ -49,8 +49,8 @@ def _window(part: AnyAttention) -> int | None:
 
 
 def _sizes(model: Model) -> Iterator[tuple[FieldPath, str, int]]:
-    hidden_size = model.settings.hidden_size
-    yield ("vocab_size",), "vocabulary", model.settings.vocab_size
+    hidden_size = model.hidden_size
+    yield ("vocab_size",), "vocabulary", model.vocab_size
     yield ("hidden_size",), "hidden size", hidden_size
     for path, part in model.parts():
         match part:

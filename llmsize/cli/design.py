@@ -1,40 +1,19 @@
 import json
-from dataclasses import dataclass
 from typing import Annotated
 
-from llmsize.cli.flags import Tp, Workload, flag
-from llmsize.cli.groups import given
+from llmsize.cli.flags import flag
 from llmsize.cli.output import Output, complain, write
-from llmsize.designer.design import DesignResult, design
+from llmsize.designer.design import DesignRequest, DesignResult, design
 from llmsize.errors import LlmsizeError
-from llmsize.options import option
 from llmsize.render.design import design_report
+from llmsize.request import parse_flag
 from llmsize.sources.load import load
 from llmsize.specs.spec import spec
 from llmsize.units import parse_size, plural
 
 
-@dataclass(frozen=True)
-class Request:
-    params: Annotated[str, flag("--params", metavar="COUNT", help="Parameters, such as 3B.")]
-    active: Annotated[
-        str | None,
-        flag("--active", metavar="COUNT", help="Parameters that a token uses; asks for experts."),
-    ] = None
-    like: Annotated[
-        str | None,
-        flag("--like", metavar="MODEL", help="Keep its vocabulary, context and mechanisms."),
-    ] = None
-    vocab_size: Annotated[
-        str | None,
-        flag("--vocab-size", metavar="N", help="Default: that of --like, or one to suit the size."),
-    ] = None
-    tp: Tp = None
-
-
 def command(
-    request: Request,
-    workload: Workload,
+    request: DesignRequest,
     output: Output,
     number: Annotated[
         str | None,
@@ -45,11 +24,11 @@ def command(
 
     Example: llmsize design --params 30B --active 3B --tp 4
     """
-    result = design(**given(request, workload))
+    result = design(request)
     if number is None:
         output.show(result, design_report)
     else:
-        _show_spec(result, option("spec", parse_size, number), output)
+        _show_spec(result, parse_flag("spec", parse_size, number), output)
 
 
 def _show_spec(result: DesignResult, number: int, output: Output) -> None:

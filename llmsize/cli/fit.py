@@ -1,20 +1,17 @@
-from llmsize.cli.flags import ModelSource, Workload
-from llmsize.cli.groups import given
-from llmsize.cli.output import ExplainedOutput
-from llmsize.cli.serving_flags import Serving
+from llmsize.cli.models import ModelSource
+from llmsize.cli.output import Output
 from llmsize.render.fit import fit_report
 from llmsize.serving.fit import fit
+from llmsize.serving.request import FitRequest
 
 
-def command(
-    source: ModelSource, workload: Workload, serving: Serving, output: ExplainedOutput
-) -> int:
+def command(source: ModelSource, request: FitRequest, output: Output) -> int:
     """Can these GPUs serve it, and for how many users?
 
     With no --gpu, lists the fewest of each common GPU that can. Exits 1 if it does not fit.
 
     Example: llmsize fit llama3.1-70b --gpu h100 --tp 4 --ctx 32k --batch 8
     """
-    result = fit(source.load(), **given(workload, serving), explain=output.explain)
+    result = fit(source.load(), request)
     output.show(result, fit_report)
     return 0 if result.fits else 1

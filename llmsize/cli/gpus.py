@@ -1,4 +1,4 @@
-from llmsize.cli.flags import Word
+from llmsize.cli.models import Word
 from llmsize.cli.output import Output
 from llmsize.hardware.gpus import gpus
 from llmsize.render.gpus import gpus_report

@@ -4,13 +4,14 @@ import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from llmsize import __version__
-from llmsize.cli.groups import flattened
-from llmsize.cli.output import SWITCH, complain
+from llmsize.cli.flags import flattened
+from llmsize.cli.output import complain
 from llmsize.errors import LlmsizeError
 
 BAD_CALL = 2
@@ -35,11 +36,31 @@ COMMANDS = {
 }
 
 
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_bool(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_bool(super().get_params(ctx))
+
+
+def _without_bool(parameters: list[Any]) -> list[Any]:
+    """typer's help shows "<bool>" after a flag that takes no value, its own flags included."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = " "
+    return parameters
+
+
 def main(args: Sequence[str] | None = None) -> int:
     args = list(sys.argv[1:] if args is None else args)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # A file is UTF-8 whatever the locale, so that `spec > mine.yaml` reads back.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     # Loading only the command that was asked for keeps start-up short.
     app = build_app(args[:1] if args[:1] and args[0] in COMMANDS else list(COMMANDS))
     try:
@@ -56,13 +77,14 @@ def main(args: Sequence[str] | None = None) -> int:
 
 def build_app(commands: Sequence[str]) -> typer.Typer:
     app = typer.Typer(
+        cls=_Group,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
     for name in commands:
         command = import_module(f"llmsize.cli.{name}").command
-        app.command(name, rich_help_panel=COMMANDS[name])(flattened(command))
+        app.command(name, cls=_Command, rich_help_panel=COMMANDS[name])(flattened(command))
     return app
 
 
@@ -79,7 +101,6 @@ def _root(
             "--version",
             callback=_show_version,
             is_eager=True,
-            metavar=SWITCH,
             help="Show the version.",
         ),
     ] = False,

@@ -8,24 +8,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, TypeVar
 
-import typer
-
+from llmsize.cli.flags import flag
 from llmsize.errors import printable
-from llmsize.options import one_of, option
 from llmsize.render.report import Report
+from llmsize.request import one_of, parse_flag
 from llmsize.result import Result, plain
 
 Answer = TypeVar("Answer", bound=Result | Sequence[Any])
 
 
-# The metavar of a flag with no value, for which typer would show "<bool>".
-SWITCH = " "
-
-
 def output_flag(name: str, text: str, metavar: str | None = None) -> Any:
-    return typer.Option(
-        name, help=text, metavar=metavar or SWITCH, rich_help_panel="Output", show_default=False
-    )
+    return flag(name, metavar=metavar, panel="Output", help=text)
 
 
 @dataclass(frozen=True)
@@ -38,7 +31,7 @@ class Output:
     as_json: Annotated[bool, output_flag("--json", "Short for --format json.")] = False
 
     def __post_init__(self) -> None:
-        chosen = option("format", one_of(self.formats), self.format)
+        chosen = parse_flag("format", one_of(self.formats), self.format)
         object.__setattr__(self, "format", "json" if self.as_json else chosen)
 
     def show(self, answer: Answer, render: Callable[[Answer], Report]) -> None:
@@ -60,13 +53,6 @@ class Output:
 
             with _reader_may_leave():
                 print_report(render(answer))
-
-
-@dataclass(frozen=True)
-class ExplainedOutput(Output):
-    explain: Annotated[bool, output_flag("--explain", "Show each formula with its numbers.")] = (
-        False
-    )
 
 
 def write(text: str) -> None:

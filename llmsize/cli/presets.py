@@ -1,5 +1,5 @@
 from llmsize.analysis.presets import presets
-from llmsize.cli.flags import Word
+from llmsize.cli.models import Word
 from llmsize.cli.output import Output
 from llmsize.render.presets import presets_report
 

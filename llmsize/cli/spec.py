@@ -1,9 +1,10 @@
 import json
 from typing import Annotated
 
-from llmsize.cli.flags import ModelSource, flag
+from llmsize.cli.flags import flag
+from llmsize.cli.models import ModelSource
 from llmsize.cli.output import complain, output_flag, write
-from llmsize.options import one_of, option
+from llmsize.request import one_of, parse_flag
 from llmsize.specs.schema import spec_schema
 from llmsize.specs.shorten import shorten
 from llmsize.specs.spec import spec
@@ -19,7 +20,7 @@ def command(
 
     Example: llmsize spec qwen3-8b > mine.yaml
     """
-    as_json |= option("format", one_of(("yaml", "json")), syntax) == "json"
+    as_json |= parse_flag("format", one_of(("yaml", "json")), syntax) == "json"
     if schema:
         write(json.dumps(spec_schema(), indent=2))
         return

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
-from typing import Any
+from typing import Annotated, Any
 
 from llmsize.analysis.count import count
-from llmsize.analysis.flops import flops
-from llmsize.analysis.kvcache import kvcache
-from llmsize.analysis.workload import workload
+from llmsize.analysis.flops import FlopsRequest, flops
+from llmsize.analysis.kvcache import KvCacheRequest, kvcache
+from llmsize.analysis.workload import WorkloadOptions
 from llmsize.checks.advice import advice
 from llmsize.designer.frames import USUAL_GPUS, Frame, Goal, frames
 from llmsize.designer.limits import binding_constraint
@@ -17,13 +17,14 @@ from llmsize.designer.resize import Shape, resized
 from llmsize.designer.shapes import TOLERANCE, solutions
 from llmsize.designer.template import Template, template
 from llmsize.errors import LlmsizeError
-from llmsize.options import Quantity, option, optional
+from llmsize.hardware.layout import Tp
+from llmsize.request import Option, Request
 from llmsize.result import Result
 from llmsize.sources.load import Source, load
 from llmsize.specs.model import Model
 from llmsize.specs.schedule import model_from_layers
 from llmsize.specs.shorten import shorten
-from llmsize.units import format_count, parse_count, parse_size, parse_tokens
+from llmsize.units import format_count, parse_count, parse_size
 
 CANDIDATES = 4
 MAX_TP = 1024
@@ -55,33 +56,42 @@ class DesignResult(Result):
     """The most conventional first."""
 
 
-def design(
-    *,
-    params: Quantity,
-    active: Quantity | None = None,
-    like: Source | Model | None = None,
-    tp: Quantity = 1,
-    vocab_size: Quantity | None = None,
-    batch: Quantity = 1,
-    ctx: Quantity | None = None,
-) -> DesignResult:
+class _ShapeOptions(Request):
+    params: Annotated[int, Option(parse_count, "COUNT", "Parameters, such as 3B.")]
+    active: Annotated[
+        int | None, Option(parse_count, "COUNT", "Parameters that a token uses; asks for experts.")
+    ] = None
+    like: Annotated[
+        Model | None,
+        Option(load, "MODEL", "Keep its vocabulary, context and mechanisms.", accepts=Source),
+    ] = None
+    vocab_size: Annotated[
+        int | None, Option(parse_size, "N", "Default: that of --like, or one to suit the size.")
+    ] = None
+    tp: Tp = 1
+
+
+class DesignRequest(WorkloadOptions, _ShapeOptions):
+    pass
+
+
+def design(request: DesignRequest) -> DesignResult:
     """Shapes within 2% of `params`, and with experts, of `active`, that divide across `tp` GPUs."""
-    goal = _goal(params, active, tp)
-    followed = like if like is None or isinstance(like, Model) else load(like)
+    goal, followed = _goal(request), request.like
     base = template(
         followed,
         goal.active or goal.total,
         sparse=bool(goal.active),
-        vocab_size=optional("vocab_size", parse_size, vocab_size),
-        ctx=optional("ctx", parse_tokens, ctx),
+        vocab_size=request.vocab_size,
+        ctx=request.given_ctx,
     )
-    batch, ctx, _ = workload(base.model, batch, ctx)
+    batch, ctx = request.workload(base.model)
     tried = frames(base, goal)
     models = list(islice(_distinct_models(base, goal, tried), CANDIDATES))
     if not models:
         raise LlmsizeError(binding_constraint(base, goal, tried))
     notes = [*base.notes, *(followed.origin.notes if followed else ())]
-    if any(model.settings.tie_embeddings for model in models) > base.model.settings.tie_embeddings:
+    if not base.model.tie_embeddings and any(model.tie_embeddings for model in models):
         notes.append("Embeddings are tied where the vocabulary would otherwise take over a third.")
     return DesignResult(
         params=goal.total,
@@ -91,20 +101,20 @@ def design(
         ctx=ctx,
         candidates=tuple(_candidate(model, batch, ctx) for model in models),
         assumptions=(*notes, "Shapes follow convention; only training shows which is best."),
-        warnings=followed.origin.warnings if followed else (),
+        warnings=(*request.warnings(), *(followed.origin.warnings if followed else ())),
     )
 
 
-def _goal(params: Quantity, active: Quantity | None, tp: Quantity) -> Goal:
-    total, used = option("params", parse_count, params), optional("active", parse_count, active)
-    if used and used >= total:
+def _goal(request: DesignRequest) -> Goal:
+    total, active = request.params, request.active
+    if active and active >= total:
         raise LlmsizeError(
-            f"--active binds: {format_count(used)} is not under --params {format_count(total)}; "
+            f"--active binds: {format_count(active)} is not under --params {format_count(total)}; "
             "lower it, or leave it out for a dense model"
         )
-    if (gpus := option("tp", parse_size, tp)) > MAX_TP:
-        raise LlmsizeError(f"--tp: {gpus:,} GPUs is past the limit of {MAX_TP:,}")
-    return Goal(total, used, gpus)
+    if request.tp > MAX_TP:
+        raise LlmsizeError(f"--tp: {request.tp:,} GPUs is past the limit of {MAX_TP:,}")
+    return Goal(total, active, request.tp)
 
 
 def _distinct_models(base: Template, goal: Goal, tried: Sequence[Frame]) -> Iterator[Model]:
@@ -136,11 +146,11 @@ def _finished(model: Model, goal: Goal, number: int) -> Model:
 
 
 def _candidate(model: Model, batch: int, ctx: int) -> Candidate:
-    counts, cache = count(model), kvcache(model, batch=batch, ctx=ctx)
+    counts, cache = count(model), kvcache(model, KvCacheRequest(batch=batch, ctx=ctx))
     return Candidate(
         total=counts.total,
         active=counts.active,
-        forward_per_token=flops(model, ctx=ctx).forward_per_token,
+        forward_per_token=flops(model, FlopsRequest(ctx=ctx)).forward_per_token,
         kv_bytes_per_token=cache.bytes_per_token,
         kv_total_bytes=cache.total_bytes,
         advice=tuple(dict.fromkeys(problem.message for problem in advice(model))),

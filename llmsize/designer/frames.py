@@ -14,7 +14,8 @@ from llmsize.checks import conventions
 from llmsize.checks.conventions import ASPECT, BEST_ALIGNMENT, Convention
 from llmsize.designer.resize import Shape, resized
 from llmsize.designer.template import Template, routed_parts
-from llmsize.hardware.layout import Layout, layout_problems
+from llmsize.hardware.layout import Layout
+from llmsize.hardware.sharding import divides
 from llmsize.inventory.lower import lower
 from llmsize.inventory.records import FEED_FORWARD, Weight
 from llmsize.inventory.roles import Role
@@ -90,22 +91,20 @@ def frames(template: Template, goal: Goal) -> list[Frame]:
 
 def _frames(template: Template, goal: Goal, hidden_size: int, top_k: int) -> Iterator[Frame]:
     model, routed = template.model, routed_parts(template.model)
-    untied = conventions.vocabulary_parameters(model.settings.vocab_size, hidden_size, tied=False)
+    untied = conventions.vocabulary_parameters(model.vocab_size, hidden_size, tied=False)
     crowded = untied > conventions.MAX_VOCABULARY_SHARE * (goal.active or goal.total)
-    tied = model.settings.tie_embeddings or crowded
+    tied = model.tie_embeddings or crowded
     experts = routed[0].experts if routed else 1
-    shape = Shape(
-        hidden_size, model.settings.layers, BEST_ALIGNMENT * goal.tp, experts, top_k, tied
-    )
+    shape = Shape(hidden_size, model.layers, BEST_ALIGNMENT * goal.tp, experts, top_k, tied)
     probe = resized(model, shape, goal.tp)
     inventory = lower(probe)
     attention = _attention_share(probe)
-    if not 2 / 3 <= attention <= 2 or any(layout_problems(inventory, Layout(goal.tp))):
+    if not 2 / 3 <= attention <= 2 or not divides(inventory, Layout(goal.tp)):
         return
     rates = _rates((*inventory.inputs, *inventory.outputs), shape)
     by_block = {group.name: _rates(group.weights, shape) for group in inventory.groups}
     regular = attention == 1 and _groups_evenly(probe)
-    undivided = sum(any(layout_problems(inventory, Layout(gpus))) for gpus in USUAL_GPUS)
+    undivided = sum(not divides(inventory, Layout(gpus)) for gpus in USUAL_GPUS)
     widths, layers = _width_convention(probe, shape), Counter[str]()
     deepest = probe.with_settings(layers=floor(2 * hidden_size / ASPECT.low))
     for depth, name in enumerate(deepest.layer_blocks, start=1):
@@ -135,7 +134,7 @@ def _rates(weights: Iterable[Weight], shape: Shape) -> Rates:
 
 def _attention_share(model: Model) -> float:
     """Heads x head size over the hidden size, in the layers with the smallest heads."""
-    hidden_size = model.settings.hidden_size
+    hidden_size = model.hidden_size
     parts = (part for _, part in model.parts() if isinstance(part, Attention))
     return min(
         (part.heads * part.head_size(hidden_size) / hidden_size for part in parts), default=1

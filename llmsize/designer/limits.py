@@ -45,7 +45,7 @@ def _size_binds(template: Template, goal: Goal, tried: Sequence[Frame]) -> str |
 
     smallest = min(tried, key=lambda frame: size(frame, frame.widths.low))
     if (least := size(smallest, smallest.widths.low)) > wanted:
-        shape, vocab_size = smallest.shape, template.model.settings.vocab_size
+        shape, vocab_size = smallest.shape, template.model.vocab_size
         table = vocabulary_parameters(vocab_size, shape.hidden_size, tied=shape.tied)
         cause, remedy = f"{plural(shape.layers, 'layer')} of {shape.hidden_size}", f"raise {flag}"
         if table > least / 2:

@@ -53,12 +53,12 @@ def template(
         model = _plain(active)
         notes = ["Blocks are Llama's; --like follows another model's."]
 
-    wanted = vocab_size or model.settings.vocab_size
+    wanted = vocab_size or model.vocab_size
     padded = round_up(wanted, BEST_ALIGNMENT) if wanted % ALIGNMENT else wanted
     if padded != wanted:
         notes.append(f"The vocabulary of {wanted:,} is padded to {padded:,}, for tensor cores.")
     model = model.with_settings(vocab_size=padded)
-    if ctx and (context := model.settings.context) and ctx > context:
+    if ctx and (context := model.context) and ctx > context:
         model = model.with_settings(context=ctx)
         notes.append(f"The context is raised from {context:,} to {ctx:,} tokens, for --ctx.")
     reaching = model.with_parts(lambda part: _reaching(part, model.settings))

@@ -1,77 +1,10 @@
-"""The devices that llmsize knows, and any other that the user describes."""
+"""Listing the built-in devices."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from typing import Annotated, Literal, TypedDict
 
-from pydantic import BeforeValidator
-
-from llmsize.errors import LlmsizeError, blamed_on, quoted, suggestion
-from llmsize.options import Quantity, optional
-from llmsize.result import Estimate
-from llmsize.sources.documents import read_document
-from llmsize.sources.presets import DATA_FOLDER, bare
-from llmsize.specs.expand import validated
-from llmsize.specs.fields import AnyCase, Positive, Spec
-from llmsize.units import MIB, format_bytes, parse_bytes
-
-Kind = Literal["nvidia", "amd", "apple", "tpu"]
-Bytes = Annotated[int, BeforeValidator(parse_bytes)]
-
-# Usable over nameplate memory, across the 14 devices whose usable memory is known from logs.
-_USABLE_SHARE = Estimate(0.985, 0.91, 1.0)
-# Where the GPU shares the host's memory: macOS lets it wire 3/4 by default, or 2/3 on small
-# machines, and elsewhere the system keeps some. These are conventions, not measurements.
-_APPLE_SHARE = Estimate(0.75, 2 / 3, 0.8)
-_UNIFIED_SHARE = Estimate(0.92, 0.88, 0.95)
-
-
-class GpuOptions(TypedDict, total=False):
-    gpu: str | Path
-    gpu_memory: Quantity
-
-
-class Gpu(Spec):
-    """One entry of gpus.yaml, or a user's file. What is not known is left out, never guessed."""
-
-    id: str
-    aliases: tuple[str, ...] = ()
-    kind: Annotated[Kind, AnyCase] = "nvidia"
-    memory: Bytes
-    usable: Bytes | None = None
-    """What the driver reports to an engine."""
-    unified: bool = False
-    bandwidth_gb_s: Positive | None = None
-    tflops: dict[Literal["fp32", "bf16", "fp16", "fp8", "int8", "fp4"], Positive] = {}  # noqa: RUF012
-    interconnect_gb_s: Positive | None = None
-    """In one direction."""
-    common: bool = False
-    """Listed by `fit` when it is given no GPU."""
-    sources: tuple[str, ...] = ()
-
-    @property
-    def usable_bytes(self) -> Estimate:
-        if self.usable:
-            return Estimate.exactly(self.usable)
-        if self.unified:
-            return (_APPLE_SHARE if self.kind == "apple" else _UNIFIED_SHARE) * self.memory
-        return _USABLE_SHARE * self.memory
-
-    def peak_flops(self, *narrower: str) -> float | None:
-        """Dense FLOPs a second in the first of those formats that it has, else in 16 bits."""
-        rates = {str(name): tflops for name, tflops in self.tflops.items()}
-        return next((rates[n] * 1e12 for n in (*narrower, "bf16", "fp16") if n in rates), None)
-
-    def notes(self) -> Iterator[str]:
-        usable, memory = format_bytes(self.usable_bytes.value), format_bytes(self.memory)
-        if self.memory % 10**9 == 0:
-            sold_as = self.memory // 10**9
-            yield f"{sold_as}GB is read as {memory}. Memory sold as {sold_as} GB is {sold_as}GiB."
-        if not self.usable:
-            yield f"Usable memory is estimated as {usable} of {memory}; see --gpu-memory."
+from llmsize.errors import LlmsizeError, quoted
+from llmsize.hardware.devices import known_gpus
+from llmsize.sources.presets import bare
 
 
 @dataclass(frozen=True)
@@ -103,45 +36,3 @@ def gpus(word: str = "") -> tuple[GpuListing, ...]:
         )
         for gpu in found
     )
-
-
-@cache
-def known_gpus() -> tuple[Gpu, ...]:
-    devices = read_document(DATA_FOLDER / "gpus.yaml").data["devices"]
-    return tuple(Gpu.model_validate({"id": name} | fields) for name, fields in devices.items())
-
-
-def read_gpu(options: GpuOptions) -> Gpu | None:
-    """`--gpu`, with its memory replaced by `--gpu-memory`. None if neither is given."""
-    memory = optional("gpu_memory", _parse_memory, options.get("gpu_memory"))
-    if (gpu := optional("gpu", parse_gpu, options.get("gpu"))) is None:
-        return (
-            Gpu(id=f"{format_bytes(memory)} GPU", memory=memory, usable=memory) if memory else None
-        )
-    if not memory:
-        return gpu
-    return gpu.replace(memory=memory, usable=None if gpu.unified else memory)
-
-
-def _parse_memory(value: object) -> int:
-    if (size := parse_bytes(value)) < MIB:
-        raise ValueError(f"{quoted(value)} is only {format_bytes(size)}; give a size such as 24GiB")
-    return size
-
-
-def parse_gpu(value: object) -> Gpu:
-    if (name := str(value)).lower().endswith((".yaml", ".yml", ".json")):
-        return _from_file(Path(name))
-    by_name = {label: gpu for gpu in known_gpus() for label in (gpu.id, *gpu.aliases)}
-    for label, gpu in by_name.items():
-        if bare(label) == bare(name):
-            return gpu
-    advice = suggestion(name, by_name, "use --gpu-memory, or a YAML file as in docs/serving.md")
-    if re.match(r"m\d(?!\d)", bare(name)):
-        advice = "to size any Mac's memory, give --gpu m4-max --gpu-memory 24GiB, with its own size"
-    raise ValueError(f"{quoted(name)} is not in `llmsize gpus`; {advice}")
-
-
-def _from_file(path: Path) -> Gpu:
-    with blamed_on(path):
-        return validated(Gpu, {"id": path.stem} | read_document(path).data, ())

@@ -1,22 +1,13 @@
-"""Tensor, pipeline, expert and data parallelism, and whether a model divides that way."""
+"""Tensor, pipeline, expert and data parallelism, and the options that ask for them."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypedDict
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple
 
-from llmsize.errors import LlmsizeError, Problem
-from llmsize.inventory.records import VOCABULARY, Inventory, Weight
-from llmsize.options import Quantity, optional
-from llmsize.units import parse_size, plural
+from llmsize.errors import LlmsizeError
+from llmsize.request import Option, Request, switch
+from llmsize.units import parse_size
 
 MAX_GPUS = 1_000_000
-_DEGREES_OFFERED = range(1, 129)
-
-
-class LayoutOptions(TypedDict, total=False):
-    tp: Quantity
-    pp: Quantity
-    ep: Quantity
-    num_gpus: Quantity
 
 
 class Layout(NamedTuple):
@@ -31,80 +22,99 @@ class Layout(NamedTuple):
         return self.tp * self.pp * self.dp
 
     @property
+    def is_model_parallel(self) -> bool:
+        return max(self.tp, self.pp, self.ep) > 1
+
+    @property
+    def stage_gpus(self) -> int:
+        return self.tp * self.dp
+
+    @property
     def expert_tp(self) -> int:
         """Into how many pieces each expert is still cut."""
         return max(1, self.tp // self.ep)
 
-    def flags(self, replacing: "Layout | None" = None, *, with_total: bool = False) -> str:
-        """The flags that ask for this layout, and that undo those of the one it is `replacing`."""
-        old = replacing or Layout()
-        degrees = zip(("tp", "pp", "ep"), self, old, strict=False)
-        flags = [f"--{name} {count}" for name, count, before in degrees if max(count, before) > 1]
-        if with_total or self.dp > 1:
-            flags.append(f"--num-gpus {self.num_gpus}")
-        return " ".join(flags)
+    @property
+    def expert_dp(self) -> int:
+        """How many GPUs hold the same piece of the same expert."""
+        return self.stage_gpus // (self.ep * self.expert_tp)
 
 
-def read_layout(options: LayoutOptions) -> Layout:
-    tp, pp, ep = (optional(key, parse_size, options.get(key)) or 1 for key in ("tp", "pp", "ep"))
-    num_gpus = optional("num_gpus", parse_size, options.get("num_gpus")) or tp * pp
-    if num_gpus > MAX_GPUS:
-        raise LlmsizeError(f"{num_gpus:,} GPUs is past the limit of {MAX_GPUS:,}")
-    if num_gpus % (tp * pp):
-        raise LlmsizeError(
-            f"--num-gpus: {num_gpus} is no multiple of --tp x --pp, which is {tp * pp}"
-        )
-    if ep % tp and tp % ep:
-        raise LlmsizeError(
-            f"--ep {ep} and --tp {tp} share their GPUs, so one must divide the other"
-        )
-    if (in_stage := num_gpus // pp) % ep:
-        raise LlmsizeError(
-            f"--ep {ep} spreads experts over GPUs that are already there, and a stage has "
-            f"{in_stage}; give --tp {ep}, or --num-gpus {ep * pp}"
-        )
-    return Layout(tp, pp, ep, num_gpus // (tp * pp))
+def _degree(help: str, *aliases: str, stands_for: str | None = None) -> Option:
+    return Option(parse_size, "N", help, "GPUs", aliases, stands_for=stands_for)
 
 
-def layout_problems(inventory: Inventory, layout: Layout) -> list[Problem]:
-    """What does not divide, each with the degrees that do."""
-    return [Problem("layout", message) for message in _what_does_not_divide(inventory, layout)]
+Tp = Annotated[int, _degree("Tensor parallelism.", "tensor_parallel_size")]
 
 
-def _what_does_not_divide(inventory: Inventory, layout: Layout) -> Iterator[str]:
-    if uneven := _uneven_units(inventory, layout):
-        working = _working(lambda tp: not _uneven_units(inventory, layout._replace(tp=tp)))
-        yield f"{uneven} do not divide across --tp {layout.tp}; use --tp {working}"
-    layers = sum(len(group.layers) for group in inventory.groups)
-    if layout.pp > layers:
-        yield f"{plural(layers, 'layer')} cannot fill --pp {layout.pp}; use at most {layers}"
-    experts = {weight.copies for weight, _ in inventory.weights() if weight.component == "experts"}
-    if layout.ep > 1 and not experts:
-        yield f"there are no experts for --ep {layout.ep} to spread; leave it out"
-    elif left_over := sorted(count for count in experts if count % layout.ep):
-        working = _working(lambda ep: all(count % ep == 0 for count in experts))
-        yield f"{left_over[0]} experts do not divide across --ep {layout.ep}; use --ep {working}"
+class LayoutOptions(Request):
+    tp: Tp = 1
+    pp: Annotated[
+        int, _degree("Pipeline stages, or llama.cpp's layer split.", "pipeline_parallel_size")
+    ] = 1
+    ep: Annotated[int | None, _degree("Spread whole experts over this many of the same GPUs.")] = (
+        None
+    )
+    num_gpus: Annotated[int | None, _degree("TP x PP x data-parallel. Default: TP x PP.")] = None
+    dp: Annotated[
+        int | None,
+        _degree("Replicas, in place of --num-gpus.", "data_parallel_size", stands_for="num_gpus"),
+    ] = None
+    enable_expert_parallel: Annotated[
+        bool, switch("As in vLLM: --ep over TP x replicas.", "GPUs", stands_for="ep")
+    ] = False
 
+    @property
+    def layout(self) -> Layout:
+        """Raises where the degrees do not go together, whatever the model."""
+        tp, pp, num_gpus = self.tp, self.pp, self._total_gpus
+        if num_gpus > MAX_GPUS:
+            raise LlmsizeError(f"{num_gpus:,} GPUs is past the limit of {MAX_GPUS:,}")
+        if num_gpus % (tp * pp):
+            raise LlmsizeError(
+                f"--num-gpus: {num_gpus} is no multiple of --tp x --pp, which is {tp * pp}"
+            )
+        stage_gpus = num_gpus // pp
+        ep = self.ep or self._implied_ep or 1
+        if ep % tp and tp % ep:
+            raise LlmsizeError(
+                f"--ep {ep} and --tp {tp} share their GPUs, so one must divide the other"
+            )
+        if stage_gpus % ep:
+            raise LlmsizeError(
+                f"--ep {ep} spreads experts over GPUs that are already there, and a stage has "
+                f"{stage_gpus}; give --tp {ep}, or --num-gpus {ep * pp}"
+            )
+        return Layout(tp, pp, ep, stage_gpus // tp)
 
-def require_layout(name: str, inventory: Inventory, layout: Layout) -> None:
-    for problem in layout_problems(inventory, layout):
-        raise LlmsizeError(problem, name)
+    @property
+    def ep_flag(self) -> str:
+        """How the user asked for expert parallelism, for a message that blames it."""
+        return f"--ep {self.ep}" if self.ep else "--enable-expert-parallel"
 
+    def changes_for(self, layout: Layout) -> dict[str, int]:
+        """The options to add to this call, so that it asks for that layout."""
+        changes = {}
+        if max(layout.tp, self.tp) > 1:
+            changes["tp"] = layout.tp
+        if max(layout.pp, self.pp) > 1:
+            changes["pp"] = layout.pp
+        is_ep_implied = self.enable_expert_parallel and not self.ep
+        if layout.ep != (layout.stage_gpus if is_ep_implied else 1) or (self.ep or 1) > 1:
+            changes["ep"] = layout.ep
+        if layout.dp > 1 or self.num_gpus or self.dp:
+            changes["num_gpus"] = layout.num_gpus
+        return changes
 
-def tensor_degree(weight: Weight, layout: Layout) -> int:
-    return layout.expert_tp if weight.component == "experts" else layout.tp
+    def warnings(self) -> Iterator[str]:
+        yield from super().warnings()
+        yield from self._overruled("dp", self.dp and self.tp * self.pp * self.dp)
+        yield from self._overruled("enable_expert_parallel", self._implied_ep)
 
+    @property
+    def _total_gpus(self) -> int:
+        return self.num_gpus or self.tp * self.pp * (self.dp or 1)
 
-def _uneven_units(inventory: Inventory, layout: Layout) -> str | None:
-    for weight, _ in inventory.weights():
-        split, degree = weight.split, tensor_degree(weight, layout)
-        if not split or split.noun == VOCABULARY or split.units % degree == 0:
-            continue
-        if not (split.replicates and degree % split.units == 0):
-            return f"{split.units} {split.noun}"
-    return None
-
-
-def _working(works: Callable[[int], bool]) -> str:
-    *most, last = (str(degree) for degree in _DEGREES_OFFERED if works(degree))
-    return f"{', '.join(most)} or {last}" if most else last
+    @property
+    def _implied_ep(self) -> int | None:
+        return self._total_gpus // self.pp if self.enable_expert_parallel else None

@@ -1,81 +1,161 @@
-"""What each GPU holds: an inventory cut by a layout is an inventory again."""
+"""What each GPU holds: an inventory cut by a layout is an inventory again.
 
+Tensor parallelism follows Megatron-LM (arXiv 1909.08053): a projection into heads or channels is
+cut by its outputs, and the one that leads back out by its inputs.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
 
-from llmsize.hardware.layout import Layout, tensor_degree
+from llmsize.errors import LlmsizeError, Problem
+from llmsize.hardware.layout import Layout
 from llmsize.inventory.records import VOCABULARY, Cache, Group, Inventory, Piece, Split, Weight
-from llmsize.units import ceil_div, round_up
+from llmsize.units import ceil_div, plural, round_up
 
-VOCABULARY_PADDING = 64
+_DEGREES_OFFERED = range(1, 129)
 
 
-def shard(inventory: Inventory, layout: Layout) -> list[Inventory]:
-    """One GPU's share, for each pipeline stage. The layout must divide the model."""
+def shard(
+    inventory: Inventory, layout: Layout, stages: Sequence[range], vocabulary_multiple: int = 1
+) -> list[Inventory]:
+    """One GPU's share for each stage, given each stage's layers. The layout must divide the model.
+
+    In a share, a split's `units` are those on this GPU: its own heads, say.
+    """
+
+    def cut(weights: tuple[Weight, ...]) -> tuple[Weight, ...]:
+        return tuple(_weight(weight, layout, vocabulary_multiple) for weight in weights)
+
     groups = [
-        group._replace(pieces=tuple(_piece(piece, layout) for piece in group.pieces))
+        group._replace(
+            pieces=tuple(_piece(piece, cut(piece.weights), layout) for piece in group.pieces)
+        )
         for group in inventory.groups
     ]
-    inputs = tuple(_weight(weight, layout) for weight in inventory.inputs)
-    outputs = tuple(_weight(weight, layout) for weight in inventory.outputs)
-    if layout.pp > 1:  # A tied head is on another GPU than the embedding, so it is a copy.
+    inputs, outputs = cut(inventory.inputs), cut(inventory.outputs)
+    if len(stages) > 1:  # A tied head is on another GPU than the embedding, so it is a copy.
         outputs = tuple(weight._replace(tied=False) for weight in outputs)
-    layers = sum(len(group.layers) for group in groups)
     return [
         Inventory(
-            inputs if stage.start == 0 else (),
-            _within(groups, stage),
-            outputs if stage.stop == layers else (),
+            inputs if index == 0 else (),
+            _within(groups, layers),
+            outputs if index == len(stages) - 1 else (),
         )
-        for stage in stage_layers(layers, layout.pp)
+        for index, layers in enumerate(stages)
     ]
 
 
-def stage_layers(layers: int, stages: int) -> list[range]:
-    """Spare layers go to the stages before the last, which has the head, as in vLLM."""
+def even_stages(layers: int, stages: int) -> list[range]:
+    """Spare layers go to the stages just before the last, since that one also has the head."""
     each, spare = divmod(layers, stages)
-    sizes = (each + (stages - 1 - spare <= stage < stages - 1) for stage in range(stages))
+    sizes = [each] * (stages - 1 - spare) + [each + 1] * spare + [each]
     return [range(start, stop) for start, stop in pairwise(accumulate(sizes, initial=0))]
 
 
-def _within(groups: list[Group], stage: range) -> tuple[Group, ...]:
-    cut = (g._replace(layers=tuple(i for i in g.layers if i in stage)) for g in groups)
-    return tuple(group for group in cut if group.layers)
+def replicas_of(weight: Weight, layout: Layout) -> int:
+    """How many GPUs hold the same share of this weight."""
+    return layout.expert_dp if weight.component == "experts" else layout.dp
 
 
-def _piece(piece: Piece, layout: Layout) -> Piece:
-    return Piece(
-        piece.part,
-        tuple(_weight(weight, layout) for weight in piece.weights),
-        tuple(_cache(cache, layout) for cache in piece.caches),
-        tuple(
-            work._replace(
-                flops_per_token=work.flops_per_token // layout.tp,
-                flops_per_position=work.flops_per_position // layout.tp,
-                decode_flops_per_position=work.decode_flops_per_position // layout.tp,
-            )
-            for work in piece.work
-        ),
+def divides(inventory: Inventory, layout: Layout) -> bool:
+    return not (
+        _uneven_units(inventory, layout)
+        or layout.pp > inventory.layers
+        or _uneven_experts(inventory, layout.ep) is not None
     )
 
 
-def _weight(weight: Weight, layout: Layout) -> Weight:
+def layout_problems(inventory: Inventory, layout: Layout, ep_flag: str) -> Iterator[Problem]:
+    """What does not divide, each with the degrees that do."""
+    if uneven := _uneven_units(inventory, layout):
+        working = _working(lambda tp: not _uneven_units(inventory, layout._replace(tp=tp)))
+        message = f"{uneven} do not divide across --tp {layout.tp}; use --tp {working}"
+        yield Problem("layout", message)
+    if layout.pp > (layers := inventory.layers):
+        message = f"{plural(layers, 'layer')} cannot fill --pp {layout.pp}; use at most {layers}"
+        yield Problem("layout", message)
+    if (experts := _uneven_experts(inventory, layout.ep)) == 0:
+        yield Problem("layout", f"there are no experts for {ep_flag} to spread; leave it out")
+    elif experts:
+        working = _working(lambda ep: _uneven_experts(inventory, ep) is None)
+        message = f"{experts} experts do not divide across the {layout.ep} GPUs of {ep_flag}"
+        yield Problem("layout", f"{message}; use --ep {working}")
+
+
+def require_layout(name: str, inventory: Inventory, layout: Layout, ep_flag: str) -> None:
+    for problem in layout_problems(inventory, layout, ep_flag):
+        raise LlmsizeError(problem, name)
+
+
+def _tensor_degree(weight: Weight, layout: Layout) -> int:
+    return layout.expert_tp if weight.component == "experts" else layout.tp
+
+
+def _uneven_units(inventory: Inventory, layout: Layout) -> str | None:
+    """The first heads or channels that tensor parallelism cannot share out, as "32 heads"."""
+    for weight, _ in inventory.weights():
+        split, degree = weight.split, _tensor_degree(weight, layout)
+        if not split or split.noun == VOCABULARY or split.units % degree == 0:
+            continue
+        if not (split.replicates and degree % split.units == 0):
+            return f"{split.units} {split.noun}"
+    return None
+
+
+def _uneven_experts(inventory: Inventory, ep: int) -> int | None:
+    """A number of experts that cannot be spread over `ep` GPUs. It is 0 in a dense model."""
+    if ep == 1:
+        return None
+    counts = {weight.copies for weight, _ in inventory.weights() if weight.component == "experts"}
+    return min((count for count in counts if count % ep), default=None) if counts else 0
+
+
+def _working(works: Callable[[int], bool]) -> str:
+    *most, last = (str(degree) for degree in _DEGREES_OFFERED if works(degree))
+    return f"{', '.join(most)} or {last}" if most else last
+
+
+def _within(groups: list[Group], layers: range) -> tuple[Group, ...]:
+    cut = (
+        group._replace(layers=tuple(layer for layer in group.layers if layer in layers))
+        for group in groups
+    )
+    return tuple(group for group in cut if group.layers)
+
+
+def _piece(piece: Piece, weights: tuple[Weight, ...], layout: Layout) -> Piece:
+    work = tuple(
+        one._replace(
+            flops_per_token=one.flops_per_token // layout.tp,
+            flops_per_position=one.flops_per_position // layout.tp,
+            decode_flops_per_position=one.decode_flops_per_position // layout.tp,
+        )
+        for one in piece.work
+    )
+    return Piece(piece.part, weights, tuple(_cache(one, layout.tp) for one in piece.caches), work)
+
+
+def _weight(weight: Weight, layout: Layout, vocabulary_multiple: int) -> Weight:
     """`used` stays the whole model's: with EP, a token's experts are spread over the GPUs."""
     if weight.component == "experts":
         weight = weight._replace(copies=weight.copies // layout.ep)
-    if not weight.split or (degree := tensor_degree(weight, layout)) == 1:
+    split, degree = weight.split, _tensor_degree(weight, layout)
+    if not split or degree == 1:
         return weight
     shape = list(weight.shape)
-    shape[weight.split.axis] = _share(shape[weight.split.axis], weight.split, degree)
-    return weight._replace(shape=tuple(shape))
+    if split.noun == VOCABULARY:
+        shape[split.axis] = ceil_div(round_up(shape[split.axis], vocabulary_multiple), degree)
+    else:
+        shape[split.axis] = ceil_div(shape[split.axis], min(degree, split.units))
+    return weight._replace(shape=tuple(shape), split=_local(split, degree))
 
 
-def _cache(cache: Cache, layout: Layout) -> Cache:
+def _cache(cache: Cache, tp: int) -> Cache:
     if not cache.split:
         return cache
-    return cache._replace(elements=_share(cache.elements, cache.split, layout.tp))
+    elements = ceil_div(cache.elements, min(tp, cache.split.units))
+    return cache._replace(elements=elements, split=_local(cache.split, tp))
 
 
-def _share(size: int, split: Split, degree: int) -> int:
-    if split.noun == VOCABULARY:
-        return ceil_div(round_up(size, VOCABULARY_PADDING), degree)
-    return ceil_div(size, min(degree, split.units))
+def _local(split: Split, degree: int) -> Split:
+    return split._replace(units=ceil_div(split.units, degree))

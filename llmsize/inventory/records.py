@@ -106,7 +106,7 @@ class Piece(NamedTuple):
     """What one part of a block amounts to."""
 
     part: AnyPart | None
-    """None for what joins an MTP layer to the model, which no spec lists."""
+    """None for weights that are in no part, such as those that join an MTP layer to the model."""
     weights: tuple[Weight, ...]
     caches: tuple[Cache, ...] = ()
     work: tuple[Work, ...] = ()
@@ -142,6 +142,10 @@ class Inventory(NamedTuple):
     groups: tuple[Group, ...]
     outputs: tuple[Weight, ...]
     """After the last layer."""
+
+    @property
+    def layers(self) -> int:
+        return sum(len(group.layers) for group in self.groups)
 
     def weights(self) -> Iterator[tuple[Weight, int]]:
         """Every weight, with the number of layers that have it."""

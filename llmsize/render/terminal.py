@@ -1,5 +1,6 @@
 """A report in a terminal."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 
@@ -13,6 +14,11 @@ from llmsize.render.report import ASCII_GLYPHS, Figure, Report, Table
 
 
 class _Console(Console):
+    @property
+    def encoding(self) -> str:
+        """Redirected output is UTF-8, and ASCII is a part of that for those who ask for it."""
+        return "ascii" if os.environ.get("PYTHONIOENCODING") == "ascii" else super().encoding
+
     def on_broken_pipe(self) -> None:
         """Rich would exit with status 1, which to a caller means "no"."""
         raise BrokenPipeError

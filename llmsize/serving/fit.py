@@ -1,23 +1,32 @@
 """Whether these GPUs serve a model, and for how many users."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from math import isfinite
-from typing import Unpack
+from itertools import islice
 
-from llmsize.analysis.workload import Workload, workload
+from llmsize.analysis.workload import Workload, call_warnings
 from llmsize.errors import LlmsizeError
-from llmsize.hardware.gpus import known_gpus, read_gpu
-from llmsize.hardware.layout import Layout
-from llmsize.options import Quantity, refuse_unknown
-from llmsize.result import Estimate, Remedy, Verdict, ranges_of
+from llmsize.hardware.devices import known_gpus
+from llmsize.hardware.layout import Layout, LayoutOptions
+from llmsize.request import as_flags
+from llmsize.result import Estimate, Remedy, Verdict, central, ranges_of
+from llmsize.serving.deployment import Deployment
 from llmsize.serving.layout_search import MOST_GPUS, fewest_gpus
-from llmsize.serving.placement import GpuMemory, Placement
-from llmsize.serving.remedies import remedies
-from llmsize.serving.request import ServingOptions, read_setup
-from llmsize.serving.result import ServingResult, setup_fields
+from llmsize.serving.memory import (
+    GpuMemory,
+    fullest_gpu,
+    max_batch,
+    max_concurrency,
+    max_ctx,
+    stage_memories,
+)
+from llmsize.serving.remedies import RemedySearch
+from llmsize.serving.request import FitRequest
+from llmsize.serving.result import ServingResult, deployment_fields
 from llmsize.serving.step_time import StepTimer
 from llmsize.specs.model import Model
+
+MOST_DEVICES_LISTED = 1024
 
 _LADDER = tuple(1024 * 4**step for step in range(6))
 _CTX_WITHOUT_LIMIT = 2**24
@@ -25,9 +34,12 @@ _CTX_WITHOUT_LIMIT = 2**24
 _LOADING_ERROR = 0.01
 
 
-class FitOptions(ServingOptions, total=False):
-    ctx: Quantity
-    explain: bool
+@dataclass(frozen=True)
+class DeviceBytes:
+    device: str
+    weights_bytes: int
+    kv_bytes: int
+    activation_bytes: int
 
 
 @dataclass(frozen=True)
@@ -65,8 +77,14 @@ class FitResult(ServingResult):
     """The budget less what this batch needs. Negative where it does not fit."""
     max_concurrency: float | None
     """Sequences of `ctx` tokens in one data-parallel replica. None for a model with no cache."""
+    max_batch: int | None
+    """The largest `batch` that fits and that the engine runs at once, over all the replicas."""
     max_ctx: int
     ladder: tuple[Rung, ...]
+    devices: tuple[DeviceBytes, ...]
+    """Each GPU, replica by replica and stage by stage. Of over 1,024, only the first 1,024."""
+    host: DeviceBytes
+    """What one replica keeps in system memory. The verdict does not cover it."""
     decode_only_tokens_per_s: float | None
     """For the whole batch at `ctx`, with no prefills running."""
     command: str
@@ -75,133 +93,184 @@ class FitResult(ServingResult):
     setups: tuple[GpuSetup, ...]
 
 
-def fit(model: Model, **options: Unpack[FitOptions]) -> FitResult:
+def fit(model: Model, request: FitRequest) -> FitResult:
     """Place a model as vLLM or llama.cpp would. With no GPU, find the fewest of each common one."""
-    refuse_unknown(options, FitOptions.__annotations__)
     model = model.as_shipped()
-    asked = workload(model, options.get("batch"), options.get("ctx"))
-    setups: tuple[GpuSetup, ...] = ()
-    if gpu := read_gpu(options):
-        placement = Placement(read_setup(model, gpu, asked, options))
+    workload = request.workload(model)
+    surveyed: list[Deployment] = []
+    if gpu := request.chosen_gpu:
+        deployment = request.deployment(model, gpu, workload)
     else:
-        placement, setups = _survey(model, asked, options)
-    setup, memory = placement.setup, placement.memory()
+        surveyed = _survey(model, request, workload)
+        deployment = surveyed[0]
+    engine, storage = deployment.engine, deployment.target.storage
+
+    memory = fullest_gpu(deployment, workload)
     activations, overhead, budget, _ = memory.allocation
-    limit = model.settings.context or _CTX_WITHOUT_LIMIT
-    longest = placement.longest_ctx(limit)
-    contexts = sorted(
-        {setup.ctx, min(limit, _LADDER[-1]), *(one for one in _LADDER if one < limit)}
-    )
-    concurrency = memory.concurrency if isfinite(memory.concurrency.value) else None
-    speed = _decode_rate(placement) if memory.fits else None
-    uncertainty = setup.storage.uncertainty
-    changes: Iterable[Remedy] = ()
+    ctx_limit = model.context or _CTX_WITHOUT_LIMIT
+    longest = max_ctx(deployment, workload.batch, ctx_limit)
+    concurrency = max_concurrency(deployment, workload.ctx)
+    largest_batch = max_batch(deployment, workload.ctx, concurrency) if concurrency else None
+    rate = _decode_rate(deployment, workload) if memory.fits else None
+    remedies: tuple[Remedy, ...] = ()
     if not memory.fits:
-        changes = remedies(placement, int(longest.value), total_was_given="num_gpus" in options)
+        search = RemedySearch(request, deployment, workload)
+        remedies = search.remedies(int(longest.value), int(central(largest_batch) or 0))
+    weights_error = max(storage.uncertainty, _LOADING_ERROR)
     return FitResult(
-        **setup_fields(setup),
-        ctx=setup.ctx,
+        **deployment_fields(deployment, workload),
+        ctx=workload.ctx,
         fits=memory.fits,
         verdict=memory.verdict,
-        usable_bytes=round(setup.gpu.usable_bytes.value),
+        usable_bytes=round(memory.gpu.usable_bytes.value),
         weights_bytes=round(memory.weights_bytes),
         kv_bytes=round(memory.kv_bytes),
         activation_bytes=round(activations.value),
         overhead_bytes=round(overhead.value),
         kv_budget_bytes=round(max(0, budget.value)),
-        spare_bytes=round(memory.spare.value),
-        max_concurrency=concurrency.value if concurrency else None,
+        spare_bytes=round(memory.spare_bytes.value),
+        max_concurrency=central(concurrency),
+        max_batch=int(largest_batch.value) if largest_batch else None,
         max_ctx=int(longest.value),
-        ladder=tuple(
-            Rung(ctx, placement.memory(ctx).concurrency.value) for ctx in contexts if concurrency
-        ),
-        decode_only_tokens_per_s=speed.value if speed else None,
-        command=setup.engine.command_line(setup, memory.fewest_blocks),
-        remedies=tuple(changes),
-        setups=setups,
+        ladder=tuple(_ladder(deployment, workload.ctx, ctx_limit)),
+        devices=tuple(islice(_devices(deployment, workload), MOST_DEVICES_LISTED)),
+        host=_host(deployment, workload),
+        decode_only_tokens_per_s=central(rate),
+        command=engine.command_line(deployment, workload, _fewest_kv_blocks(deployment, workload)),
+        remedies=remedies,
+        setups=tuple(_gpu_setup(one, request, workload) for one in surveyed),
         ranges=ranges_of(
-            usable_bytes=setup.gpu.usable_bytes,
-            weights_bytes=Estimate.around(memory.weights_bytes, max(uncertainty, _LOADING_ERROR)),
+            usable_bytes=memory.gpu.usable_bytes,
+            weights_bytes=Estimate.around(memory.weights_bytes, weights_error),
             activation_bytes=activations,
             overhead_bytes=overhead,
             kv_budget_bytes=budget.map(lambda size: max(0, size)),
-            spare_bytes=memory.spare,
+            spare_bytes=memory.spare_bytes,
             max_concurrency=concurrency,
+            max_batch=largest_batch,
             max_ctx=longest,
-            decode_only_tokens_per_s=speed,
+            decode_only_tokens_per_s=rate,
         ),
         assumptions=(
-            *(() if setups else _notes(placement)),
-            *setup.storage.notes(),
+            *(() if surveyed else _notes(deployment, workload)),
+            *storage.notes(),
             *model.origin.notes,
         ),
-        warnings=(*asked.warnings, *placement.doubts(), *setup.storage.warnings()),
-        explanation=tuple(_explain(placement, memory)) if options.get("explain") else (),
+        warnings=(
+            *call_warnings(model, request, workload.ctx),
+            *dict.fromkeys(engine.warnings(deployment, workload)),
+            *storage.warnings(),
+        ),
+        explanation=tuple(_explain(memory, concurrency)) if request.explain else (),
     )
 
 
-def _survey(
-    model: Model, asked: Workload, options: FitOptions
-) -> tuple[Placement, tuple[GpuSetup, ...]]:
+def _survey(model: Model, request: FitRequest, workload: Workload) -> list[Deployment]:
+    """The fewest of each common GPU, with the smallest number first."""
+    if request.layout != Layout():
+        flags = as_flags(request.narrowed(LayoutOptions).given)
+        raise LlmsizeError(f"{flags} needs --gpu; without one, fit chooses the layouts")
     common = sorted((gpu for gpu in known_gpus() if gpu.common), key=lambda gpu: gpu.memory)
-    setup = read_setup(model, next(gpu for gpu in common if gpu.kind == "nvidia"), asked, options)
-    if setup.layout != Layout():
-        raise LlmsizeError(
-            f"{setup.layout.flags()} needs --gpu; without one, fit chooses the layouts"
-        )
-    found = filter(None, (fewest_gpus(setup._replace(gpu=gpu)) for gpu in common))
-    if placements := sorted(found, key=lambda placement: placement.setup.layout.num_gpus):
-        return placements[0], tuple(map(_gpu_setup, placements))
+    first_card = next(gpu for gpu in common if gpu.kind == "nvidia")
+    # One sequence, since a batch past the engine's limits may still run in several replicas.
+    deployment = request.deployment(model, first_card, workload._replace(batch=1))
+    found = filter(None, (fewest_gpus(deployment, gpu, workload) for gpu in common))
+    if deployments := sorted(found, key=lambda one: one.layout.num_gpus):
+        return deployments
     raise LlmsizeError(
         f"no {MOST_GPUS} GPUs of a common kind serve this; lower --batch or --ctx, or give --gpu"
     )
 
 
-def _gpu_setup(placement: Placement) -> GpuSetup:
-    gpu, layout, memory = placement.setup.gpu, placement.setup.layout, placement.memory()
-    flags = f"--gpu {gpu.id} {layout.flags()}".strip()
-    concurrency = memory.concurrency.value if memory.paging else None
-    return GpuSetup(gpu.id, layout.num_gpus, layout.dp, flags, memory.verdict, concurrency)
+def _gpu_setup(deployment: Deployment, request: FitRequest, workload: Workload) -> GpuSetup:
+    gpu, layout = deployment.gpus[0], deployment.layout
+    return GpuSetup(
+        gpu=gpu.id,
+        num_gpus=layout.num_gpus,
+        replicas=layout.dp,
+        flags=as_flags({"gpu": gpu.id, **request.changes_for(layout)}),
+        verdict=fullest_gpu(deployment, workload).verdict,
+        max_concurrency=central(max_concurrency(deployment, workload.ctx)),
+    )
 
 
-def _notes(placement: Placement) -> Iterator[str]:
-    setup, tp = placement.setup, placement.setup.layout.tp
-    yield from (*setup.engine.notes(setup), *setup.gpu.notes())
-    caches = [cache for cache, _ in placement.stages[0].caches()]
+def _ladder(deployment: Deployment, asked_ctx: int, ctx_limit: int) -> Iterator[Rung]:
+    shorter = (ctx for ctx in _LADDER if ctx < ctx_limit)
+    for ctx in sorted({asked_ctx, min(ctx_limit, _LADDER[-1]), *shorter}):
+        if concurrency := max_concurrency(deployment, ctx):
+            yield Rung(ctx, concurrency.value)
+
+
+def _devices(deployment: Deployment, workload: Workload) -> Iterator[DeviceBytes]:
+    replica: list[DeviceBytes] = []
+    for memory in stage_memories(deployment, workload):
+        one_gpu = DeviceBytes(
+            device=memory.gpu.id,
+            weights_bytes=round(memory.weights_bytes),
+            kv_bytes=round(memory.kv_bytes),
+            activation_bytes=round(memory.allocation.activation_bytes.value),
+        )
+        replica += [one_gpu] * deployment.layout.tp
+    for _ in range(deployment.layout.dp):
+        yield from replica
+
+
+def _host(deployment: Deployment, workload: Workload) -> DeviceBytes:
+    host, holdings = deployment.placement.host
+    return DeviceBytes(
+        device=host.id,
+        weights_bytes=round(sum(one.size_bytes for held in holdings for one in held.stored())),
+        kv_bytes=0,
+        activation_bytes=deployment.engine.host_activation_bytes(deployment, workload),
+    )
+
+
+def _fewest_kv_blocks(deployment: Deployment, workload: Workload) -> int | None:
+    blocks = (memory.fewest_kv_blocks for memory in stage_memories(deployment, workload))
+    return min((count for count in blocks if count is not None), default=None)
+
+
+def _decode_rate(deployment: Deployment, workload: Workload) -> Estimate | None:
+    if not all(gpu.bandwidth_gb_s for gpu in deployment.gpus):
+        return None
+    timer = StepTimer(deployment, workload)
+    step = timer.decode(deployment.replica_batch(workload), workload.ctx)
+    return timer.with_error(step.total).map(lambda seconds: workload.batch / seconds)
+
+
+def _notes(deployment: Deployment, workload: Workload) -> Iterator[str]:
+    yield from deployment.engine.notes(deployment, workload)
+    yield from dict.fromkeys(note for gpu in deployment.gpus for note in gpu.notes())
+    caches = [cache for cache, _ in deployment.target.inventory.caches()]
     if any(cache.reach.retention != "all" or cache.kind == "index" for cache in caches):
         yield "The cache is in the engine's pages and formats, so it differs from `kvcache`'s."
-    pieces = [
-        one.split.units if one.split else 1 for one in caches if one.reach.retention != "fixed"
-    ]
-    if (copies := tp // min(pieces, default=tp)) > 1:
+    growing = (cache for cache in caches if cache.reach.retention != "fixed")
+    kv_heads = [cache.split.units if cache.split else 1 for cache in growing]
+    tp = deployment.layout.tp
+    if (copies := tp // min(kv_heads, default=tp)) > 1:
         yield f"--tp {tp} keeps {copies} copies of the cache; replicas or stages would keep one."
 
 
-def _decode_rate(placement: Placement) -> Estimate | None:
-    setup = placement.setup
-    if not setup.gpu.bandwidth_gb_s:
-        return None
-    timer = StepTimer(placement)
-    seconds = timer.with_error(timer.decode(setup.replica_batch, setup.ctx).total)
-    return seconds.map(lambda step: setup.batch / step)
-
-
-def _explain(placement: Placement, memory: GpuMemory) -> Iterator[str]:
-    held = memory.allocation
-    activations, overhead, budget = (
-        round(one.value) for one in (held.activations, held.overhead, held.budget)
-    )
-    weights = round(memory.weights_bytes)
-    usable = round(placement.setup.gpu.usable_bytes.value)
+def _explain(memory: GpuMemory, concurrency: Estimate | None) -> Iterator[str]:
+    activations = round(memory.allocation.activation_bytes.value)
+    overhead = round(memory.allocation.overhead_bytes.value)
+    budget = round(memory.allocation.kv_budget_bytes.value)
+    weights, usable = round(memory.weights_bytes), round(memory.gpu.usable_bytes.value)
     held_back = usable - weights - activations - overhead - budget
     yield (
         f"cache budget = {usable:,} usable - {held_back:,} left unused - {weights:,} weights - "
         f"{activations:,} activations - {overhead:,} overhead = {budget:,} bytes"
     )
-    if paging := memory.paging:
-        sequence = f"{paging.sequence_bytes:,.0f}"
-        if paging.block_bytes > 1:
-            blocks = f"{paging.blocks_per_sequence:,} blocks x {paging.block_bytes:,.0f} bytes"
-            yield f"one sequence = {blocks} = {sequence}"
-        yield f"this batch = {memory.sequences:,} x {sequence} = {memory.kv_bytes:,.0f} bytes"
-        yield f"concurrency = {max(0, budget):,} / {sequence} = {memory.concurrency.value:,.2f}"
+    if not (paging := memory.paging):
+        return
+    sequence = f"{paging.sequence_bytes:,.0f}"
+    if paging.block_bytes > 1:
+        blocks = f"{paging.blocks_per_sequence:,} blocks x {paging.block_bytes:,.0f} bytes"
+        yield f"one sequence = {blocks} = {sequence}"
+    yield f"this batch = {memory.sequences:,} x {sequence} = {memory.kv_bytes:,.0f} bytes"
+    yield f"concurrency = {max(0, budget):,} / {sequence} = {memory.concurrency.value:,.2f}"
+    if concurrency and concurrency.value != memory.concurrency.value:
+        yield (
+            f"most sequences = {int(concurrency.value):,}, since the engine's limit on sequences "
+            "changes its activations, and so the budget"
+        )

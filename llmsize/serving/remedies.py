@@ -1,74 +1,81 @@
-"""The smallest changes that make a set-up fit."""
+"""The smallest changes that make a deployment fit.
 
-from collections.abc import Iterator
+A remedy is a changed request. Each is worked out as `fit` would, so it holds when its flags are
+added to the call.
+"""
 
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from llmsize.analysis.workload import Workload
+from llmsize.errors import LlmsizeError
+from llmsize.request import as_flags
 from llmsize.result import Remedy
+from llmsize.serving.deployment import Deployment
 from llmsize.serving.layout_search import fewest_gpus
-from llmsize.serving.placement import GpuMemory, Placement
-from llmsize.serving.setup import Setup
+from llmsize.serving.memory import fullest_gpu
+from llmsize.serving.request import FitRequest
 from llmsize.units import format_tokens, plural
 
 _SHORTEST_USEFUL_CTX = 512
 
-# A change in words, its flags, and the memory that results.
-_Trial = tuple[str, str, GpuMemory]
 
+class RemedySearch(NamedTuple):
+    request: FitRequest
+    deployment: Deployment
+    workload: Workload
 
-def remedies(placement: Placement, longest_ctx: int, *, total_was_given: bool) -> Iterator[Remedy]:
-    """Each one alone is enough. Its flags replace those of the same name."""
-    setup = placement.setup
-    trials = (
-        *_on_other_gpus(setup, total_was_given),
-        *_in_smaller_formats(setup),
-        *_with_less_work(placement, longest_ctx),
-    )
-    return (
-        Remedy(change, flags, memory.verdict) for change, flags, memory in trials if memory.fits
-    )
-
-
-def _on_other_gpus(setup: Setup, total_was_given: bool) -> Iterator[_Trial]:
-    if found := fewest_gpus(setup, at_least=setup.layout.num_gpus):
-        layout = found.setup.layout
-        is_same = layout.num_gpus == setup.layout.num_gpus
-        change = "rearrange the GPUs" if is_same else f"use {layout.num_gpus} GPUs"
-        yield change, layout.flags(setup.layout, with_total=total_was_given), found.memory()
-
-
-def _in_smaller_formats(setup: Setup) -> Iterator[_Trial]:
-    engine = setup.engine
-    if setup.storage.dtype == "fp32":
-        halved = setup._replace(storage=engine.storage(setup.model, "bf16", None))
-        halved = halved._replace(cache=setup.cache._replace(kv_dtype="bf16"))
-        yield "load it in 16 bits", "--dtype bf16 --kv-dtype bf16", Placement(halved).memory()
-        return
-    smaller_cache = setup._replace(cache=setup.cache._replace(kv_dtype=engine.smaller_kv_dtype))
-    cache_flag, memory = f"--kv-dtype {engine.smaller_kv_dtype}", Placement(smaller_cache).memory()
-    yield "store the cache in 8 bits", cache_flag, memory
-    if found := _quantized(setup):
-        yield "quantize the weights", *found
-    elif not memory.fits and (found := _quantized(smaller_cache)):
-        yield "quantize weights and cache", f"{found[0]} {cache_flag}", found[1]
-
-
-def _quantized(setup: Setup) -> tuple[str, GpuMemory] | None:
-    for quant in setup.engine.smaller_quants:
-        placement = Placement(
-            setup._replace(storage=setup.engine.storage(setup.model, None, quant))
+    def remedies(self, max_ctx: int, max_batch: int) -> tuple[Remedy, ...]:
+        """Each one alone is enough."""
+        found = (
+            self._on_other_gpus(),
+            *self._in_smaller_formats(),
+            *self._with_less_work(max_ctx, max_batch),
         )
-        if (memory := placement.memory()).fits and not any(placement.doubts()):
-            return f"--quant {quant}", memory
-    return None
+        return tuple(filter(None, found))
+
+    def _on_other_gpus(self) -> Remedy | None:
+        gpu, present = self.deployment.gpus[0], self.deployment.layout.num_gpus
+        if not (found := fewest_gpus(self.deployment, gpu, self.workload, at_least=present)):
+            return None
+        needed = found.layout.num_gpus
+        change = "rearrange the GPUs" if needed == present else f"use {needed} GPUs"
+        return self._tried(change, **self.request.changes_for(found.layout))
+
+    def _in_smaller_formats(self) -> Iterator[Remedy | None]:
+        if self.deployment.target.storage.dtype == "fp32":
+            yield self._tried("load it in 16 bits", dtype="bf16", kv_dtype="bf16")
+            return
+        engine = self.deployment.engine
+        kv_dtype, quants = engine.smaller_kv_dtype, engine.smaller_quants
+        cache = self._tried("store the cache in 8 bits", kv_dtype=kv_dtype)
+        weights = _first(self._tried("quantize the weights", quant=quant) for quant in quants)
+        yield from (cache, weights)
+        if not (cache or weights):
+            change = "quantize weights and cache"
+            yield _first(self._tried(change, quant=quant, kv_dtype=kv_dtype) for quant in quants)
+
+    def _with_less_work(self, max_ctx: int, max_batch: int) -> Iterator[Remedy | None]:
+        if max_ctx >= _SHORTEST_USEFUL_CTX:
+            ctx = max_ctx // 1024 * 1024 or _SHORTEST_USEFUL_CTX
+            yield self._tried("shorten the context", ctx=format_tokens(ctx))
+        if 0 < max_batch < self.workload.batch:
+            yield self._tried(f"serve {plural(max_batch, 'sequence')}", batch=max_batch)
+
+    def _tried(self, change: str, **options: object) -> Remedy | None:
+        """None unless it fits, and gives the engine no new reason to refuse."""
+        request, model = self.request.changed(**options), self.deployment.target.model
+        workload = request.workload(model)
+        try:
+            trial = request.deployment(model, self.deployment.gpus[0], workload)
+        except LlmsizeError:
+            return None
+        memory = fullest_gpu(trial, workload)
+        before = self.deployment.engine.warnings(self.deployment, self.workload)
+        if not memory.fits or set(trial.engine.warnings(trial, workload)) - set(before):
+            return None
+        return Remedy(change, as_flags(options), memory.verdict)
 
 
-def _with_less_work(placement: Placement, longest_ctx: int) -> Iterator[_Trial]:
-    if longest_ctx >= _SHORTEST_USEFUL_CTX:
-        ctx = longest_ctx // 1024 * 1024 or _SHORTEST_USEFUL_CTX
-        yield "shorten the context", f"--ctx {format_tokens(ctx)}", placement.memory(ctx=ctx)
-    batch = int(placement.memory().concurrency.value) * placement.setup.layout.dp
-    if 0 < batch < placement.setup.batch:
-        yield (
-            f"serve {plural(batch, 'sequence')}",
-            f"--batch {batch}",
-            placement.memory(batch=batch),
-        )
+def _first(remedies: Iterable[Remedy | None]) -> Remedy | None:
+    return next(filter(None, remedies), None)

@@ -1,10 +1,11 @@
-"""What the results of `fit` and `speed` both say about the set-up."""
+"""What the results of `fit` and `speed` both say about the deployment."""
 
 from dataclasses import dataclass
 from typing import Any
 
+from llmsize.analysis.workload import Workload
 from llmsize.result import Result
-from llmsize.serving.setup import Setup
+from llmsize.serving.deployment import Deployment
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,17 +23,19 @@ class ServingResult(Result):
     kv_dtype: str
 
 
-def setup_fields(setup: Setup) -> dict[str, Any]:
+def deployment_fields(deployment: Deployment, workload: Workload) -> dict[str, Any]:
+    model, _, storage, cache = deployment.target
+    layout = deployment.layout
     return {
-        "model": setup.model.name,
-        "engine": setup.engine.label,
-        "gpu": setup.gpu.id,
-        "num_gpus": setup.layout.num_gpus,
-        "tp": setup.layout.tp,
-        "pp": setup.layout.pp,
-        "ep": setup.layout.ep,
-        "replicas": setup.layout.dp,
-        "batch": setup.batch,
-        "weight_format": setup.storage.label,
-        "kv_dtype": setup.cache.kv_dtype,
+        "model": model.name,
+        "engine": deployment.engine.label,
+        "gpu": deployment.gpus[0].id,
+        "num_gpus": layout.num_gpus,
+        "tp": layout.tp,
+        "pp": layout.pp,
+        "ep": layout.ep,
+        "replicas": layout.dp,
+        "batch": workload.batch,
+        "weight_format": storage.label,
+        "kv_dtype": cache.kv_dtype,
     }

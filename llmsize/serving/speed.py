@@ -1,36 +1,25 @@
-"""How fast a set-up generates."""
+"""How fast a deployment generates."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Unpack
+from typing import NamedTuple
 
-from llmsize.analysis.workload import workload
+from llmsize.analysis.workload import Workload, call_warnings
 from llmsize.errors import LlmsizeError
-from llmsize.hardware.gpus import read_gpu
-from llmsize.options import Quantity, optional, refuse_unknown
-from llmsize.result import Estimate, ranges_of
-from llmsize.serving.constants import Efficiency
+from llmsize.result import Estimate, central, ranges_of
+from llmsize.serving.deployment import Deployment
+from llmsize.serving.engines.constants import Efficiency
 from llmsize.serving.layout_search import NODE_GPUS
-from llmsize.serving.llama_cpp import LlamaCpp
-from llmsize.serving.placement import Placement
-from llmsize.serving.request import ServingOptions, read_setup
-from llmsize.serving.result import ServingResult, setup_fields
+from llmsize.serving.memory import fullest_gpu
+from llmsize.serving.request import SpeedRequest
+from llmsize.serving.result import ServingResult, deployment_fields
 from llmsize.serving.step_time import ASSUMED_INTERCONNECT_GB_S, IDEAL, StepTime, StepTimer
 from llmsize.specs.model import Model
-from llmsize.units import ceil_div, format_bytes, parse_positive, parse_tokens
+from llmsize.units import ceil_div, format_bytes
 
-DEFAULT_PROMPT, DEFAULT_OUTPUT = 1024, 256
 _BATCHES = (1, 4, 16, 64, 256)
 # No prefill time was fitted on. A roofline has missed published ones by 50% at the median.
 _PREFILL_SPREAD = Estimate(1, 1 / 3, 2)
-
-
-class SpeedOptions(ServingOptions, total=False):
-    ctx: Quantity
-    prompt: Quantity
-    output: Quantity
-    price: Quantity
-    explain: bool
 
 
 @dataclass(frozen=True)
@@ -62,113 +51,111 @@ class SpeedResult(ServingResult):
     batches: tuple[BatchSpeed, ...]
 
 
-class Load(NamedTuple):
-    """Requests of one shape, each replaced as it ends."""
+class Traffic(NamedTuple):
+    """Requests of one shape, each replaced by another as it ends."""
 
     timer: StepTimer
     prompt: int
     output: int
 
-    def token_time(self, batch: int, efficiency: Efficiency | None = None) -> StepTime:
+    @property
+    def middle_position(self) -> int:
+        return self.prompt + ceil_div(self.output, 2)
+
+    @property
+    def knows_peak_flops(self) -> bool:
+        return all(gpu.peak_flops() for gpu in self.timer.deployment.gpus)
+
+    def time_per_token(self, batch: int, efficiency: Efficiency | None = None) -> StepTime:
         """While one request runs, each of the others is replaced once, and is prefilled."""
-        setup = self.timer.setup
-        sequences = ceil_div(batch, setup.layout.dp)
-        decode = self.timer.decode(sequences, self.prompt + ceil_div(self.output, 2), efficiency)
-        if not setup.gpu.peak_flops():
+        layout = self.timer.deployment.layout
+        sequences = ceil_div(batch, layout.dp)
+        decode = self.timer.decode(sequences, self.middle_position, efficiency)
+        if not self.knows_peak_flops:
             return decode
-        # A prefill rides in a decode step, so it adds its arithmetic and traffic, and no more.
+        # With chunked prefill, a prompt shares decode steps, so it reads no weights of its own.
         prefill = self.timer.prefill(self.prompt, efficiency)
-        riding = StepTime(compute=prefill.compute, communication=prefill.communication)
-        return decode.plus(riding, (sequences - 1) / self.output / setup.layout.pp)
+        added = StepTime(compute=prefill.compute, communication=prefill.communication)
+        return decode.plus(added, (sequences - 1) / self.output / layout.pp)
 
 
-def _lengths(options: SpeedOptions) -> tuple[int, int]:
-    """`ctx` is the prompt and the output together, as in `fit`."""
-    ctx, prompt, output = (
-        optional(key, parse_tokens, options.get(key)) for key in ("ctx", "prompt", "output")
-    )
-    if not ctx:
-        return prompt or DEFAULT_PROMPT, output or DEFAULT_OUTPUT
-    output = output or (ctx - prompt if prompt else min(DEFAULT_OUTPUT, ctx // 2))
-    prompt = prompt or ctx - output
-    if min(prompt, output) < 1 or prompt + output != ctx:
-        raise LlmsizeError("--ctx is --prompt and --output together; give two of them that agree")
-    return prompt, output
-
-
-def read_load(model: Model, options: SpeedOptions) -> tuple[Placement, Load]:
-    if not (gpu := read_gpu(options)):
+def traffic_for(model: Model, request: SpeedRequest) -> Traffic:
+    if not (gpu := request.chosen_gpu):
         raise LlmsizeError("speed needs --gpu; `llmsize gpus` lists them")
     if not gpu.bandwidth_gb_s:
         raise LlmsizeError(
             "speed needs a GPU's bandwidth; give --gpu an id, or a file with bandwidth_gb_s"
         )
-    prompt, output = _lengths(options)
-    asked = workload(model, options.get("batch"), prompt + output)
-    placement = Placement(read_setup(model, gpu, asked, options))
-    return placement, Load(StepTimer(placement), prompt, output)
+    prompt, output = request.lengths
+    workload = Workload(request.batch, prompt + output)
+    return Traffic(StepTimer(request.deployment(model, gpu, workload), workload), prompt, output)
 
 
-def speed(model: Model, **options: Unpack[SpeedOptions]) -> SpeedResult:
+def speed(model: Model, request: SpeedRequest) -> SpeedResult:
     """Estimate latency and throughput for `batch` requests at a time."""
-    refuse_unknown(options, SpeedOptions.__annotations__)
-    price = optional("price", parse_positive, options.get("price"))
     model = model.as_shipped()
-    placement, load = read_load(model, options)
-    setup, timer, memory = placement.setup, load.timer, placement.memory()
-    token = load.token_time(setup.batch)
-    tpot = timer.with_error(token.total)
-    rate = tpot.map(lambda seconds: setup.batch / seconds)
-    ttft = (
-        _PREFILL_SPREAD * timer.prefill(load.prompt).total * 1e3 if setup.gpu.peak_flops() else None
-    )
-    cost = (
-        rate.map(lambda tokens: price * setup.layout.num_gpus / 3600 / tokens * 1e6)
-        if price
-        else None
-    )
+    traffic = traffic_for(model, request)
+    timer = traffic.timer
+    deployment, workload = timer.deployment, timer.workload
+    token = traffic.time_per_token(workload.batch)
+    tpot_s = timer.with_error(token.total)
+    rate = tpot_s.map(lambda seconds: workload.batch / seconds)
+    ttft_ms = cost = None
+    if traffic.knows_peak_flops:
+        ttft_ms = _PREFILL_SPREAD * timer.prefill(traffic.prompt).total * 1e3
+    if request.price:
+        price_per_s = request.price * deployment.layout.num_gpus / 3600
+        cost = rate.map(lambda tokens_per_s: price_per_s / tokens_per_s * 1e6)
     waits = {name: seconds for name, seconds in token._asdict().items() if name != "overhead"}
 
-    warnings = [*workload(model, 1, setup.ctx).warnings, *placement.doubts()]
-    warnings += setup.storage.warnings()
+    memory = fullest_gpu(deployment, workload)
+    warnings = [
+        *call_warnings(model, request, workload.ctx),
+        *dict.fromkeys(deployment.engine.warnings(deployment, workload)),
+        *deployment.target.storage.warnings(),
+    ]
     if not memory.fits:
         warnings.append(
-            f"this set-up is about {format_bytes(-memory.spare.value)} short on each GPU, so it "
-            f"would not run as shown; `fit`, with --ctx {setup.ctx}, lists what would"
+            f"this set-up is about {format_bytes(-memory.spare_bytes.value)} short on each GPU, so "
+            f"it would not run as shown; `fit`, with --ctx {workload.ctx}, lists what would"
         )
     return SpeedResult(
-        **setup_fields(setup),
-        prompt=load.prompt,
-        output=load.output,
+        **deployment_fields(deployment, workload),
+        prompt=traffic.prompt,
+        output=traffic.output,
         fits=memory.fits,
-        ttft_ms=ttft.value if ttft else None,
-        tpot_ms=tpot.value * 1e3,
+        ttft_ms=central(ttft_ms),
+        tpot_ms=tpot_s.value * 1e3,
         decode_tokens_per_s=rate.value,
-        ideal_tpot_ms=load.token_time(setup.batch, IDEAL).total * 1e3,
+        ideal_tpot_ms=traffic.time_per_token(workload.batch, IDEAL).total * 1e3,
         bound=max(waits, key=lambda name: waits[name]),
         tpot_parts_ms={name: seconds * 1e3 for name, seconds in token._asdict().items()},
-        cost_per_million_tokens=cost.value if cost else None,
-        batches=tuple(
-            _row(placement, load, batch)
-            for batch in sorted({*_BATCHES, setup.batch})
-            if not setup.engine.obstacle(setup._replace(batch=batch))
-        ),
+        cost_per_million_tokens=central(cost),
+        batches=tuple(_other_batches(traffic)),
         ranges=ranges_of(
-            ttft_ms=ttft, tpot_ms=tpot * 1e3, decode_tokens_per_s=rate, cost_per_million_tokens=cost
+            ttft_ms=ttft_ms,
+            tpot_ms=tpot_s * 1e3,
+            decode_tokens_per_s=rate,
+            cost_per_million_tokens=cost,
         ),
-        assumptions=(*_notes(placement), *model.origin.notes),
+        assumptions=(*_notes(deployment), *model.origin.notes),
         warnings=tuple(warnings),
-        explanation=tuple(_explain(load, token)) if options.get("explain") else (),
+        explanation=tuple(_explain(traffic, token)) if request.explain else (),
     )
 
 
-def _row(placement: Placement, load: Load, batch: int) -> BatchSpeed:
-    seconds = load.token_time(batch).total
-    return BatchSpeed(batch, seconds * 1e3, batch / seconds, placement.memory(batch=batch).fits)
+def _other_batches(traffic: Traffic) -> Iterator[BatchSpeed]:
+    deployment, asked = traffic.timer.deployment, traffic.timer.workload
+    for batch in sorted({*_BATCHES, asked.batch}):
+        workload = asked._replace(batch=batch)
+        if not any(deployment.engine.obstacles(deployment, workload)):
+            seconds = traffic.time_per_token(batch).total
+            fits = fullest_gpu(deployment, workload).fits
+            yield BatchSpeed(batch, seconds * 1e3, batch / seconds, fits)
 
 
-def _notes(placement: Placement) -> Iterator[str]:
-    setup, gpu, layout = placement.setup, placement.setup.gpu, placement.setup.layout
+def _notes(deployment: Deployment) -> Iterator[str]:
+    model, gpu, layout = deployment.target.model, deployment.gpus[0], deployment.layout
     yield "The decode range held 8 in 10 published measurements; prefill is unmeasured."
     if gpu.peak_flops():
         yield "Under load, the first token also waits in a queue: often 6x the idle figure."
@@ -176,11 +163,10 @@ def _notes(placement: Placement) -> Iterator[str]:
         yield f"{gpu.id} has no known peak FLOPs, so decode is from bandwidth alone."
     if layout.tp > 1 and not gpu.interconnect_gb_s:
         yield f"{gpu.id}'s links are not known; {ASSUMED_INTERCONNECT_GB_S} GB/s is assumed."
-    if setup.engine.label == LlamaCpp.label:
-        yield "Much of llama.cpp's data is from older builds, and a current one may be faster."
+    yield from deployment.engine.speed_notes
     if max(layout.tp, layout.ep) > NODE_GPUS:
         yield f"Past {NODE_GPUS} GPUs a layer spans nodes, whose slower links are not modelled."
-    usual_parts = all(part.key in ("attention", "mlp", "moe") for _, part in setup.model.parts())
+    usual_parts = all(part.key in ("attention", "mlp", "moe") for _, part in model.parts())
     gaps = {
         "pipeline stages": layout.pp > 1,
         "expert parallelism": layout.ep > 1,
@@ -191,20 +177,21 @@ def _notes(placement: Placement) -> Iterator[str]:
         yield f"No measurement covers {' or '.join(unmeasured)}, so the error may be larger."
 
 
-def _explain(load: Load, token: StepTime) -> Iterator[str]:
-    setup, efficiency = load.timer.setup, load.timer.efficiency
-    bandwidth = f"{setup.gpu.bandwidth_gb_s:,g} GB/s"
+def _explain(traffic: Traffic, token: StepTime) -> Iterator[str]:
+    deployment, efficiency = traffic.timer.deployment, traffic.timer.efficiency
+    gpu, sequences = deployment.gpus[0], deployment.replica_batch(traffic.timer.workload)
+    bandwidth = f"{gpu.bandwidth_gb_s:,g} GB/s"
     yield "a step = for dense weights, experts and attention, the longer of reading and computing"
     yield f"reading weights = bytes / ({efficiency.bandwidth:g} x {bandwidth})"
     yield f"reading the cache = bytes / ({efficiency.cache_bandwidth:g} x {bandwidth})"
-    if peak := setup.gpu.peak_flops():
+    if peak := gpu.peak_flops():
         yield (
             f"computing = FLOPs / ({efficiency.compute:g} x {peak / 1e12:,g} TFLOP/s, or the "
             f"weight format's peak); experts at {efficiency.expert_compute:g}"
         )
     yield f"overhead = {efficiency.layer_us:g} us a layer"
-    yield f"decode is at token {load.prompt + ceil_div(load.output, 2):,}, the middle of the output"
-    yield f"each step carries {setup.replica_batch - 1:,} / {load.output:,} of a prefill"
+    yield f"decode is at token {traffic.middle_position:,}, the middle of the output"
+    yield f"each step carries {sequences - 1:,} / {traffic.output:,} of a prefill"
     terms = " + ".join(
         f"{seconds * 1e3:.3g} {name}" for name, seconds in token._asdict().items() if seconds
     )

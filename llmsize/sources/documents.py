@@ -1,20 +1,22 @@
 """From the bytes of a JSON or YAML file to plain data, within stated limits."""
 
 import json
+import os
 import re
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from llmsize.errors import FieldPath, LlmsizeError, Position, Problem, unreadable
 from llmsize.sources.yaml_text import MAX_DEPTH, TOO_DEEP, locate_in_yaml, parse_yaml
-from llmsize.units import KIB, MIB, format_bytes
+from llmsize.units import MIB, format_bytes
 
 MAX_FILE_BYTES = 16 * MIB
-_USUAL_FILE_BYTES = 64 * KIB
+STDIN = "-"
 
 _LOOK_ALIKES = re.compile("[\u00a0\u2018\u2019\u201c\u201d\uff0c\uff1a]")
 _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}\[\]]')
@@ -22,22 +24,44 @@ _JSON_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}\[\]]')
 
 class Document(NamedTuple):
     data: dict[str, Any]
-    locate: Callable[[FieldPath], Position | None]
+    locate: Callable[[FieldPath], Position | None] | None = None
     problems: tuple[Problem, ...] = ()
 
 
+class DocumentFile:
+    """A JSON or YAML file, or standard input. It is read once, however often it is asked for."""
+
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.path = Path(os.path.expanduser(label))  # noqa: PTH111 (never raises)
+
+    @cached_property
+    def raw(self) -> bytes:
+        """Up to one byte past the limit."""
+        if self.label == STDIN:
+            if not sys.stdin:
+                raise unreadable("standard input is closed; give a file")
+            return sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+        try:
+            with self.path.open("rb") as file:
+                return file.read(MAX_FILE_BYTES + 1)
+        except OSError as error:
+            raise unreadable(f"cannot be read ({error.strerror}); check the path") from None
+
+    @cached_property
+    def document(self) -> Document:
+        return parse_document(self.raw, self.path.suffix)
+
+
 def read_document(path: Path) -> Document:
-    try:
-        with path.open("rb") as file:
-            return read_stream(file, path.suffix)
-    except OSError as error:
-        raise unreadable(f"cannot be read ({error.strerror}); check the path") from None
+    return DocumentFile(str(path)).document
 
 
-def read_stream(stream: BinaryIO, suffix: str = "") -> Document:
-    # Asking for the whole limit at once allocates it, which takes longer than reading a config.
-    if len(raw := stream.read(_USUAL_FILE_BYTES)) == _USUAL_FILE_BYTES:
-        raw += stream.read(MAX_FILE_BYTES)
+def file_in(folder: Path, name: str) -> Path | None:
+    return next(folder.glob(name), None)
+
+
+def parse_document(raw: bytes, suffix: str = "") -> Document:
     if len(raw) > MAX_FILE_BYTES:
         limit = format_bytes(MAX_FILE_BYTES)
         raise unreadable(f"is over the limit of {limit}; give the model's config.json or spec")
@@ -78,7 +102,7 @@ def _pasted_character(text: str, failure: Position | None) -> LlmsizeError | Non
     if not (
         failure
         and match
-        and 0 <= failure.line - (found := _position(text, match.start())).line <= 1
+        and 0 <= failure.line - (found := position_in(text, match.start())).line <= 1
     ):
         return None
     return unreadable(f"has a {unicodedata.name(match[0]).lower()}; type a plain one", found)
@@ -147,8 +171,8 @@ def _locate_in_json(text: str, field: FieldPath) -> Position | None:
             if trail == wanted[: len(trail)]:
                 best = max(best, (len(trail), token.start()))
     depth, offset = best
-    return _position(text, offset) if depth else None
+    return position_in(text, offset) if depth else None
 
 
-def _position(text: str, offset: int) -> Position:
+def position_in(text: str, offset: int) -> Position:
     return Position(text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))

@@ -1,13 +1,25 @@
 """Small files from the Hugging Face Hub, through its client's cache, token and endpoint."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import errno
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import huggingface_hub
 from huggingface_hub import constants, errors
 
 from llmsize.errors import LlmsizeError, Problem
+from llmsize.sources.hub_ids import HubId
+
+Reply = TypeVar("Reply")
+
+DEADLINE_S = 8
+_PARALLEL_REQUESTS = 8
+_THREAD_NAME = "llmsize-hub"
 
 # The first class that matches speaks, so subclasses come before their parents.
 _ADVICE: tuple[tuple[type[Exception], str], ...] = (
@@ -22,56 +34,119 @@ _ADVICE: tuple[tuple[type[Exception], str], ...] = (
         "or run `hf auth login` if it is private",
     ),
     (errors.HFValidationError, "is neither a path here nor a valid Hub id; check the name"),
-    (errors.NotASafetensorsRepoError, "has no safetensors weights; leave out --from-checkpoint"),
     (
         errors.SafetensorsParsingError,
         "has a damaged safetensors header; leave out --from-checkpoint",
     ),
+    (TimeoutError, f"the Hub gave no answer in {DEADLINE_S} s; try later, or give a local file"),
 )
 
 
-def split_revision(hub_id: str) -> tuple[str, str | None]:
-    repository, _, revision = hub_id.partition("@")
-    return repository, revision or None
+class Repository:
+    """Once the Hub has failed, only the cache is asked, so that nobody waits twice."""
 
+    def __init__(self, hub_id: HubId) -> None:
+        self.hub_id = hub_id
+        self._failure: LlmsizeError | None = None
 
-def download(hub_id: str, filename: str) -> Path | None:
-    """The file's place in the Hub client's cache, or None if the repository has no such file."""
-    repository, revision = split_revision(hub_id)
-    with explained_failures(hub_id):
+    def find(self, filename: str) -> Path | None:
+        """The file's place in the client's cache, or None if the repository has no such file."""
+        if not self._failure:
+            try:
+                return self._ask(partial(self._download, filename))
+            except LlmsizeError as error:
+                self._failure = error
+        if cached := self._cached(filename):
+            return cached
+        raise self._failure
+
+    def has(self, filename: str) -> bool:
+        return self._ask(partial(self._exists, filename))
+
+    def tensor_offsets(self, filenames: Sequence[str]) -> list[list[tuple[int, int]]]:
+        """Of each tensor in each safetensors file, by range requests for the headers."""
+        with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
+            return list(pool.map(lambda name: self._ask(partial(self._offsets, name)), filenames))
+
+    def _exists(self, filename: str) -> bool:
+        repository, revision = self.hub_id
+        url = huggingface_hub.hf_hub_url(repository, filename, revision=revision)
         try:
-            return Path(huggingface_hub.hf_hub_download(repository, filename, revision=revision))
+            huggingface_hub.get_hf_file_metadata(url)
         except errors.RemoteEntryNotFoundError:
+            return False
+        return True
+
+    def _download(self, filename: str) -> Path | None:
+        # `hf_hub_download` retries a failure for minutes. Asking first gets the true one at once.
+        if not self._exists(filename):
             return None
+        repository, revision = self.hub_id
+        return Path(huggingface_hub.hf_hub_download(repository, filename, revision=revision))
+
+    def _offsets(self, filename: str) -> list[tuple[int, int]]:
+        repository, revision = self.hub_id
+        header = huggingface_hub.parse_safetensors_file_metadata(
+            repository, filename, revision=revision
+        )
+        return [tensor.data_offsets for tensor in header.tensors.values()]
+
+    def _cached(self, filename: str) -> Path | None:
+        repository, revision = self.hub_id
+        try:
+            found = huggingface_hub.try_to_load_from_cache(repository, filename, revision=revision)
+        except (OSError, ValueError):
+            return None
+        return Path(found) if isinstance(found, str) else None
+
+    def _ask(self, request: Callable[[], Reply]) -> Reply:
+        try:
+            return _within_deadline(request)
+        except Exception as error:  # The client also lets its HTTP library's own errors through.
+            raise LlmsizeError(Problem("unreadable", _advice(error)), str(self.hub_id)) from error
 
 
-def tensor_sizes(hub_id: str) -> list[list[int]]:
-    """The bytes of each tensor in each safetensors file, by range requests for the headers."""
-    repository, revision = split_revision(hub_id)
-    with explained_failures(hub_id):
-        files = huggingface_hub.get_safetensors_metadata(
-            repository, revision=revision
-        ).files_metadata
-    spans = ([tensor.data_offsets for tensor in file.tensors.values()] for file in files.values())
-    return [[end - start for start, end in file] for file in spans]
+def _within_deadline(request: Callable[[], Reply]) -> Reply:
+    """The client's timeouts are for each read and each retry, so they put no limit on the whole."""
+    reply: Future[Reply] = Future()
+
+    def run() -> None:
+        try:
+            reply.set_result(request())
+        except Exception as error:
+            reply.set_exception(error)
+
+    for handler in logging.getLogger("huggingface_hub").handlers:
+        handler.addFilter(_is_from_elsewhere)
+    threading.Thread(target=run, name=_THREAD_NAME, daemon=True).start()
+    return reply.result(DEADLINE_S)
 
 
-@contextmanager
-def explained_failures(hub_id: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # The client also lets its HTTP library's own errors through.
-        raise LlmsizeError(Problem("unreadable", _advice(error)), hub_id) from error
+def _is_from_elsewhere(record: logging.LogRecord) -> bool:
+    """Drops the client's retry lines for our requests, and leaves those of a program's own."""
+    return record.threadName != _THREAD_NAME
 
 
 def _advice(error: Exception) -> str:
     for kind, advice in _ADVICE:
         if isinstance(error, kind):
             return advice
+    if isinstance(error, OSError) and (error.filename or error.errno == errno.ENOSPC):
+        return (
+            f"the Hub cache cannot use {error.filename or constants.HF_HUB_CACHE} "
+            f"({error.strerror}); set HF_HOME to a folder that you can write to"
+        )
     if constants.HF_HUB_OFFLINE:
         return "is not in the Hub cache, and HF_HUB_OFFLINE is set; unset it, or give a local file"
     for cause in (error, error.__cause__):
         if isinstance(cause, errors.HfHubHTTPError):
-            status = cause.response.status_code
-            return f"the Hub answered HTTP {status}; check the name and HF_TOKEN, or try later"
+            return _http_advice(cause.response.status_code)
     return "the Hub cannot be reached; check the network and HF_ENDPOINT, or give a local file"
+
+
+def _http_advice(status: int) -> str:
+    if status == 429:
+        return "the Hub is limiting requests (HTTP 429); try later, or set HF_TOKEN"
+    if status >= 500:
+        return f"the Hub is failing (HTTP {status}); try later, or give a local file"
+    return f"the Hub answered HTTP {status}; check the name and HF_TOKEN"

@@ -2,10 +2,9 @@
 
 import os
 import re
-import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,34 +14,34 @@ from llmsize.errors import (
     blamed_on,
     quoted,
     shortened,
-    suggestion,
     unreadable,
 )
-from llmsize.sources.documents import Document, read_document, read_stream
-from llmsize.sources.presets import find_preset, preset_files
+from llmsize.sources.documents import STDIN, Document, DocumentFile, file_in, read_document
+from llmsize.sources.hub_ids import HubId, is_hub_address, parse_hub_id
+from llmsize.sources.presets import find_preset, preset_advice, preset_of
+from llmsize.sources.sidecar import Sidecar
 from llmsize.sources.yaml_text import parse_yaml
 from llmsize.specs.expand import expand, path_in
 from llmsize.specs.model import Model
 from llmsize.specs.origin import Origin
 from llmsize.specs.problems import shape_problems
 
-Source = str | os.PathLike[str] | Mapping[str, Any]
+Source = Model | str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, object] | Iterable[str]
 
 DEFAULT_MODEL = "llama3-8b"
 MODEL_FILES = ("config.json", "adapter_config.json")
-QUANTIZATION_FILES = ("hf_quant_config.json", "quantize_config.json", "quant_config.json")
 
 # After any other change, the checkpoint that the model came from is no longer its own.
 _SAME_CHECKPOINT = {"name", "source", "context"}
 _FILE_SUFFIXES = (".json", ".yaml", ".yml", ".gguf", ".safetensors")
-_HUB_ID = re.compile(r"(?:https://huggingface\.co/)?(\w[\w.-]*/\w[\w.-]*(?:@[\w./-]+)?)/?")
+_NO_SUCH_FILE = "there is no such file; check the path"
 
 
 def load(
-    source: Source | None = None, *, overrides: Overrides = (), as_type: str | None = None
+    source: Source | None = None, *, overrides: Overrides | None = None, as_type: str | None = None
 ) -> Model:
-    """Read a preset, spec, config.json, folder, Hub id, GGUF file, `-`, or a mapping.
+    """Read a preset, spec, config.json, folder, Hub id, GGUF file, `-`, mapping or model.
 
     `overrides` is `--set`, as a mapping or as "PATH=VALUE" strings; `as_type` is `--as`. With no
     source, the model is $LLMSIZE_MODEL, else llama3-8b.
@@ -52,6 +51,8 @@ def load(
     model = read_model(source, as_type)
     if overrides:
         return change(model, overrides)
+    if model is source:  # It was judged when it was loaded.
+        return model
     for problem in shape_problems(model):
         raise model.origin.error(problem)
     return model
@@ -81,25 +82,43 @@ def change(model: Model, overrides: Overrides) -> Model:
 
 def read_model(source: Source, as_type: str | None = None) -> Model:
     """The model as its source describes it, whether or not its shapes are possible."""
+    if isinstance(source, Model):
+        if as_type:
+            raise LlmsizeError(
+                "--as is for a Hugging Face config, and this is a model; leave it out"
+            )
+        return source
     if isinstance(source, Mapping):
-        return from_document(Document(dict(source), lambda path: None), "model", Origin(), as_type)
-    label = os.fspath(source)
+        return from_document(Document(dict(source)), "model", Origin(), as_type)
+    if not isinstance(source, str | os.PathLike):
+        raise LlmsizeError(f"expected a model, or its name or path, not {quoted(source)}")
+    file = DocumentFile(os.fspath(source))
+    if isinstance(source, str) or _exists(file):
+        return read_named(file, as_type)
+    raise LlmsizeError(Problem("unreadable", _NO_SUCH_FILE), file.label)
+
+
+def read_named(file: DocumentFile, as_type: str | None = None) -> Model:
+    """The file if there is one, else the preset or the Hub repository of that name."""
+    label = file.label
     with blamed_on(label):
-        if label == "-":
-            if not sys.stdin:
-                raise unreadable("standard input is closed; give a file")
-            document = read_stream(sys.stdin.buffer)
-            return from_document(document, "stdin", Origin("stdin"), as_type)
-        if os.path.exists(path := os.path.expanduser(label)):  # noqa: PTH110, PTH111 (never raise)
-            return _from_path(Path(path), label, as_type)
-        if label.lower().endswith(_FILE_SUFFIXES) or not isinstance(source, str):
-            raise unreadable("there is no such file; check the path")
-        if "/" not in label and (preset := find_preset(label)):
-            return _from_preset(preset, label, as_type)
-        if hub_id := _HUB_ID.fullmatch(label):
-            return _from_hub(hub_id[1], as_type)
-        advice = suggestion(label, preset_files(), "`llmsize presets` lists those built in")
+        if _exists(file):
+            return _from_file(file, as_type)
+        if label.lower().endswith(_FILE_SUFFIXES) and not is_hub_address(label):
+            raise unreadable(_NO_SUCH_FILE)
+        if preset := find_preset(label):
+            return _from_preset(preset, Origin(label, notices=_respelling(label, preset)), as_type)
+        if hub_id := parse_hub_id(label):
+            return _from_hub(hub_id, as_type)
+        if is_hub_address(label):
+            raise unreadable("is not the address of a model's repository; give it as org/name")
+        advice = preset_advice(label, "`llmsize presets` lists those built in")
         raise unreadable(f"is not a file, a preset or a Hub id (org/name); {advice}")
+
+
+def _exists(file: DocumentFile) -> bool:
+    # Unlike Path.exists, this never raises.
+    return file.label == STDIN or (bool(file.label) and os.path.exists(file.path))  # noqa: PTH110
 
 
 def from_document(document: Document, name: str, origin: Origin, as_type: str | None) -> Model:
@@ -130,7 +149,10 @@ def is_config(data: Mapping[str, Any]) -> bool:
     return "model_type" in data or ("layers" not in data and any(key in data for key in marks))
 
 
-def _from_path(path: Path, label: str, as_type: str | None) -> Model:
+def _from_file(file: DocumentFile, as_type: str | None) -> Model:
+    path, label = file.path, file.label
+    if label == STDIN:
+        return from_document(file.document, "stdin", Origin("stdin"), as_type)
     if path.is_dir():
         found = next((path / name for name in MODEL_FILES if (path / name).is_file()), None)
         if not found:
@@ -145,43 +167,40 @@ def _from_path(path: Path, label: str, as_type: str | None) -> Model:
     if suffix == ".safetensors":
         raise unreadable("holds weights, and no architecture; give the folder with config.json")
     if path.name.lower() != "config.json":
-        return from_document(read_document(path), path.stem, Origin(label), as_type)
+        return from_document(file.document, path.stem, Origin(label), as_type)
     folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 (links keep the names that users see)
-    shipped = partial(_shipped_format, lambda name: next(folder.glob(name), None))
-    origin = Origin(label, checkpoint=folder, shipped_format=shipped)
-    return from_document(read_document(path), folder.name or "model", origin, as_type)
+    origin = Origin(label, checkpoint=folder, shipped_format=Sidecar(partial(file_in, folder)))
+    return from_document(file.document, folder.name or "model", origin, as_type)
 
 
-def _from_preset(path: Path, label: str, as_type: str | None) -> Model:
-    problems: tuple[Problem, ...] = ()
-    if re.findall(r"\d+", label) != re.findall(r"\d+", path.stem):
-        problems = (Problem("misspelt-key", f"is read as the preset {path.stem}"),)
-    return from_document(read_document(path), path.stem, Origin(label, problems=problems), as_type)
+def _from_preset(path: Path, origin: Origin, as_type: str | None) -> Model:
+    return from_document(read_document(path), path.stem, origin, as_type)
 
 
-def _from_hub(hub_id: str, as_type: str | None) -> Model:
-    from llmsize.sources.hub import download
+def _respelling(label: str, preset: Path) -> tuple[str, ...]:
+    """Punctuation is ignored in a preset's name, so llama-3-1-8b could be taken two ways."""
+    if re.findall(r"\d+", label) == re.findall(r"\d+", preset.stem):
+        return ()
+    return (f"{label}: is read as the preset {preset.stem}",)
 
-    path = next(filter(None, (download(hub_id, name) for name in MODEL_FILES)), None)
+
+def _from_hub(hub_id: HubId, as_type: str | None) -> Model:
+    from llmsize.sources.hub import Repository
+
+    repository, label = Repository(hub_id), str(hub_id)
+    try:
+        path = next(filter(None, map(repository.find, MODEL_FILES)), None)
+    except LlmsizeError as error:
+        preset = preset_of(hub_id.repository) if hub_id.revision in (None, "main") else None
+        if not preset or as_type:
+            raise
+        reason = error.problem.message.partition(";")[0]
+        notice = f"{label}: {reason}; its preset, {preset.stem}, is used instead"
+        return _from_preset(preset, Origin(preset.stem, notices=(notice,)), as_type)
     if not path:
         raise unreadable("has no config.json; for a GGUF repository, give the original model")
-    shipped = cache(partial(_shipped_format, partial(download, hub_id)))
-    origin = Origin(hub_id, checkpoint=hub_id, shipped_format=shipped)
-    return from_document(read_document(path), hub_id, origin, as_type)
-
-
-def _shipped_format(find: Callable[[str], Path | None], layers: int) -> Mapping[str, Any] | Problem:
-    from llmsize.sources.hf.quantization import read_sidecar
-
-    try:
-        path = next(filter(None, map(find, QUANTIZATION_FILES)), None)
-    except LlmsizeError:
-        message = (
-            f"the Hub could not be asked for {QUANTIZATION_FILES[0]}; if quantized, give --quant"
-        )
-        return Problem("unreadable", message)
-    with blamed_on(path):
-        return read_sidecar(read_document(path).data, layers) if path else {}
+    origin = Origin(label, checkpoint=label, shipped_format=Sidecar(repository.find))
+    return from_document(read_document(path), label, origin, as_type)
 
 
 def _assignment(text: str) -> tuple[str, object]:

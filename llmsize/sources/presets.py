@@ -3,6 +3,9 @@
 import re
 from pathlib import Path
 
+from llmsize.errors import suggestion
+from llmsize.sources.documents import read_document
+
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the folder inside the package; a checkout has it at the top.
 DATA_FOLDER = (
@@ -15,8 +18,26 @@ def preset_files() -> dict[str, Path]:
 
 
 def find_preset(name: str) -> Path | None:
+    if "/" in name:
+        return None
     wanted = bare(name)
     return next((path for stem, path in preset_files().items() if bare(stem) == wanted), None)
+
+
+def preset_advice(name: str, otherwise: str) -> str:
+    """For a name that is no preset: those that it begins, else the nearest."""
+    begun = [stem for stem in preset_files() if bare(name) and bare(stem).startswith(bare(name))]
+    if len(begun) > 1:
+        return f"choose from {', '.join(begun)}"
+    return f"did you mean {begun[0]}?" if begun else suggestion(name, preset_files(), otherwise)
+
+
+def preset_of(repository: str) -> Path | None:
+    """The preset whose `source` is that repository. The Hub ignores letter case."""
+    for path in preset_files().values():
+        if str(read_document(path).data.get("source")).lower() == repository.lower():
+            return path
+    return None
 
 
 def bare(name: str) -> str:

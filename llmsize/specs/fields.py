@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, WithJsonSchema
 
 from llmsize.errors import FieldPath, Problem, quoted, suggestion
+from llmsize.result import Estimate
 from llmsize.units import parse_positive, parse_size, parse_tokens
 
 
@@ -27,6 +28,8 @@ Tokens = Annotated[int, BeforeValidator(parse_tokens), _number_schema("integer",
 Positive = Annotated[
     float, BeforeValidator(parse_positive), _number_schema("number", exclusiveMinimum=0)
 ]
+Triple = Annotated[Estimate, BeforeValidator(lambda values: Estimate(*map(float, values)))]
+"""An estimate in one of our data files, written as [central, low, high]."""
 AnyCase = BeforeValidator(_lower)
 
 

@@ -90,7 +90,11 @@ class Run(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    """A language model's architecture. `llmsize.load` makes one; its fields are internal."""
+    """A language model's architecture. `llmsize.load` makes one.
+
+    `name`, `source`, `vocab_size`, `hidden_size`, `layers`, `context`, `tie_embeddings` and `dtype`
+    are public, and mean what they do in a spec. The rest is internal.
+    """
 
     settings: Settings
     blocks: Mapping[str, Block]
@@ -101,6 +105,34 @@ class Model:
     @property
     def name(self) -> str:
         return self.settings.name
+
+    @property
+    def source(self) -> str | None:
+        return self.settings.source
+
+    @property
+    def vocab_size(self) -> int:
+        return self.settings.vocab_size
+
+    @property
+    def hidden_size(self) -> int:
+        return self.settings.hidden_size
+
+    @property
+    def layers(self) -> int:
+        return self.settings.layers
+
+    @property
+    def context(self) -> int | None:
+        return self.settings.context
+
+    @property
+    def tie_embeddings(self) -> bool:
+        return self.settings.tie_embeddings
+
+    @property
+    def dtype(self) -> WeightDtype:
+        return self.settings.dtype
 
     @property
     def layer_blocks(self) -> list[str]:

@@ -18,6 +18,8 @@ class Origin:
     """What the reading assumed, to be shown with every answer."""
     problems: tuple[Problem, ...] = ()
     """Those that did not stop the reading."""
+    notices: tuple[str, ...] = ()
+    """Warnings about which model was read, where its file is not at fault."""
     config: Mapping[str, Any] | None = field(default=None, repr=False)
     """The Hugging Face config, unless `--set` has made the model differ from it."""
     checkpoint: Path | str | None = None
@@ -26,17 +28,20 @@ class Origin:
     """A GGUF file's tensors, by layer and component."""
     shipped_format: Callable[[int], Mapping[str, Any] | Problem] | None = None
     """Given the number of layers, reads the settings in a quantization file beside the config."""
-    spelling: Callable[[FieldPath], FieldPath] = lambda path: path
+    spelling: Callable[[FieldPath], FieldPath] | None = None
     """From a spec field to the key that set it in the file."""
-    locate: Callable[[FieldPath], Position | None] = lambda path: None
+    locate: Callable[[FieldPath], Position | None] | None = None
     """From a key in the file to its place there."""
 
     def in_file(self, problem: Problem) -> Problem:
         """A problem with a spec field, restated for the file that the user has open."""
-        return self.placed(replace(problem, field=self.spelling(problem.field)))
+        return self.placed(self.respelt(problem))
+
+    def respelt(self, problem: Problem) -> Problem:
+        return replace(problem, field=self.spelling(problem.field)) if self.spelling else problem
 
     def placed(self, problem: Problem) -> Problem:
-        if problem.position or not problem.field:
+        if problem.position or not (problem.field and self.locate):
             return problem
         return replace(problem, position=self.locate(problem.field))
 
@@ -46,7 +51,7 @@ class Origin:
     @property
     def warnings(self) -> tuple[str, ...]:
         """The problems that may mean a figure is not the one that the user wanted."""
-        return tuple(
+        return self.notices + tuple(
             self.placed(problem).describe(self.label)
             for problem in self.problems
             if problem.kind != "unused-window"

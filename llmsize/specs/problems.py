@@ -94,7 +94,7 @@ def _rope_problems(
 
 def _borrowing_problems(model: Model) -> Iterator[Problem]:
     """A layer that reads another's cache, or its choice of positions, must come after it."""
-    hidden_size = model.settings.hidden_size
+    hidden_size = model.hidden_size
     caches: set[tuple[int | None, ...]] = set()
     indexed = False
     for name in dict.fromkeys(run.block for run in (*model.first, *model.pattern)):

@@ -1,8 +1,10 @@
 """From `--dtype` and `--quant`, or from the model as it ships, to a storage."""
 
-from llmsize.dtypes import parse_weight_dtype
+from typing import Annotated
+
+from llmsize.dtypes import DtypeOption
 from llmsize.errors import LlmsizeError, quoted
-from llmsize.options import optional
+from llmsize.request import Option
 from llmsize.specs.model import Model
 from llmsize.specs.quantization import Scheme
 from llmsize.storage.gguf_file import FileStorage
@@ -26,16 +28,26 @@ def parse_quant(value: object) -> str:
     raise ValueError(f"{quoted(value)} is not one of {', '.join((*QUANTS, *MIXES))}")
 
 
+class WeightFormatOptions(DtypeOption):
+    quant: Annotated[
+        str | None,
+        Option(
+            parse_quant,
+            "NAME",
+            "fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, or a GGUF mix: Q4_K_M...",
+            aliases=("quantization",),
+        ),
+    ] = None
+
+
 def storage_for(model: Model, dtype: str | None = None, quant: str | None = None) -> Storage:
     """`dtype` alone means no quantization; with `quant`, it is the format of what is kept."""
-    dtype = optional("dtype", parse_weight_dtype, dtype)
-    quant = optional("quant", parse_quant, quant)
     if quant and quant in MIXES:
         if dtype:
             raise LlmsizeError(f"--dtype: {quant} sets the type of every tensor; leave one out")
         return MixStorage(model, quant)
     if quant == "none" or (dtype and not quant):
-        return SchemeStorage(model, dtype or model.settings.dtype, ())
+        return SchemeStorage(model, dtype or model.dtype, ())
     if quant:
         return SchemeStorage(
             model, dtype or loaded_dtype(model), [Scheme.model_validate({"format": quant})]
@@ -43,9 +55,9 @@ def storage_for(model: Model, dtype: str | None = None, quant: str | None = None
     if model.origin.file_bytes:
         return FileStorage(model, model.origin.file_bytes)
     model = model.as_shipped()
-    return SchemeStorage(model, model.settings.dtype, model.settings.quantization)
+    return SchemeStorage(model, model.dtype, model.settings.quantization)
 
 
 def loaded_dtype(model: Model) -> str:
     """Engines and quantization tools load an fp32 checkpoint in 16 bits."""
-    return "bf16" if model.settings.dtype == "fp32" else model.settings.dtype
+    return "bf16" if model.dtype == "fp32" else model.dtype

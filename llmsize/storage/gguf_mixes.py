@@ -105,7 +105,7 @@ class MixStorage(Storage):
         if _holds_values(weight):
             return self._values(self._value_index[place.layer], len(self._value_index))
         if weight.role is Role.DOWN:
-            return self._down(place.layer, self.model.settings.layers)
+            return self._down(place.layer, self.model.layers)
         if weight.role is Role.K and self._eight_experts:
             return "Q8_0"
         if weight.role is Role.ATTENTION_OUT and self._eight_experts:
@@ -115,7 +115,7 @@ class MixStorage(Storage):
         return None
 
     def _output(self, weight: Weight) -> str | None:
-        if weight.role is not (Role.EMBEDDING if self.model.settings.tie_embeddings else Role.HEAD):
+        if weight.role is not (Role.EMBEDDING if self.model.tie_embeddings else Role.HEAD):
             return None
         return "Q8_0" if weight.shape[-1] % TYPES_BY_NAME[MIXES[self.label]].block_size else "Q6_K"
 
@@ -132,7 +132,7 @@ class MixStorage(Storage):
             **dict.fromkeys(("Q4_K_M", "Q5_K_M"), "Q6_K" if _use_more_bits(index, count) else None),
         }
         name = upgrades.get(self.label) or MIXES[self.label]
-        is_large = self.model.settings.layers == _LARGE_MODEL_LAYERS and self._group_size > 1
+        is_large = self.model.layers == _LARGE_MODEL_LAYERS and self._group_size > 1
         return "Q5_K" if is_large and name in ("Q3_K", "Q4_K") else name
 
     def _down(self, layer: int, layers: int) -> str | None:

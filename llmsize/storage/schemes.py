@@ -123,7 +123,7 @@ class SchemeStorage(Storage):
             return []
         mentioned = " ".join(self._patterns)
         inner = names_in_layer(weight, place.part_key, place.has_mlp, mentioned)
-        return full_names(inner, place.layer, self.model.settings.layers)
+        return full_names(inner, place.layer, self.model.layers)
 
     def _compiled(self, pattern: str) -> re.Pattern[str]:
         try:

@@ -110,6 +110,6 @@ class Storage(ABC):
         return Counter(formats[layer] for layer in group.layers)
 
     def _format(self, weight: Weight, place: Place) -> Format:
-        if weight.role is Role.HEAD and self.model.settings.tie_embeddings:
+        if weight.role is Role.HEAD and self.model.tie_embeddings:
             weight = weight._replace(role=Role.EMBEDDING, component="embedding", use="lookup")
         return self.choose(weight, place)

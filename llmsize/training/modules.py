@@ -1,20 +1,17 @@
 """Weights as the modules that transformers holds them in, and the adapters that PEFT adds."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from llmsize.errors import LlmsizeError, quoted
-from llmsize.inventory.records import Inventory, Weight
+from llmsize.inventory.records import Inventory, Piece, Weight
 from llmsize.inventory.roles import Role
 from llmsize.specs.model import Model
 from llmsize.storage.module_names import leaf_names, names_in_layer
 from llmsize.training.recipe import Recipe
 
-OUTSIDE = ""
-"""In place of a part's key, for the embedding and the head."""
-
 Address = tuple[str, str, str]
-"""A part's key, a component and a role."""
+"""A part's key, a component, and the name of a weight or of its stack."""
 Ranks = Mapping[Address, int]
 
 
@@ -34,8 +31,8 @@ class Module(NamedTuple):
         return self.first.component == "experts"
 
     @property
-    def is_merged(self) -> bool:
-        """PEFT adapts a bare parameter by adding the adapter to a copy of it, in every forward."""
+    def adapts_parameter(self) -> bool:
+        """PEFT's `ParamWrapper` adds the adapter to a copy of the weight, in every forward pass."""
         return bool(self.rank) and (self.is_routed or self.first.role is Role.ROUTER)
 
     @property
@@ -64,35 +61,32 @@ class Targets(NamedTuple):
         return any(component == "experts" for _, component, _ in self.ranks)
 
 
-def modules_of(weights: Iterable[Weight], part_key: str, ranks: Ranks) -> list[Module]:
+def modules_of(piece: Piece, ranks: Ranks) -> list[Module]:
     stacks: dict[Address, list[Weight]] = {}
-    for weight in weights:
+    for weight in piece.weights:
         if weight.use != "elementwise":
-            stacks.setdefault(_address(weight, part_key), []).append(weight)
+            stacks.setdefault(_address(weight, piece.part_key), []).append(weight)
     return [Module(tuple(stack), ranks.get(address, 0)) for address, stack in stacks.items()]
 
 
-def all_modules(
-    model: Model, inventory: Inventory, ranks: Ranks
-) -> Iterator[tuple[str, Module, int]]:
+def all_modules(inventory: Inventory, ranks: Ranks) -> Iterator[tuple[str, Module, int]]:
     """Every module, with its part's key and the number of layers that have it."""
-    for module in modules_of((*inventory.inputs, *inventory.outputs), OUTSIDE, ranks):
-        yield OUTSIDE, module, 1
-    for group in inventory.groups:
-        for part, piece in zip(model.blocks[group.name], group.pieces, strict=True):
-            for module in modules_of(piece.weights, part.key, ranks):
-                yield part.key, module, len(group.layers)
+    pieces = [(Piece(None, (*inventory.inputs, *inventory.outputs)), 1)]
+    pieces += ((piece, len(group.layers)) for group in inventory.groups for piece in group.pieces)
+    for piece, layers in pieces:
+        for module in modules_of(piece, ranks):
+            yield piece.part_key, module, layers
 
 
 def find_targets(model: Model, inventory: Inventory, recipe: Recipe) -> Targets:
     """Which modules get an adapter. As in PEFT, it is enough that one name matches."""
     if not recipe.lora:
         return Targets({})
-    modules = {_address(one.first, key): one for key, one, _ in all_modules(model, inventory, {})}
+    modules = {_address(one.first, key): one for key, one, _ in all_modules(inventory, {})}
     matches = {target: _matching(target, modules) for target in recipe.lora_targets}
     chosen = [address for addresses in matches.values() for address in addresses]
     if not matches:
-        chosen = [address for address, module in modules.items() if _is_linear(module.first)]
+        chosen = [address for address, module in modules.items() if is_hidden_matrix(module.first)]
     if not chosen:
         names = (_leaves(one.first, address[0])[0] for address, one in modules.items())
         raise LlmsizeError(
@@ -108,11 +102,13 @@ def find_targets(model: Model, inventory: Inventory, recipe: Recipe) -> Targets:
 
 
 def _address(weight: Weight, part_key: str) -> Address:
-    is_stacked = weight.component == "experts" and weight.role is Role.GATE
-    return part_key, weight.component, Role.UP if is_stacked else weight.fused_into or weight.name
+    if weight.component == "experts" and weight.role in (Role.GATE, Role.UP):
+        return part_key, weight.component, Role.GATE_UP  # transformers 5 stacks the two.
+    return part_key, weight.component, weight.fused_into or weight.name
 
 
-def _is_linear(weight: Weight) -> bool:
+def is_hidden_matrix(weight: Weight) -> bool:
+    """These are what PEFT's all-linear adapts, and what Muon updates."""
     return weight.use == "matmul" and weight.component != "head"
 
 

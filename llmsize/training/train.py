@@ -1,19 +1,18 @@
 """What training needs: memory on each GPU, whether it fits, and time and cost."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Unpack
 
-from llmsize.hardware.gpus import read_gpu
-from llmsize.options import refuse_unknown
-from llmsize.result import Estimate, Remedy, Result, Verdict, ranges_of
+from llmsize.analysis.workload import call_warnings
+from llmsize.hardware.sharding import require_layout
+from llmsize.inventory.lower import lower
+from llmsize.result import Estimate, Remedy, Result, Verdict, central, ranges_of
 from llmsize.specs.model import Model
-from llmsize.training import notes
-from llmsize.training.duration import Duration, duration
-from llmsize.training.explain import explain
-from llmsize.training.footprint import Footprint
-from llmsize.training.recipe import TrainOptions, read_recipe, recipe_warnings
-from llmsize.training.remedies import Search
+from llmsize.training.explain import explain, memory_notes, time_notes
+from llmsize.training.request import TrainRequest, shipped_formats
+from llmsize.training.search import RecipeSearch
+from llmsize.training.step import Footprint
+from llmsize.training.timing import Duration, duration
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,39 +64,44 @@ class TrainResult(Result):
     cost: float | None = None
 
 
-def train(model: Model, **options: Unpack[TrainOptions]) -> TrainResult:
+def train(model: Model, request: TrainRequest) -> TrainResult:
     """Peak memory over the phases of a step; with `gpu`, the verdict; with `tokens`, the time."""
-    refuse_unknown(options, TrainOptions.__annotations__)
-    recipe, gpu = read_recipe(model, options), read_gpu(options)
+    recipe, gpu = request.recipe(model), request.chosen_gpu
+    require_layout(model.name, lower(model), recipe.layout, request.ep_flag)
     footprint = Footprint(model, recipe)
-    run = duration(footprint.inventory, recipe, gpu, options)
+    run = duration(footprint.inventory, recipe, request)
     result = _with_time(_memory(footprint), run)
     if gpu:
-        result = _with_verdict(result, footprint, Search(model, options, gpu))
-    unmatched = (
-        f"--lora-targets: {name} names no module of {model.name}, and adds no adapter"
-        for name in footprint.targets.unmatched
-    )
+        result = _with_verdict(result, footprint, RecipeSearch(model, request, gpu))
     return replace(
         result,
         assumptions=(
-            *notes.memory_notes(footprint),
-            *notes.time_notes(recipe, run),
+            *memory_notes(footprint),
+            *time_notes(recipe, run),
             *(gpu.notes() if gpu else ()),
             *model.origin.notes,
         ),
-        warnings=(
-            *recipe_warnings(model, recipe, options),
-            *footprint.storage.warnings(),
-            *unmatched,
-        ),
-        explanation=tuple(explain(footprint, run, gpu)) if options.get("explain") else (),
+        warnings=tuple(_warnings(footprint, request)),
+        explanation=tuple(explain(footprint, run, gpu)) if request.explain else (),
     )
 
 
+def _warnings(footprint: Footprint, request: TrainRequest) -> Iterator[str]:
+    model, recipe = footprint.model, footprint.recipe
+    yield from call_warnings(model, request, recipe.ctx)
+    if not (request.quant or recipe.nf4) and shipped_formats(model):
+        yield (
+            f"{model.name} ships quantized, and is sized here with its weights unquantized; "
+            "for QLoRA, give --lora 16 --quant nf4"
+        )
+    yield from footprint.storage.warnings()
+    for name in footprint.targets.unmatched:
+        yield f"--lora-targets: {name} names no module of {model.name}, and adds no adapter"
+
+
 def _memory(footprint: Footprint) -> TrainResult:
-    recipe, peak, peak_bytes = footprint.recipe, footprint.peak(), footprint.peak_bytes()
-    state, overhead = peak.step.stage.state, footprint.overhead_bytes(peak)
+    recipe, step, peak_bytes = footprint.recipe, footprint.fullest_step(), footprint.peak_bytes()
+    state, overhead = step.stage.state, footprint.overhead_bytes(step)
     parameters = sum(weight.parameters * layers for weight, layers in footprint.inventory.weights())
     trainable = _adapters(footprint) if recipe.lora else Estimate.exactly(parameters)
     return TrainResult(
@@ -118,11 +122,13 @@ def _memory(footprint: Footprint) -> TrainResult:
         tokens_per_step=recipe.tokens * recipe.grad_accum * recipe.layout.dp,
         parameters=parameters,
         trainable=int(trainable.value),
-        model_state_bytes=round(state.weights + state.gradients + state.optimizer),
+        model_state_bytes=round(
+            state.weights_bytes + state.gradients_bytes + state.optimizer_bytes
+        ),
         peak_bytes=int(peak_bytes.value),
-        peak_phase=next(name for name, memory in peak.phases.items() if memory == peak.memory),
-        phase_bytes={name: round(memory.total) for name, memory in peak.phases.items()},
-        breakdown_bytes={name: round(size) for name, size in peak.memory._asdict().items()},
+        peak_phase=next(name for name, memory in step.phases.items() if memory == step.peak),
+        phase_bytes={name: round(memory.total) for name, memory in step.phases.items()},
+        breakdown_bytes={name: round(size) for name, size in step.peak._asdict().items()},
         overhead_bytes=int(overhead.value),
         ranges=ranges_of(peak_bytes=peak_bytes, overhead_bytes=overhead, trainable=trainable),
     )
@@ -130,14 +136,15 @@ def _memory(footprint: Footprint) -> TrainResult:
 
 def _adapters(footprint: Footprint) -> Estimate:
     """The low end is without the experts and their router, which PEFT does not always reach."""
-    whole = routed = 0
+    total = on_parameters = 0
     for module, layers in footprint.modules():
-        whole += module.adapter_parameters * layers
-        routed += module.adapter_parameters * layers * module.is_merged
-    return Estimate(whole, whole - routed, whole)
+        total += module.adapter_parameters * layers
+        if module.adapts_parameter:
+            on_parameters += module.adapter_parameters * layers
+    return Estimate(total, total - on_parameters, total)
 
 
-def _with_verdict(result: TrainResult, footprint: Footprint, search: Search) -> TrainResult:
+def _with_verdict(result: TrainResult, footprint: Footprint, search: RecipeSearch) -> TrainResult:
     gpu = search.gpu
     fits, usable, max_batch = footprint.fits(gpu), gpu.usable_bytes, footprint.max_batch(gpu)
     return replace(
@@ -159,13 +166,9 @@ def _with_time(result: TrainResult, run: Duration) -> TrainResult:
         tokens=run.tokens,
         tokens_per_parameter=run.tokens and run.tokens / result.parameters,
         training_flops=run.flops,
-        mfu=_central(run.mfu),
-        gpu_hours=_central(run.gpu_hours),
-        days=_central(run.days),
-        cost=_central(run.cost),
+        mfu=central(run.mfu),
+        gpu_hours=central(run.gpu_hours),
+        days=central(run.days),
+        cost=central(run.cost),
         ranges={**result.ranges, **estimates},
     )
-
-
-def _central(estimate: Estimate | None) -> float | None:
-    return estimate.value if estimate else None

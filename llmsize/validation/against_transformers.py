@@ -111,7 +111,7 @@ def _predictions(model: Model, ctx: int) -> dict[str, int]:
 
 def _tokens_for(model: Model, built: Any) -> int:
     """Past every window that either side knows of, and at the end of a pooled span."""
-    context = model.settings.context
+    context = model.context
     spans = [*_spans(model), *trace.windows(built.config)]
     spans = [span for span in spans if not context or span < context]
     pooled = lcm(*(getattr(part, "ratio", None) or 1 for _, part in model.parts()))

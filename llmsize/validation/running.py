@@ -23,7 +23,7 @@ def run_checks(model: Model, ctx: int, site: Site) -> list[Check]:
     before = devices.allocated_bytes(site.device)
     decoder = build(model, site.device)
     checks = devices.weights_checks(predicted.weight_bytes(model), before, decoder, site)
-    tokens = torch.randint(model.settings.vocab_size, (BATCH, ctx)).to(decoder.head.weight.device)
+    tokens = torch.randint(model.vocab_size, (BATCH, ctx)).to(decoder.head.weight.device)
     cache = KvCache()
     with torch.no_grad():
         measured = _measure(decoder, tokens, cache)

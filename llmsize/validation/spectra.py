@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from llmsize.analysis.workload import workload
+from llmsize.analysis.workload import default_ctx
 from llmsize.specs.model import Model
 from llmsize.validation import predicted
 from llmsize.validation.checks import Check, Site, compare
@@ -17,10 +17,10 @@ def rope_checks(
     model: Model, frequencies: Frequencies, site: Site, as_built: Model | None = None
 ) -> Iterator[Check]:
     """The ends at the default context, and the worst pair at any length that scaling heeds."""
-    ctx = workload(model).ctx
+    ctx = default_ctx(model)
     # Past the context, some versions of transformers lose a fixed NTK stretch.
     is_fixed = "ntk" in predicted.scalings(model)
-    lengths = (ctx, 2, (model.settings.context or ctx) * (1 if is_fixed else 2))
+    lengths = (ctx, 2, (model.context or ctx) * (1 if is_fixed else 2))
     found = {length: _spectra(frequencies(length)) for length in lengths}
     expected, measured = _figures(model, found, ctx)
     known = None

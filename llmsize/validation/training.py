@@ -7,10 +7,9 @@ from llmsize.errors import LlmsizeError
 from llmsize.sources.load import load
 from llmsize.specs.attention import AnyAttention, LatentAttention
 from llmsize.specs.model import Model
-from llmsize.training.footprint import Footprint
-from llmsize.training.recipe import TrainOptions, read_recipe
-from llmsize.training.saved import is_modelled, needs_eager
-from llmsize.training.tape import Lean
+from llmsize.training.activations import Bound, is_modelled, needs_eager
+from llmsize.training.request import TrainRequest
+from llmsize.training.step import Footprint
 from llmsize.units import MIB, format_count, plural
 from llmsize.validation import devices, predicted
 from llmsize.validation.checks import Check, Outcome, Progress, Site, Status, compare
@@ -65,7 +64,7 @@ def _real_step(model: Model, config: Config, device: str, progress: Progress) ->
 
 
 def _smaller_models(model: Model, config: Config, device: str) -> Iterator[tuple[Model, Config]]:
-    layers = model.settings.layers
+    layers = model.layers
     if device == "cuda":
         yield model, config
     else:
@@ -86,20 +85,18 @@ def _footprint(model: Model, device: str) -> Footprint:
     is_eager = any(map(needs_eager, parts)) or (has_latent and device != "cuda")
     is_eager |= not any(isinstance(part, AnyAttention) for part in parts)  # SDPA is refused then.
     ctx = _CTX[device] if all(map(is_modelled, parts)) else _UNMODELLED_CTX
-    options = TrainOptions(
-        ctx=min(ctx, model.settings.context or ctx),
+    options = TrainRequest(
+        ctx=min(ctx, model.context or ctx),
         precision="bf16",
         attention_kernel="eager" if is_eager else "flash",
     )
-    return Footprint(model, read_recipe(model, options))
+    return Footprint(model, options.recipe(model))
 
 
 def _step(model: Model, config: Config, site: Site, progress: Progress) -> Outcome:
     footprint = _footprint(model, site.device)
     recipe, expected = footprint.recipe, _predictions(footprint, "central")
-    size = (
-        f"{plural(model.settings.layers, 'layer')}, {format_count(_parameters(model))} parameters"
-    )
+    size = f"{plural(model.layers, 'layer')}, {format_count(_parameters(model))} parameters"
     progress(f"Running a training step on {site.device} ({size})")
     try:
         with library_call(f"run a training step on {site.device}", None):
@@ -121,11 +118,11 @@ def _step(model: Model, config: Config, site: Site, progress: Progress) -> Outco
     return Outcome(checks, [note])
 
 
-def _predictions(footprint: Footprint, lean: Lean) -> dict[str, int]:
-    peak = footprint.peak(lean)
+def _predictions(footprint: Footprint, bound: Bound) -> dict[str, int]:
+    peak = footprint.fullest_step(bound)
     return {
         "train.forward_bytes": round(peak.phases["forward"].total),
-        "train.peak_bytes": round(peak.memory.total),
+        "train.peak_bytes": round(peak.peak.total),
     }
 
 

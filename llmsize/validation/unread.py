@@ -6,7 +6,8 @@ from typing import Any
 
 from llmsize.errors import LlmsizeError
 from llmsize.sources.documents import read_document
-from llmsize.sources.hf.table import NOT_DECODERS
+from llmsize.sources.hf.encoders import has_encoder
+from llmsize.sources.hub_ids import parse_hub_id
 
 
 def config_behind(error: LlmsizeError) -> Mapping[str, Any] | None:
@@ -19,10 +20,9 @@ def config_behind(error: LlmsizeError) -> Mapping[str, Any] | None:
     if source == "stdin" or (path and path.exists() and not path.is_file()):
         message = "to measure a config that llmsize cannot read, save it and give the file"
         raise LlmsizeError(message, source)
-    if not (path and path.is_file()):
-        from llmsize.sources.hub import download
+    if not (path and path.is_file()) and (hub_id := parse_hub_id(source)):
+        from llmsize.sources.hub import Repository
 
-        path = download(source, "config.json")
+        path = Repository(hub_id).find("config.json")
     config = read_document(path).data if path else {}
-    is_decoder = config.get("model_type") not in NOT_DECODERS
-    return config if config and is_decoder and not config.get("is_encoder_decoder") else None
+    return config if config and not has_encoder(config) else None

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any
+from typing import Annotated, Any
 
 from llmsize.errors import LlmsizeError
-from llmsize.options import one_of, option
+from llmsize.request import Option, Request, one_of, switch
 from llmsize.result import Result
 from llmsize.specs.model import Model
 from llmsize.validation.checks import Check, Outcome, Progress
@@ -26,21 +26,33 @@ class ValidateResult(Result):
     checks: tuple[Check, ...]
 
 
+class ValidateRequest(Request):
+    device: Annotated[
+        str,
+        Option(one_of(DEVICES), "NAME", "auto (default: CUDA if there is one), cuda, cpu, meta."),
+    ] = "auto"
+    against: Annotated[
+        str | None,
+        Option(
+            one_of(_PACKAGES),
+            "NAME",
+            "reference (default): our own decoder. transformers: its class for the model.",
+        ),
+    ] = None
+    train: Annotated[bool, switch("Compare a real training step's peak memory with `train`'s.")] = (
+        False
+    )
+
+
 def validate(
-    model: Model,
-    *,
-    device: str = "auto",
-    against: str | None = None,
-    train: bool = False,
-    progress: Progress = lambda step: None,
+    model: Model, request: ValidateRequest, *, progress: Progress | None = None
 ) -> ValidateResult:
     """Compare parameters, cache, FLOPs and RoPE with those of a torch model.
 
-    `against` is "reference" (the default) or "transformers". `train` compares the peak memory of a
-    training step instead. `progress` is called with a line of text as each long step starts.
+    `progress` is called with a line of text as each long step starts.
     """
-    device = option("device", one_of(DEVICES), device)
-    against = parse_against(against or ("transformers" if train else "reference"))
+    device, train, progress = request.device, request.train, progress or (lambda step: None)
+    against = request.against or ("transformers" if train else "reference")
     if train and against == "reference":
         raise LlmsizeError("--train runs transformers' own class; leave out --against")
     if against == "transformers" and not train and model.origin.config is None:
@@ -66,14 +78,10 @@ def measure_only(
     config: Mapping[str, Any], name: str, *, device: str = "auto", progress: Progress
 ) -> ValidateResult:
     """transformers' counts for a config that llmsize cannot read. They confirm nothing."""
-    _prepare(option("device", one_of(DEVICES), device), "transformers")
+    _prepare(device, "transformers")
     from llmsize.validation.against_transformers import counts_alone
 
     return _result(name, "transformers", counts_alone(config, name, progress))
-
-
-def parse_against(against: str) -> str:
-    return option("against", one_of(_PACKAGES), against)
 
 
 def _prepare(device: str, against: str) -> str:
@@ -87,7 +95,7 @@ def _prepare(device: str, against: str) -> str:
 
 
 def _why_no_config(model: Model) -> str:
-    hub_id = f" ({model.settings.source})" if model.settings.source else ""
+    hub_id = f" ({model.source})" if model.source else ""
     return (
         "--against transformers builds from a Hugging Face config as it stands; "
         f"give a config.json or a Hub id{hub_id}, without --set"

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from llmsize.checks.check import check
+from llmsize import check
 from tests.samples import LLAMA_CONFIG, LLAMA_SPEC
 
 ROOT = Path(__file__).parents[2]

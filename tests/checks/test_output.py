@@ -2,7 +2,7 @@
 
 import pytest
 
-from llmsize.checks.check import check
+from llmsize import check
 from tests.samples import LLAMA_SPEC, LLAMA_TOTAL
 
 BROKEN = LLAMA_SPEC.replace("kv_heads: 8", "kv_heads: 5")

@@ -2,8 +2,7 @@
 
 import pytest
 
-from llmsize.checks.check import check
-from llmsize.checks.settings import PARSERS, CheckOptions
+from llmsize import check
 from tests.samples import LLAMA_SPEC
 
 
@@ -140,7 +139,7 @@ def test_a_budget_that_select_leaves_out_is_mentioned(write):
     [
         ('max_params = "1B"', "tool.llmsize.max_params: unknown key; did you mean max-params?"),
         ("max-params = true", "tool.llmsize.max-params: expected a count"),
-        ('strict = "yes"', "tool.llmsize.strict: expected true or false"),
+        ('strict = "maybe"', "tool.llmsize.strict: expected true or false"),
         ('ignore = ["X1"]', "tool.llmsize.ignore: 'X1' is not a rule"),
         ("select = []", "tool.llmsize.select: selects no rule"),
         ("baseline = 3", "tool.llmsize.baseline: expected"),
@@ -156,11 +155,23 @@ def test_a_bad_setting_is_refused_with_its_file_and_key(run, write, text, says):
     project = write("pyproject.toml", f"[tool.llmsize]\n{text}\n")
     outcome = run("check", write("m.yaml", LLAMA_SPEC))
     assert outcome.status == 2
-    assert outcome.err.startswith(f"error: {project}: ")
+    assert outcome.err.startswith(f"error: {project}:")
     assert says in outcome.err
 
 
-def test_every_keyword_is_a_setting():
-    assert set(CheckOptions.__annotations__) == set(PARSERS)
+def test_a_bad_setting_is_found_on_its_own_line(run, write):
+    text = (
+        '[tool.other]\ntp = 0\n[tool.llmsize]\ntp = 2  # tp\n[tool.llmsize.files."*"]\n  tp = 0\n'
+    )
+    project = write("pyproject.toml", text)
+    assert run("check", write("a.yaml", LLAMA_SPEC)).err.startswith(f"error: {project}:6:3: ")
+
+
+def test_vllms_names_are_settings_too(write):
+    write("pyproject.toml", "[tool.llmsize]\ntensor-parallel-size = 3\n")
+    assert [finding.code for finding in check(write("a.yaml", LLAMA_SPEC)).findings] == ["E301"]
+
+
+def test_a_misspelt_keyword_is_refused():
     with pytest.raises(TypeError, match="max_params"):
         check(max_param="1B")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from llmsize.checks.check import check
+from llmsize import check
 from llmsize.checks.rules import RULES
 from tests.samples import LLAMA_CONFIG, LLAMA_SPEC, LLAMA_TOTAL
 
@@ -92,7 +92,8 @@ CASES = [
         config(rope_theta=10_000, max_position_embeddings=54_410),
     ),
     ("W201", windowed(1024), windowed(512)),  # 2 pi x 100^(126/128) is 585.
-    ("W202", qwen(sliding_window=4096, use_sliding_window=False), qwen(sliding_window=None)),
+    ("W202", qwen(sliding_window=4096), qwen(sliding_window=4096, use_sliding_window=False)),
+    ("W202", config(sliding_window=4096), config(sliding_window=None)),
     ("W203", config(vocab_size=50_257), config(vocab_size=50_304)),
     ("W203", config(intermediate_size=10_923), config(intermediate_size=11_008)),
     ("W203", config(head_dim=100), config(head_dim=96)),

@@ -5,9 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from llmsize.analysis.count import count
-from llmsize.checks.check import check
-from llmsize.designer.design import design
+from llmsize import check, count, design
 from llmsize.errors import LlmsizeError
 from llmsize.sources.load import load
 from tests.samples import LLAMA_SPEC

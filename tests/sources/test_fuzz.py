@@ -3,13 +3,12 @@
 import copy
 import json
 from contextlib import suppress
-from io import BytesIO
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import llmsize
-from llmsize.sources.documents import read_stream
+from llmsize.sources.documents import parse_document
 from llmsize.sources.hf.importer import family_defaults
 from llmsize.sources.presets import preset_files
 from llmsize.specs.shorten import shorten
@@ -66,7 +65,7 @@ def ask_everything(document):
         model = llmsize.load(document)
         for question in (llmsize.count, llmsize.kvcache, llmsize.flops, llmsize.rope):
             assert json.loads(question(model, explain=True).to_json())["model"] == model.name
-        assert llmsize.load(read_stream(BytesIO(llmsize.spec(model).encode())).data) == model
+        assert llmsize.load(parse_document(llmsize.spec(model).encode()).data) == model
 
 
 @settings(max_examples=1000)
@@ -88,4 +87,4 @@ def test_damaged_bytes(text, data):
     junk = data.draw(st.binary(max_size=3) | st.text("{}[],:&*!|>'\"%@`-? \t\n<").map(str.encode))
     raw = text.encode()[:start] + junk + text.encode()[start + data.draw(st.integers(0, 5)) :]
     with suppress(llmsize.LlmsizeError):
-        ask_everything(read_stream(BytesIO(raw)).data)
+        ask_everything(parse_document(raw).data)

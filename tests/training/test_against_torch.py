@@ -3,7 +3,7 @@
 import pytest
 
 import llmsize
-from llmsize.training.recipe import read_recipe
+from llmsize.training.request import TrainRequest
 from tests.training.small import small_config
 
 pytest.importorskip("torch")
@@ -53,7 +53,7 @@ def built(config, recipe, device="meta"):
 def test_peak_is_within_five_percent_of_the_tracker(model_type, options):
     config = small_config(model_type)
     model, options = llmsize.load(config), {"precision": "bf16", "batch": 2, "ctx": 512, **options}
-    recipe = read_recipe(model, options)
+    recipe = TrainRequest.read(options).recipe(model)
     measured = measure_step(lambda device: built(config, recipe, device), recipe, "meta")
     result = llmsize.train(model, **options)
     assert result.peak_bytes == pytest.approx(measured.peak_bytes, rel=0.05)
@@ -62,7 +62,7 @@ def test_peak_is_within_five_percent_of_the_tracker(model_type, options):
 
 
 def peft_trainable(config, options):
-    model = built(config, read_recipe(llmsize.load(config), options))
+    model = built(config, TrainRequest.read(options).recipe(llmsize.load(config)))
     return model.get_nb_trainable_parameters()[0]
 
 

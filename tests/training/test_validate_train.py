@@ -6,7 +6,7 @@ from tests.training.small import small_config
 torch = pytest.importorskip("torch")
 pytest.importorskip("transformers")
 
-from llmsize.training import saved  # noqa: E402
+from llmsize.training import activations  # noqa: E402
 from llmsize.validation.training import against_training  # noqa: E402
 
 SPEC = {
@@ -35,7 +35,7 @@ def test_a_plain_spec_is_run_whole_without_data_and_reduced_for_real():
 
 
 def test_a_wrong_estimate_is_a_mismatch(monkeypatch):
-    monkeypatch.setitem(saved._PARTS, "mlp", lambda part, tape: iter(()))
+    monkeypatch.setitem(activations._PARTS, "mlp", lambda part, tape: iter(()))
     assert {check.status for check in outcome(small_config("llama"), "meta").checks} == {"mismatch"}
 
 

@@ -57,7 +57,7 @@ def read_gguf(path: Path, label: str) -> Model:
         if component == "attention" and layer in recurrent:  # DeltaNet's inputs are named attn_.
             component = "recurrent"
         sizes[layer, component] += tensor.size_bytes
-        if component != "other" and (layer or 0) < model.settings.layers:
+        if component != "other" and (layer or 0) < model.layers:
             parameters += prod(tensor.shape)
     problems = tuple(_problems(model, parameters, list(zip(shards, headers, strict=True))))
     origin = Origin(label, problems=problems, checkpoint=path, file_bytes=sizes)

@@ -11,12 +11,13 @@ from pydantic import ValidationError
 
 from llmsize.dtypes import WEIGHT_DTYPE_BYTES, canonical_dtype
 from llmsize.errors import FieldPath, LlmsizeError, Problem, quoted
-from llmsize.options import option
+from llmsize.request import parse_flag
 from llmsize.sources.hf.builders import Architecture
 from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.encoders import has_encoder
 from llmsize.sources.hf.near_misses import near_misses, rival_spellings
 from llmsize.sources.hf.quantization import read_quantization
-from llmsize.sources.hf.table import IMPORTERS, NOT_DECODERS, WRAPPERS, Wrapper, parse_model_type
+from llmsize.sources.hf.table import IMPORTERS, WRAPPERS, Wrapper, parse_model_type
 from llmsize.specs.expand import validated
 from llmsize.specs.model import Extras, Model, Settings
 from llmsize.specs.origin import Origin
@@ -92,7 +93,7 @@ def import_config(data: Mapping[str, Any], name: str, origin: Origin, as_type: s
 
 def _model_type(config: Config, as_type: str | None) -> str:
     if as_type:
-        return option("as", parse_model_type, as_type)
+        return parse_flag("as", parse_model_type, as_type)
     if not (model_type := config.text("model_type")):
         raise config.error("model_type", "is missing; add it, or name the type with --as")
     if model_type not in IMPORTERS and model_type not in WRAPPERS:
@@ -101,7 +102,7 @@ def _model_type(config: Config, as_type: str | None) -> str:
 
 
 def _unknown_type(config: Config, model_type: str) -> LlmsizeError:
-    if model_type in NOT_DECODERS or config.data.get("is_encoder_decoder") is True:
+    if has_encoder(config.data):
         message = f"{model_type} has an encoder and is not a decoder-only model; give one that is"
     else:
         message = (
@@ -180,6 +181,9 @@ def _with_extras(
 
 def _unused_window(text: Config, model: Model) -> Iterator[Problem]:
     window = text.data.get("sliding_window")
+    # Qwen publishes a window that is switched off, and that is no slip.
+    if "use_sliding_window" in text.data and not text.data["use_sliding_window"]:
+        return
     if window and not any(getattr(part, "window", None) for _, part in model.parts()):
         message = f"is {quoted(window)}, and no layer uses it; turn it on, or set it to null"
         yield Problem("unused-window", message, text.field_of("sliding_window"))

@@ -117,12 +117,6 @@ WRAPPERS: Mapping[str, Wrapper] = {
     "qwen3_vl_moe": Wrapper("qwen3_vl_moe_text", towers.qwen3_vl),
 }
 
-# Refused in plainer words than other unknown types.
-NOT_DECODERS = frozenset(
-    {"albert", "bart", "bert", "clip", "deberta", "deberta-v2", "distilbert", "electra", "mbart"}
-    | {"modernbert", "mpnet", "mt5", "roberta", "t5", "vit", "wav2vec2", "whisper", "xlm-roberta"}
-)
-
 
 def parse_model_type(value: object) -> str:
     known = sorted([*IMPORTERS, *WRAPPERS])

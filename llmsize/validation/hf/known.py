@@ -53,7 +53,7 @@ def _wrapper_tying(model: Model, config: Config, built: Any) -> Difference | Non
     else:
         is_open = outer is None and inner is not None
     is_tied = built.get_output_embeddings().weight is built.get_input_embeddings().weight
-    if not is_open or is_tied == model.settings.tie_embeddings:
+    if not is_open or is_tied == model.tie_embeddings:
         return None
     return Difference(
         model.with_settings(tie_embeddings=is_tied),

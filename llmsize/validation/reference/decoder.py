@@ -106,7 +106,7 @@ class Decoder(nn.Module):
 def build(model: Model, device: str = "cpu") -> Decoder:
     """With random weights, made on `device` in the model's dtype so that no wider copy exists."""
     usual = torch.get_default_dtype()
-    torch.set_default_dtype(DTYPES[model.settings.dtype])
+    torch.set_default_dtype(DTYPES[model.dtype])
     try:
         with torch.device(device):
             return Decoder(model)

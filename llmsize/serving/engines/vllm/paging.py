@@ -1,14 +1,15 @@
 """vLLM's paged cache: layers of several kinds draw equal blocks from one pool."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from llmsize.analysis.kvcache import CacheFormats
 from llmsize.inventory.reach import FIXED, Reach
-from llmsize.inventory.records import Cache, Inventory
-from llmsize.serving.setup import Paging, Setup
+from llmsize.inventory.records import Cache, Piece
+from llmsize.serving.deployment import Holding
+from llmsize.serving.engines.base import Paging
 from llmsize.specs.attention import LatentAttention
-from llmsize.specs.model import AnyPart
 from llmsize.units import ceil_div, round_up
 
 # fp8 entries of sparse attention carry an fp32 scale for this many elements.
@@ -23,18 +24,20 @@ class PagingRules(NamedTuple):
     prefix_caching: bool
 
 
-class _Kind(NamedTuple):
+class _LayerKind(NamedTuple):
     reach: Reach
     entry_bytes: int
     """For one token, or for a whole recurrent state."""
 
 
-def vllm_paging(setup: Setup, stage: Inventory, rules: PagingRules) -> Paging | None:
-    kinds: Counter[_Kind] = Counter()
-    for group in stage.groups:
-        for piece in group.pieces:
-            for kind in _kinds(setup, piece.part, piece.caches):
-                kinds[kind] += len(group.layers)
+def vllm_paging(holdings: Sequence[Holding], ctx: int, rules: PagingRules) -> Paging | None:
+    """All the models' layers draw from one pool. The rules are in v1/core/kv_cache_planning.py."""
+    kinds: Counter[_LayerKind] = Counter()
+    for served, inventory in holdings:
+        for group in inventory.groups:
+            for piece in group.pieces:
+                for kind in _layer_kinds(piece, served.cache):
+                    kinds[kind] += len(group.layers)
     if not kinds:
         return None
     reaches = {kind.reach for kind in kinds}
@@ -42,34 +45,36 @@ def vllm_paging(setup: Setup, stage: Inventory, rules: PagingRules) -> Paging | 
         [reach] = reaches
         entries = 1 if reach == FIXED else rules.block_tokens
         block_bytes = entries * sum(kind.entry_bytes * layers for kind, layers in kinds.items())
-        return Paging(block_bytes, _blocks(reach, rules.block_tokens, setup.ctx, rules))
+        return Paging(block_bytes, _blocks(reach, rules.block_tokens, ctx, rules))
     if any(reach.retention == "compressed" for reach in reaches):
-        return _ungrouped(kinds, setup.ctx, rules)
-    return _grouped(kinds, setup.ctx, rules)
+        return _ungrouped(kinds, ctx, rules)
+    return _grouped(kinds, ctx, rules)
 
 
-def _kinds(setup: Setup, part: AnyPart | None, caches: tuple[Cache, ...]) -> Iterator[_Kind]:
+def _layer_kinds(piece: Piece, formats: CacheFormats) -> Iterator[_LayerKind]:
     """A part's caches that are kept alike share a page."""
     sizes: Counter[Reach] = Counter()
-    for cache in caches:
+    for cache in piece.caches:
         if cache.owned and cache.elements:
-            sizes[cache.reach._replace(top_k=None)] += _entry_bytes(setup, part, cache)
-    return (_Kind(reach, size) for reach, size in sizes.items())
+            sizes[cache.reach._replace(top_k=None)] += _entry_bytes(piece, cache, formats)
+    return (_LayerKind(reach, size) for reach, size in sizes.items())
 
 
-def _entry_bytes(setup: Setup, part: AnyPart | None, cache: Cache) -> int:
+def _entry_bytes(piece: Piece, cache: Cache, formats: CacheFormats) -> int:
+    part = piece.part
     if cache.kind == "index":
-        return _packed_fp8(cache.elements)
-    if isinstance(part, LatentAttention) and part.top_k and setup.cache.kv_dtype == "fp8":
-        return _packed_fp8(part.kv_rank) + 2 * part.rope_dim
-    return round(setup.cache.entry_bytes(cache))
+        return _packed_fp8_bytes(cache.elements)
+    if isinstance(part, LatentAttention) and part.top_k and formats.kv_dtype == "fp8":
+        # The `fp8_ds_mla` layout: the rotary part stays in 16 bits.
+        return _packed_fp8_bytes(part.kv_rank) + 2 * part.rope_dim
+    return round(formats.entry_bytes(cache))
 
 
-def _packed_fp8(elements: int) -> int:
+def _packed_fp8_bytes(elements: int) -> int:
     return elements + 4 * ceil_div(elements, _SCALE_GROUP)
 
 
-def _grouped(kinds: Counter[_Kind], ctx: int, rules: PagingRules) -> Paging:
+def _grouped(kinds: Counter[_LayerKind], ctx: int, rules: PagingRules) -> Paging:
     """Each kind is cut into groups of equally many layers, and all pages are made equal."""
     fewest, most = min(kinds.values()), max(kinds.values())
     group_size = most if most < _PAD_UP_RATIO * fewest else fewest
@@ -86,7 +91,7 @@ def _grouped(kinds: Counter[_Kind], ctx: int, rules: PagingRules) -> Paging:
     return Paging(group_size * block_tokens * token_bytes, blocks)
 
 
-def _ungrouped(kinds: Counter[_Kind], ctx: int, rules: PagingRules) -> Paging:
+def _ungrouped(kinds: Counter[_LayerKind], ctx: int, rules: PagingRules) -> Paging:
     """vLLM packs compressed attention's pages in a way of its own; this leaves out any padding."""
     size = 0
     for (reach, entry_bytes), layers in kinds.items():
@@ -96,12 +101,15 @@ def _ungrouped(kinds: Counter[_Kind], ctx: int, rules: PagingRules) -> Paging:
 
 
 def _blocks(reach: Reach, block_tokens: int, ctx: int, rules: PagingRules) -> int:
-    """A window or chunk also holds the tokens being prefilled, until their step is done."""
+    """For one sequence, as in `max_memory_usage_bytes` (v1/kv_cache_interface.py).
+
+    A window or chunk also holds the tokens being prefilled, until their step is done.
+    """
     match reach.retention:
         case "window":
             return ceil_div(min(reach.span - 1 + rules.tokens_in_flight, ctx), block_tokens) + 1
         case "chunk":
             return ceil_div(min(reach.span + rules.tokens_in_flight, ctx), block_tokens)
         case "fixed":
-            return 1 + rules.prefix_caching
+            return 2 if rules.prefix_caching else 1
     return ceil_div(reach.held(ctx), block_tokens)

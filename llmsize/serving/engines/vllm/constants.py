@@ -1,14 +1,12 @@
-"""The typed view of presets/engines.yaml, which gives each constant's source."""
+"""vLLM's constants for each release, from presets/engines.yaml."""
 
 from functools import cache
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from llmsize.result import Estimate
-from llmsize.sources.documents import read_document
-from llmsize.sources.presets import DATA_FOLDER
-from llmsize.specs.fields import Spec
+from llmsize.serving.engines.constants import engine_data
+from llmsize.specs.fields import Spec, Triple
 
 Version = tuple[int, int]
 
@@ -18,7 +16,6 @@ def parse_version(text: object) -> Version:
     return int(major), int(minor)
 
 
-Triple = Annotated[Estimate, BeforeValidator(lambda values: Estimate(*map(float, values)))]
 Release = Annotated[Version, BeforeValidator(parse_version)]
 
 
@@ -55,6 +52,7 @@ class VllmConstants(Spec):
     slow_link_tensor_parallel_gib: Triple
     context_gib: Triple
     scheduler: tuple[SchedulerDefaults, ...]
+    vocabulary_multiple: int
     mxfp4_padding: dict[str, int]
 
     def release(self, version: Version) -> VllmRelease:
@@ -62,34 +60,10 @@ class VllmConstants(Spec):
         return VllmRelease.model_validate({k: v for fields in changes for k, v in fields.items()})
 
 
-class LlamaCppConstants(Spec):
-    context_padding: int
-    micro_batch: int
-    context_gib: Triple
-
-
-class Efficiency(Spec):
-    """Shares of a device's peaks that an engine reaches, and its fixed costs."""
-
-    bandwidth: float
-    cache_bandwidth: float
-    compute: float
-    expert_compute: float
-    min_tokens: float
-    """Tiles and dequantization make a smaller product cost as much as one of this many tokens."""
-    layer_us: float
-    all_reduce_us: float
-    """For each doubling of the GPUs."""
-    error: tuple[float, float]
-    """Measured over predicted time on held-out GPUs, at the 10th and 90th percentiles."""
-
-
-class EngineConstants(Spec):
-    vllm: VllmConstants
-    llama_cpp: LlamaCppConstants
-    speed: dict[str, Efficiency]
+def format_version(version: Version) -> str:
+    return ".".join(map(str, version))
 
 
 @cache
-def engine_constants() -> EngineConstants:
-    return EngineConstants.model_validate(read_document(DATA_FOLDER / "engines.yaml").data)
+def vllm_constants() -> VllmConstants:
+    return VllmConstants.model_validate(engine_data()["vllm"])

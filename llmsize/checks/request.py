@@ -1,0 +1,124 @@
+"""The request of `check`. Flags, Python keywords and pyproject.toml share these names."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from math import lcm
+from os import PathLike
+from typing import Annotated, Any
+
+from llmsize.analysis.workload import WorkloadOptions
+from llmsize.checks.rules import parse_rules
+from llmsize.dtypes import CacheDtypeOptions
+from llmsize.errors import quoted
+from llmsize.hardware.devices import Gpu, parse_gpu, parse_gpu_memory
+from llmsize.hardware.layout import LayoutOptions
+from llmsize.request import Option, Request, switch
+from llmsize.serving.engines.table import EngineChoice, parse_engine
+from llmsize.sources.hf.table import parse_model_type
+from llmsize.sources.load import Source, load
+from llmsize.specs.model import Model
+from llmsize.storage.choice import parse_quant
+from llmsize.units import parse_bytes, parse_count, parse_positive
+
+
+def _parse_selection(value: object) -> frozenset[str]:
+    if not (codes := parse_rules(value)):
+        raise ValueError("selects no rule; name some, or leave it out")
+    return codes
+
+
+def _parse_growth(value: object) -> float:
+    """A percentage, as a share."""
+    text = str(value).strip()
+    number = text.removesuffix("%").strip()
+    try:
+        percent = 0 if number in ("0", "0.0") else parse_positive(number)
+    except ValueError:
+        raise ValueError(f"expected a percentage such as 5%, not {quoted(value)}") from None
+    if 0 < percent < 1 and text == number:
+        raise ValueError(f"{text} could be {text}% or {percent * 100:g}%; write which")
+    return float(Fraction(str(percent)) / 100)
+
+
+class _RuleOptions(Request):
+    select: Annotated[
+        frozenset[str],
+        Option(
+            _parse_selection,
+            "CODES",
+            "Only these codes, prefixes or names, as in E,W201.",
+            panel="Rules",
+            repeats=True,
+        ),
+    ] = frozenset()
+    ignore: Annotated[
+        frozenset[str], Option(parse_rules, "CODES", "Not these.", panel="Rules", repeats=True)
+    ] = frozenset()
+    strict: Annotated[bool, switch("Fail on warnings too.", "Rules")] = False
+    advice: Annotated[
+        bool | None, switch("Give advice. Default: only for one named file.", "Rules")
+    ] = None
+    as_type: Annotated[
+        str | None,
+        Option(
+            parse_model_type,
+            "TYPE",
+            "Read each unknown model_type as this one.",
+            panel="Rules",
+            flag="as",
+        ),
+    ] = None
+    skip_others: Annotated[
+        bool, switch("Pass over named files that are not models, as a hook must.", "Rules")
+    ] = False
+
+
+def _budget(
+    parse: Callable[[Any], object], metavar: str, help: str, accepts: object = None
+) -> Option:
+    return Option(parse, metavar, help, panel="Budgets", accepts=accepts)
+
+
+class _BudgetOptions(Request):
+    max_params: Annotated[int | None, _budget(parse_count, "COUNT", "Parameters, such as 8B.")] = (
+        None
+    )
+    max_active: Annotated[
+        int | None, _budget(parse_count, "COUNT", "Parameters that a token uses.")
+    ] = None
+    max_flops: Annotated[
+        int | None, _budget(parse_count, "COUNT", "Forward FLOPs a token, such as 20G.")
+    ] = None
+    max_kv_cache: Annotated[
+        int | None, _budget(parse_bytes, "SIZE", "Cache at --batch and --ctx, as 16GiB.")
+    ] = None
+    gpu: Annotated[
+        Gpu | None,
+        _budget(
+            parse_gpu, "ID", "Must fit on this, at --batch, --ctx and --tp.", str | PathLike[str]
+        ),
+    ] = None
+    gpu_memory: Annotated[
+        int | None, _budget(parse_gpu_memory, "SIZE", "Must fit in this much on each GPU.")
+    ] = None
+    engine: Annotated[
+        EngineChoice | None, _budget(parse_engine, "NAME", "What serves it there, as in `fit`.")
+    ] = None
+    quant: Annotated[
+        str | None, _budget(parse_quant, "NAME", "The weights' format there, as in `fit`.")
+    ] = None
+    baseline: Annotated[
+        Model | None, _budget(load, "MODEL", "Show each figure's change from this.", Source)
+    ] = None
+    max_growth: Annotated[
+        float | None, _budget(_parse_growth, "PERCENT", "Growth from the baseline, as 5%.")
+    ] = None
+
+
+class CheckRequest(LayoutOptions, WorkloadOptions, _BudgetOptions, CacheDtypeOptions, _RuleOptions):
+    @property
+    def _total_gpus(self) -> int:
+        if self.num_gpus or self.dp:
+            return super()._total_gpus
+        # Only divisibility is asked about, so `ep` may bring the GPUs that it needs.
+        return lcm(self.tp, self.ep or 1) * self.pp

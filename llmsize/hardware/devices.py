@@ -1,0 +1,140 @@
+"""The GPUs that llmsize knows, any other that the user describes, and the host."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import BeforeValidator
+
+from llmsize.errors import blamed_on, quoted, suggestion
+from llmsize.request import Option, Request
+from llmsize.result import Estimate
+from llmsize.sources.documents import read_document
+from llmsize.sources.presets import DATA_FOLDER, bare
+from llmsize.specs.expand import validated
+from llmsize.specs.fields import AnyCase, Positive, Spec
+from llmsize.units import MIB, format_bytes, parse_bytes, parse_positive
+
+Kind = Literal["nvidia", "amd", "apple", "tpu"]
+Bytes = Annotated[int, BeforeValidator(parse_bytes)]
+
+# Usable over nameplate memory, across the 14 devices whose usable memory is known from logs.
+_USABLE_SHARE = Estimate(0.985, 0.91, 1.0)
+# Where the GPU shares the host's memory: macOS lets it wire 3/4 by default, or 2/3 on small
+# machines, and elsewhere the system keeps some. These are conventions, not measurements.
+_APPLE_SHARE = Estimate(0.75, 2 / 3, 0.8)
+_UNIFIED_SHARE = Estimate(0.92, 0.88, 0.95)
+
+
+class Gpu(Spec):
+    """One entry of gpus.yaml, or a user's file. What is not known is left out, never guessed."""
+
+    id: str
+    aliases: tuple[str, ...] = ()
+    kind: Annotated[Kind, AnyCase] = "nvidia"
+    memory: Bytes
+    usable: Bytes | None = None
+    """What the driver reports to an engine."""
+    unified: bool = False
+    bandwidth_gb_s: Positive | None = None
+    tflops: dict[Literal["fp32", "bf16", "fp16", "fp8", "int8", "fp4"], Positive] = {}  # noqa: RUF012
+    interconnect_gb_s: Positive | None = None
+    """In one direction."""
+    common: bool = False
+    """Listed by `fit` when it is given no GPU."""
+    sources: tuple[str, ...] = ()
+
+    @property
+    def usable_bytes(self) -> Estimate:
+        if self.usable:
+            return Estimate.exactly(self.usable)
+        if self.unified:
+            return (_APPLE_SHARE if self.kind == "apple" else _UNIFIED_SHARE) * self.memory
+        return _USABLE_SHARE * self.memory
+
+    def peak_flops(self, *narrower: str) -> float | None:
+        """Dense FLOPs a second in the first of those formats that it has, else in 16 bits."""
+        rates = {str(name): tflops for name, tflops in self.tflops.items()}
+        return next((rates[n] * 1e12 for n in (*narrower, "bf16", "fp16") if n in rates), None)
+
+    def notes(self) -> Iterator[str]:
+        usable, memory = format_bytes(self.usable_bytes.value), format_bytes(self.memory)
+        if self.memory % 10**9 == 0:
+            sold_as = self.memory // 10**9
+            yield f"{sold_as}GB is read as {memory}. Memory sold as {sold_as} GB is {sold_as}GiB."
+        if not self.usable:
+            yield f"Usable memory is estimated as {usable} of {memory}; see --gpu-memory."
+
+
+class Host(NamedTuple):
+    """System memory, where an engine keeps what it does not put on a GPU."""
+
+    id: str = "host"
+
+
+Device = Gpu | Host
+
+
+@cache
+def known_gpus() -> tuple[Gpu, ...]:
+    devices = read_document(DATA_FOLDER / "gpus.yaml").data["devices"]
+    return tuple(Gpu.model_validate({"id": name} | fields) for name, fields in devices.items())
+
+
+def parse_gpu_memory(value: object) -> int:
+    if (size := parse_bytes(value)) < MIB:
+        raise ValueError(f"{quoted(value)} is only {format_bytes(size)}; give a size such as 24GiB")
+    return size
+
+
+def parse_gpu(value: object) -> Gpu:
+    if (name := str(value)).lower().endswith((".yaml", ".yml", ".json")):
+        return _from_file(Path(name))
+    by_name = {label: gpu for gpu in known_gpus() for label in (gpu.id, *gpu.aliases)}
+    for label, gpu in by_name.items():
+        if bare(label) == bare(name):
+            return gpu
+    advice = suggestion(name, by_name, "use --gpu-memory, or a YAML file as in docs/serving.md")
+    if re.match(r"m\d(?!\d)", bare(name)):
+        advice = "to size any Mac's memory, give --gpu m4-max --gpu-memory 24GiB, with its own size"
+    raise ValueError(f"{quoted(name)} is not in `llmsize gpus`; {advice}")
+
+
+def _from_file(path: Path) -> Gpu:
+    with blamed_on(path):
+        return validated(Gpu, {"id": path.stem} | read_document(path).data, ())
+
+
+class GpuOptions(Request):
+    gpu: Annotated[
+        Gpu | None,
+        Option(
+            parse_gpu,
+            "ID",
+            "An id from `llmsize gpus`, or a YAML file.",
+            panel="GPUs",
+            accepts=str | PathLike[str],
+        ),
+    ] = None
+    gpu_memory: Annotated[
+        int | None,
+        Option(parse_gpu_memory, "SIZE", "Each GPU's memory, such as 24GiB.", panel="GPUs"),
+    ] = None
+
+    @property
+    def chosen_gpu(self) -> Gpu | None:
+        """`--gpu`, with its memory replaced by `--gpu-memory`. None if neither is given."""
+        gpu, memory = self.gpu, self.gpu_memory
+        if not memory:
+            return gpu
+        if not gpu:
+            return Gpu(id=f"{format_bytes(memory)} GPU", memory=memory, usable=memory)
+        return gpu.replace(memory=memory, usable=None if gpu.unified else memory)
+
+
+Price = Annotated[
+    float | None, Option(parse_positive, "COST", "What one GPU costs for an hour.", panel="GPUs")
+]

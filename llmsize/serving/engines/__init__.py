@@ -1,0 +1,1 @@
+"""Serving engines. Each owns its options, constants, placement, obstacles and command line."""

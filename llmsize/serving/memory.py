@@ -1,0 +1,133 @@
+"""The memory of each GPU under a workload, and the largest workloads that fit."""
+
+from collections.abc import Callable
+from math import inf
+from typing import NamedTuple
+
+from llmsize.analysis.workload import Workload
+from llmsize.hardware.devices import Gpu
+from llmsize.result import Estimate, Verdict, verdict_of
+from llmsize.serving.deployment import Deployment
+from llmsize.serving.engines.base import Allocation, Paging
+from llmsize.units import largest_count
+
+# Picks an estimate's central value, or one end of its range.
+_End = Callable[[Estimate], float]
+_ENDS: tuple[_End, ...] = (lambda one: one.value, lambda one: one.low, lambda one: one.high)
+
+
+class GpuMemory(NamedTuple):
+    gpu: Gpu
+    weights_bytes: float
+    allocation: Allocation
+    paging: Paging | None
+    sequences: int
+
+    @property
+    def kv_bytes(self) -> float:
+        return self.paging.sequence_bytes * self.sequences if self.paging else 0
+
+    @property
+    def spare_bytes(self) -> Estimate:
+        spare = self.allocation.kv_budget_bytes - self.kv_bytes
+        unclaimed = self.allocation.unclaimed_bytes
+        return spare.at_most(unclaimed) if unclaimed and unclaimed.low < 0 else spare
+
+    @property
+    def fits(self) -> bool:
+        return self.spare_bytes.value >= 0
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.spare_bytes)
+
+    @property
+    def fewest_kv_blocks(self) -> int | None:
+        return self.paging.blocks_in(self.allocation.kv_budget_bytes.low) if self.paging else None
+
+    @property
+    def concurrency(self) -> Estimate:
+        """The sequences that the cache has room for."""
+        if self.paging:
+            return self.allocation.kv_budget_bytes.map(self.paging.concurrency)
+        return self.spare_bytes.map(lambda spare: inf if spare >= 0 else 0)
+
+
+def stage_memories(deployment: Deployment, workload: Workload) -> list[GpuMemory]:
+    """One GPU of each pipeline stage."""
+    engine, stages = deployment.engine, deployment.placement.stages
+    return [
+        GpuMemory(
+            share.device,
+            weights_bytes,
+            engine.allocation(deployment, share, workload, weights_bytes),
+            engine.paging(deployment, share, workload),
+            deployment.replica_batch(workload),
+        )
+        for share, weights_bytes in zip(stages, deployment.stage_weights_bytes, strict=True)
+    ]
+
+
+def fullest_gpu(deployment: Deployment, workload: Workload) -> GpuMemory:
+    """It decides for all: of those with the worst verdict, it has room for the fewest sequences."""
+
+    def room(memory: GpuMemory) -> tuple[float, ...]:
+        spare = memory.spare_bytes
+        verdict = (spare.high >= 0, spare.value >= 0, spare.low >= 0)
+        return (*verdict, memory.concurrency.value, spare.value)
+
+    return min(stage_memories(deployment, workload), key=room)
+
+
+def max_ctx(deployment: Deployment, batch: int, limit: int) -> Estimate:
+    """The longest context that fits at this batch, up to `limit`."""
+
+    def longest(end: _End) -> int:
+        return largest_count(lambda ctx: _fits(deployment, Workload(batch, ctx), end), limit)
+
+    return Estimate(*map(longest, _ENDS))
+
+
+def max_concurrency(deployment: Deployment, ctx: int) -> Estimate | None:
+    """The most sequences of `ctx` tokens in one replica. None for a model with no cache."""
+    memories = stage_memories(deployment, Workload(1, ctx))
+    if not any(memory.paging for memory in memories):
+        return None
+    central, low, high = (_most_sequences(deployment, ctx, memories, end) for end in _ENDS)
+    return Estimate(central, min(low, central), max(high, central))
+
+
+def max_batch(deployment: Deployment, ctx: int, concurrency: Estimate) -> Estimate:
+    """The largest batch that fits, and that the engine runs at once, over all the replicas."""
+
+    def largest(end: _End) -> int:
+        if not _fits(deployment, Workload(1, ctx), end):
+            return 0
+        sequences = int(end(concurrency))
+        return min(sequences, deployment.engine.sequence_limit or sequences) * deployment.layout.dp
+
+    return Estimate(*map(largest, _ENDS))
+
+
+def _most_sequences(
+    deployment: Deployment, ctx: int, at_default_limit: list[GpuMemory], end: _End
+) -> float:
+    """The cache's capacity at the engine's default limit on sequences, as the engine logs it.
+
+    A batch above that limit raises it, which takes memory from the cache. So where the capacity is
+    more than then fits, the answer is the largest batch that does.
+    """
+
+    def fits(sequences: int) -> bool:
+        if sequences > (deployment.engine.concurrency_limit or sequences):
+            return False
+        return _fits(deployment, Workload(sequences * deployment.layout.dp, ctx), end)
+
+    capacity = min(end(memory.concurrency) for memory in at_default_limit)
+    if capacity < 1 or not fits(1) or fits(int(capacity)):
+        return capacity
+    return largest_count(fits, int(capacity))
+
+
+def _fits(deployment: Deployment, workload: Workload, end: _End) -> bool:
+    return all(end(memory.spare_bytes) >= 0 for memory in stage_memories(deployment, workload))
