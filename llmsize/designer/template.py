@@ -12,7 +12,6 @@ from llmsize.specs.expand import expand
 from llmsize.specs.feedforward import Mlp, Moe
 from llmsize.specs.model import AnyPart, Model, Settings
 from llmsize.specs.origin import Origin
-from llmsize.specs.part import Part
 from llmsize.units import round_up
 
 # With no model to follow: the largest vocabulary whose floor of active parameters is met.
@@ -111,7 +110,7 @@ def _unscalable_features(like: Model) -> Iterator[str]:
     if len({(part.experts, part.top_k) for part in routed_parts(like)}) > 1:
         yield "layers with different numbers of experts"
     for weight in (*like.settings.extra_weights, *(w for p in parts for w in p.extra_weights)):
-        if len(weight.shape) > 1 and "hidden_size" not in weight.shape:
+        if len(weight.shape) > 1 and not any(isinstance(size, str) for size in weight.shape):
             yield f"a matrix of its own, {weight.name}"
 
 
@@ -128,8 +127,7 @@ def _with_experts(model: Model) -> Model:
     def routed(part: AnyPart) -> AnyPart:
         if not isinstance(part, Mlp):
             return part
-        kept = {key: getattr(part, key) for key in (*Part.model_fields, "gated", "bias")}
-        return Moe(experts=64, top_k=8, width=1024, **kept)
+        return Moe.in_place_of(part, experts=64, top_k=8, width=1024)
 
     if not routed_parts(sparse := model.with_parts(routed)):
         raise LlmsizeError(f"--active: {model.name} has no MLP to make experts of; leave it out")

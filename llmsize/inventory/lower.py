@@ -62,7 +62,7 @@ def _piece(part: AnyPart, settings: Settings) -> Piece:
     if part.norm_after:
         weights += norm(f"{part.key}_post_norm", hidden, settings.norm)
     if part.extra_weights:
-        weights += extra(part.extra_weights, hidden)
+        weights += extra(part.extra_weights, hidden, getattr(part, "experts", 0))
     return piece._replace(weights=weights)
 
 

@@ -54,12 +54,12 @@ def splits(units: int, noun: str) -> tuple[Split, Split]:
     return Split(0, units, noun), Split(1, units, noun)
 
 
-def extra(weights: Iterable[ExtraWeight], hidden_size: int) -> tuple[Weight, ...]:
+def extra(weights: Iterable[ExtraWeight], hidden_size: int, experts: int = 0) -> tuple[Weight, ...]:
     return tuple(
         Weight(
             Role.EXTRA,
             weight.component,
-            weight.sizes(hidden_size),
+            weight.sizes(hidden_size, experts),
             "matmul" if len(weight.shape) == 2 else "elementwise",
             own_name=weight.name,
         )

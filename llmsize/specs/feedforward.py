@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from llmsize.specs.fields import Count, Positive, Size
-from llmsize.specs.part import Part
+from llmsize.specs.part import ExtraWeight, Part
 
 
 class Mlp(Part):
@@ -38,12 +38,22 @@ class Moe(Part):
     top_k: Size
     width: Size = Field(description="The width of one routed expert.")
     shared_width: Count = Field(0, description="The shared experts' widths, summed.")
+    shared_follows_width: bool = Field(
+        False, description="Shared experts are as wide as routed ones, so `--set` changes both."
+    )
     shared_gate: bool = Field(False, description="A sigmoid gate on the shared expert.")
     latent_dim: Size | None = Field(None, description="Routed experts work at this size.")
     gated: bool = Field(True, description="Three matrices an expert, and not two.")
     bias: bool = Field(False, description="Biases in the routed experts.")
     shared_bias: bool = Field(False, description="Biases in the shared and latent matrices.")
     router_bias: bool = False
+    extra_weights: tuple[ExtraWeight, ...] = ()
+
+    @classmethod
+    def in_place_of(cls, mlp: Mlp, *, experts: int, top_k: int, width: int) -> Self:
+        """Experts that are built like the MLP, with its norms."""
+        kept = {key: getattr(mlp, key) for key in (*Part.model_fields, "gated", "bias")}
+        return cls(experts=experts, top_k=top_k, width=width, **kept)
 
 
 class LayerEmbedding(Part):

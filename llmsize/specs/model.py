@@ -13,7 +13,7 @@ from llmsize.specs.attention import AnyAttention
 from llmsize.specs.feedforward import LayerEmbedding, Mlp, Moe
 from llmsize.specs.fields import AnyCase, Count, Positive, Size, Spec, Tokens
 from llmsize.specs.origin import Origin
-from llmsize.specs.part import ExtraWeight
+from llmsize.specs.part import ExtraWeights
 from llmsize.specs.quantization import Scheme
 from llmsize.specs.recurrent import AnyRecurrent
 from llmsize.units import ceil_div
@@ -70,7 +70,7 @@ class Settings(Spec):
     final_norm: bool = Field(True, description="A norm before the head.")
     head_bias: bool = False
     logit_softcap: Positive | None = Field(None, description="Squash the logits with tanh.")
-    extra_weights: tuple[ExtraWeight, ...] = ()
+    extra_weights: ExtraWeights = ()
     dtype: Dtype = Field("bf16", description="The format of weights that are not quantized.")
     quantization: Annotated[tuple[Scheme, ...], BeforeValidator(_as_schemes)] = ()
     kv_dtype: Annotated[Literal["fp8"], BeforeValidator(canonical_dtype)] | None = Field(

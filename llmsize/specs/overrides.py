@@ -1,29 +1,85 @@
 """`--set PATH=VALUE`: changing one field of a model, whatever its source."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from llmsize.errors import FieldPath, LlmsizeError, bad_field, suggestion
 from llmsize.specs.expand import expand
-from llmsize.specs.model import PART_TYPES, Model
+from llmsize.specs.feedforward import Mlp, Moe
+from llmsize.specs.model import PART_TYPES, AnyPart, Model
 from llmsize.specs.shorten import shorten, stated
 
 Fields = dict[str, Any]
+KeyPath = tuple[str, ...]
 
 
 def with_overrides(model: Model, overrides: Mapping[str, object]) -> Model:
     """`attention.heads` and `rope.base` change every block; `blocks.NAME.mlp.width` changes one."""
+    values = {tuple(path.strip().split(".")): value for path, value in overrides.items()}
+    # Experts come last, since they may take the place of an MLP that the rest has changed.
+    of_experts = {path: value for path, value in values.items() if "moe" in (path[0], *path[2:3])}
+    others = {path: value for path, value in values.items() if path not in of_experts}
+    changed = _applied(model, others) if others else model
+    if of_experts:
+        sparse = _with_experts(changed, of_experts)
+        changed = _with_shared_experts(sparse, _applied(sparse, of_experts), of_experts)
+    return replace(changed, origin=model.origin)
+
+
+def _applied(model: Model, values: Mapping[KeyPath, object]) -> Model:
     document = _spelt_out(model)
     try:
-        for path, value in overrides.items():
-            _set(document, tuple(path.strip().split(".")), value)
-        changed = expand(document)
+        for path, value in values.items():
+            _set(document, path, value)
+        return expand(document)
     except LlmsizeError as error:
         field = error.problem.field
         problem = replace(error.problem, field=field[3:] if len(field) > 3 else field)
         raise LlmsizeError(f"--set {problem.describe()}") from None
-    return replace(changed, origin=model.origin)
+
+
+def _is_set(paths: Container[KeyPath], block: str, key: str) -> bool:
+    return ("moe", key) in paths or ("blocks", block, "moe", key) in paths
+
+
+def _with_experts(model: Model, paths: Container[KeyPath]) -> Model:
+    """Given `experts` and `top_k` where there are none, each MLP becomes experts of its width."""
+
+    def routed(part: AnyPart) -> AnyPart:
+        if not isinstance(part, Mlp):
+            return part
+        return Moe.in_place_of(part, experts=1, top_k=1, width=part.inner_size(model.hidden_size))
+
+    is_dense = not any(isinstance(part, Moe) for _, part in model.parts())
+    blocks = dict(model.blocks)
+    for name, block in model.blocks.items():
+        is_asked = _is_set(paths, name, "experts") and _is_set(paths, name, "top_k")
+        is_named = ("blocks", name, "moe", "experts") in paths
+        if is_asked and (is_dense or is_named) and not any(isinstance(one, Moe) for one in block):
+            blocks[name] = tuple(map(routed, block))
+    return replace(model, blocks=blocks)
+
+
+def _with_shared_experts(before: Model, after: Model, paths: Container[KeyPath]) -> Model:
+    """Shared experts that follow the routed ones' width keep their number."""
+
+    def followed(name: str, old: AnyPart, new: AnyPart) -> AnyPart:
+        if not (isinstance(old, Moe) and isinstance(new, Moe) and new.shared_follows_width):
+            return new
+        if _is_set(paths, name, "shared_width"):
+            return new
+        try:
+            return new.replace(shared_width=old.shared_width * new.width // old.width)
+        except ValueError:
+            raise LlmsizeError("--set width: the shared experts grow past the limit") from None
+
+    blocks = {
+        name: tuple(map(partial(followed, name), before.blocks[name], block))
+        for name, block in after.blocks.items()
+    }
+    return replace(after, blocks=blocks)
 
 
 def _spelt_out(model: Model) -> Fields:
@@ -38,7 +94,7 @@ def _spelt_out(model: Model) -> Fields:
     return document
 
 
-def _set(document: Fields, path: tuple[str, ...], value: object) -> None:
+def _set(document: Fields, path: KeyPath, value: object) -> None:
     blocks = document["blocks"]
     match path:
         case ("blocks", name, key, *keys) if keys:
@@ -77,7 +133,10 @@ def _parts(blocks: Fields, key: str, path: FieldPath) -> list[Fields]:
     if found := [part for name, part in _entries(blocks) if name == key]:
         return found
     present = ", ".join(dict.fromkeys(name for name, _ in _entries(blocks)))
-    raise bad_field(path[-2:], f"there is no {key} part to change; the parts are {present}")
+    message = f"there is no {key} part to change; the parts are {present}"
+    if key == "moe" and any(name == "mlp" for name, _ in _entries(blocks)):
+        message += "; set both moe.experts and moe.top_k to make experts of the mlp"
+    raise bad_field(path[-2:], message)
 
 
 def _assign(settings: Fields, keys: list[str], value: object) -> None:

@@ -1,27 +1,54 @@
 """What all the parts of a block share."""
 
+import re
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from llmsize.specs.fields import AnyCase, Spec
 from llmsize.units import parse_size
 
-Dimension = Annotated[
-    int | Literal["hidden_size"],
-    BeforeValidator(lambda value: value if value == "hidden_size" else parse_size(value)),
-]
+_NAMED_SIZE = re.compile(r"(?:([1-9][0-9]{0,5}) *[x*] *)?(hidden_size|experts)")
+
+
+def _parse_dimension(value: object) -> int | str:
+    if named := _NAMED_SIZE.fullmatch(str(value).strip()):
+        return f"{named[1]} x {named[2]}" if named[1] else named[2]
+    return parse_size(value)
+
+
+_NamedSize = Annotated[str, Field(pattern=f"^{_NAMED_SIZE.pattern}$")]
+Dimension = Annotated[int | _NamedSize, BeforeValidator(_parse_dimension)]
 
 
 class ExtraWeight(Spec):
     """A family's one-off tensor. A matrix, `[out, in]`, costs a product for every token."""
 
     name: str
-    shape: Annotated[tuple[Dimension, ...], Field(min_length=1, max_length=2)]
+    shape: Annotated[tuple[Dimension, ...], Field(min_length=1, max_length=2)] = Field(
+        description="Each size is a number, `hidden_size`, a multiple such as `4 x hidden_size`, "
+        "or in a moe part, `experts`."
+    )
     component: Annotated[Literal["norm", "router", "other"], AnyCase] = "other"
 
-    def sizes(self, hidden_size: int) -> tuple[int, ...]:
-        return tuple(hidden_size if size == "hidden_size" else size for size in self.shape)
+    def sizes(self, hidden_size: int, experts: int = 0) -> tuple[int, ...]:
+        named = {"hidden_size": hidden_size, "experts": experts}
+        sizes = []
+        for size in self.shape:
+            if isinstance(size, str):
+                times, _, name = size.rpartition(" x ")
+                size = int(times or 1) * named[name]
+            sizes.append(size)
+        return tuple(sizes)
+
+
+def _without_experts(weights: tuple[ExtraWeight, ...]) -> tuple[ExtraWeight, ...]:
+    if any(0 in weight.sizes(1) for weight in weights):
+        raise ValueError("only a moe part has experts; give a number")
+    return weights
+
+
+ExtraWeights = Annotated[tuple[ExtraWeight, ...], AfterValidator(_without_experts)]
 
 
 class Part(Spec):
@@ -36,7 +63,7 @@ class Part(Spec):
         False,
         description="Read the previous part's input, and without a norm before, its norm too.",
     )
-    extra_weights: tuple[ExtraWeight, ...] = ()
+    extra_weights: ExtraWeights = ()
 
     @property
     def norm_before(self) -> bool:

@@ -20,6 +20,7 @@ moe:
   top_k: 6
   width: 2048
   shared_width: 2048
+  shared_follows_width: true
   extra_weights:
   - {name: stream_mix, shape: [24, 16384]}
   - {name: stream_mix_bias, shape: [24]}

@@ -22,7 +22,7 @@ moe:
   extra_weights:
   - {name: sum_norm, shape: [hidden_size], component: norm}
   - {name: router_scale, shape: [hidden_size], component: router}
-  - {name: expert_scales, shape: [128], component: router}
+  - {name: expert_scales, shape: [experts], component: router}
 rope: {base: 10000}
 blocks:
   local: [{attention: {window: 1024}}, mlp, moe]

@@ -74,3 +74,53 @@ def test_any_order_of_layers_survives_as_a_pattern(local):
     config = LLAMA_CONFIG | {"model_type": "mistral", "num_hidden_layers": len(local)}
     model = llmsize.load(config | {"layer_types": types})
     assert [bool(model.blocks[name][0].window) for name in model.layer_blocks] == local
+
+
+SMALL_SIZES = {"num_hidden_layers": 4, "num_experts_per_tok": 2}
+GEMMA4_EXPERTS = {"enable_moe_block": True, "num_experts": 8, "moe_intermediate_size": 64}
+
+
+@pytest.mark.parametrize(
+    ("config", "assignment", "edit"),
+    [
+        (
+            {"model_type": "deepseek_v3", "n_shared_experts": 3},
+            "moe.width",
+            "moe_intermediate_size",
+        ),
+        ({"model_type": "deepseek_v4"}, "moe.width", "moe_intermediate_size"),
+        ({"model_type": "deepseek_v4"}, "hidden_size", "hidden_size"),
+        ({"model_type": "ernie4_5_moe"}, "moe.width", "moe_intermediate_size"),
+        ({"model_type": "hunyuan_v1_moe", "num_experts": 4}, "moe.width", "intermediate_size"),
+        ({"model_type": "llama4_text"}, "moe.width", "intermediate_size"),
+        # Qwen's shared expert has a width of its own, which happens to be the same.
+        ({"model_type": "qwen3_next"}, "moe.width", "moe_intermediate_size"),
+        ({"model_type": "gemma4_text", **GEMMA4_EXPERTS}, "moe.experts", "num_experts"),
+    ],
+)
+def test_a_change_equals_the_same_edit_to_the_config(config, assignment, edit, write):
+    config = config | SMALL_SIZES
+    edited = llmsize.count(config | {edit: 1024}).components
+    for source in (config, write("saved.yaml", llmsize.spec(config))):
+        assert (
+            llmsize.count(llmsize.load(source, overrides={assignment: 1024})).components == edited
+        )
+
+
+def test_a_shared_width_that_is_set_does_not_follow():
+    model = llmsize.load("deepseek-v3", overrides=["moe.shared_width=100", "moe.width=4096"])
+    assert llmsize.count(model).components["shared_experts"] == 58 * 3 * 7168 * 100
+
+
+def test_experts_and_top_k_make_a_dense_model_sparse():
+    model = llmsize.load(LLAMA_CONFIG, overrides=["moe.experts=8", "moe.top_k=2", "mlp.width=100"])
+    counts = llmsize.count(model).components
+    assert (counts["mlp"], counts["router"]) == (0, 32 * 8 * 4096)
+    assert counts["experts"] == 32 * 8 * 3 * 4096 * 100
+
+
+def test_leading_dense_layers_stay_dense_unless_named():
+    same = ["moe.experts=256", "moe.top_k=8"]
+    assert llmsize.load("deepseek-v3", overrides=same).blocks == llmsize.load("deepseek-v3").blocks
+    named = llmsize.load("deepseek-v3", overrides=[f"blocks.dense.{one}" for one in same])
+    assert llmsize.count(named).components["mlp"] == 0

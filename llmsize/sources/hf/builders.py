@@ -98,9 +98,12 @@ def moe(config: Config, width_key: str = "moe_intermediate_size", **traits: Any)
 
 
 def moe_with_shared_experts(config: Config, **traits: Any) -> Moe:
+    return with_shared_experts(moe(config, **traits), config.count("n_shared_experts"))
+
+
+def with_shared_experts(routed: Moe, count: int = 1) -> Moe:
     """Shared experts that are as wide as the routed ones."""
-    shared_width = config.count("n_shared_experts") * config.size("moe_intermediate_size")
-    return moe(config, shared_width=shared_width, **traits)
+    return routed.replace(shared_width=count * routed.width, shared_follows_width=count > 0)
 
 
 def all_but_every(config: Config, period: int) -> list[bool]:

@@ -13,6 +13,7 @@ from llmsize.sources.hf.builders import (
     moe_with_shared_experts,
     sparse_layers,
     stack,
+    with_shared_experts,
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.rope import rope_from, rope_section
@@ -105,8 +106,8 @@ def deepseek_v4(config: Config) -> Architecture:
             extra_weights=mixing,
         )
 
-    shared_width, bias = config.size("moe_intermediate_size"), config.flag("mlp_bias")
-    experts = moe(config, shared_width=shared_width, shared_bias=bias, extra_weights=mixing)
+    routed = moe(config, shared_bias=config.flag("mlp_bias"), extra_weights=mixing)
+    experts = with_shared_experts(routed)
     layers = stack(config, [attention(kind) for kind in _v4_layer_types(config)], experts)
     return Architecture(layers, extra_weights=_stream_mixing(config, outputs=streams, scales=1))
 
@@ -143,9 +144,7 @@ def _v4_rope(config: Config, pooled: bool) -> Rope:
 
 def _stream_mixing(config: Config, outputs: int, scales: int) -> tuple[ExtraWeight, ...]:
     return (
-        ExtraWeight(
-            name="stream_mix", shape=(outputs, config.size("hc_mult") * config.hidden_size)
-        ),
+        ExtraWeight(name="stream_mix", shape=(outputs, f"{config.size('hc_mult')} x hidden_size")),
         ExtraWeight(name="stream_mix_bias", shape=(outputs,)),
         ExtraWeight(name="stream_mix_scale", shape=(scales,)),
     )

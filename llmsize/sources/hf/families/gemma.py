@@ -119,7 +119,7 @@ def _gemma4_experts(config: Config) -> Block:
     one_offs = (
         ExtraWeight(name="sum_norm", shape=("hidden_size",), component="norm"),
         ExtraWeight(name="router_scale", shape=("hidden_size",), component="router"),
-        ExtraWeight(name="expert_scales", shape=(config.size("num_experts"),), component="router"),
+        ExtraWeight(name="expert_scales", shape=("experts",), component="router"),
     )
     return (moe(config, norms="both", parallel=True, extra_weights=one_offs),)
 

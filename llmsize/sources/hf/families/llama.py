@@ -10,6 +10,7 @@ from llmsize.sources.hf.builders import (
     moe,
     stack,
     windowed,
+    with_shared_experts,
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.rope import read_rope
@@ -79,7 +80,7 @@ def llama4(config: Config) -> Architecture:
     if sparse is None:
         step = config.size("interleave_moe_layer_step")
         sparse = frozenset(range(step - 1, config.layers, step))
-    experts = moe(config, "intermediate_size", shared_width=config.size("intermediate_size"))
+    experts = with_shared_experts(moe(config, "intermediate_size"))
     is_sparse = (layer in sparse for layer in range(config.layers))
     feedforward = choose(is_sparse, experts, mlp(config, "intermediate_size_mlp"))
     return Architecture(stack(config, mixers, feedforward))

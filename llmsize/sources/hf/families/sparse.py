@@ -14,6 +14,7 @@ from llmsize.sources.hf.builders import (
     sparse_layers,
     stack,
     windowed,
+    with_shared_experts,
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.rope import read_rope, rope_for
@@ -67,7 +68,7 @@ def hunyuan_v1_moe(config: Config) -> Architecture:
 
     @cache
     def experts(count: int, top_k: int) -> Moe:
-        return Moe(experts=count, top_k=top_k, width=width, shared_width=width)
+        return with_shared_experts(Moe(experts=count, top_k=top_k, width=width))
 
     counts, top_ks = (_each_layer(config, key) for key in ("num_experts", "num_experts_per_tok"))
     attention = grouped_attention(config, qk_norm="head")
