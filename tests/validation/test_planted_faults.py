@@ -9,6 +9,12 @@ from llmsize.inventory.reach import Reach
 from llmsize.inventory.records import Weight
 from llmsize.sources.hf import table
 from llmsize.sources.hf.families import llama, qwen
+from llmsize.specs.attention import Attention
+from llmsize.specs.feedforward import Mlp
+from llmsize.specs.model import Model
+from llmsize.specs.part import ExtraWeight, Part
+from llmsize.specs.recurrent import Mamba
+from llmsize.specs.rope import Rope
 from tests.samples import LLAMA_CONFIG
 from tests.validation.specs import MECHANISMS, model_of
 
@@ -69,6 +75,34 @@ def test_a_fault_in_the_engine(fault, monkeypatch):
     owner, name, spoil = FAULTS[fault]
     monkeypatch.setattr(owner, name, spoil(getattr(owner, name)))
     assert mismatches(model_of(BLOCKS)) == CAUGHT_BY[fault]
+
+
+def doubled(method):
+    if isinstance(method, property):
+        return property(doubled(method.fget))
+    return lambda *args: 2 * method(*args)
+
+
+@pytest.mark.parametrize(
+    ("preset", "owner", "name", "spoil"),
+    [
+        ("llama3-8b", Mlp, "inner_size", doubled),
+        ("llama3-8b", Attention, "head_size", doubled),
+        ("llama3-8b", Attention, "value_size", doubled),
+        ("llama3-8b", Attention, "kv_head_count", doubled),
+        ("llama3-8b", Rope, "rotary_dims", lambda method: lambda *args: method(*args) // 2),
+        ("llama3-8b", Part, "norm_after", lambda _: True),
+        ("llama3-8b", Part, "norm_before", lambda _: False),
+        ("mamba-2.8b", Mamba, "inner_size", doubled),
+        ("mamba-2.8b", Mamba, "step_rank", doubled),
+        ("gemma4-26b-a4b", ExtraWeight, "sizes", lambda _: lambda *args: (7,)),
+        ("deepseek-v3", Model, "layer_blocks", lambda _: ["dense"] + ["sparse"] * 60),
+    ],
+)
+def test_a_fault_in_a_size_that_the_spec_derives(preset, owner, name, spoil, monkeypatch):
+    model = llmsize.load(preset)
+    monkeypatch.setattr(owner, name, spoil(getattr(owner, name)))
+    assert not llmsize.validate(model, device="meta").ok
 
 
 def test_a_mismatch_exits_1_with_the_report(run, monkeypatch):

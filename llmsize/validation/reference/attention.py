@@ -10,6 +10,7 @@ from llmsize.specs.model import Settings
 from llmsize.validation.reference.cache import ForwardPass
 from llmsize.validation.reference.layers import Linear, Norm, softcap, split_heads
 from llmsize.validation.reference.rope import Rotary
+from llmsize.validation.reference.sizes import head_channels
 
 
 class Scoring(NamedTuple):
@@ -46,9 +47,10 @@ class AttentionModule(nn.Module):
 
     def __init__(self, part: specs.Attention, settings: Settings) -> None:
         super().__init__()
-        hidden, heads, kv_heads = settings.hidden_size, part.heads, part.kv_head_count
+        hidden, heads = settings.hidden_size, part.heads
+        self.kv_heads = kv_heads = part.kv_heads or heads
         self.part = part
-        self.key_dim, self.value_dim = part.head_size(hidden), part.value_size(hidden)
+        self.key_dim, self.value_dim = head_channels(part, hidden)
         bias = part.bias in (True, "qkv")
         self.q = Linear(hidden, heads * self.key_dim, bias)
         self.q_norm = self._qk_norm(heads, settings)
@@ -65,7 +67,7 @@ class AttentionModule(nn.Module):
     def forward(self, x: Tensor, step: ForwardPass) -> Tensor:
         part = self.part
         q = self._heads(self.q(x), self.q_norm, step)
-        kind = (part.window, part.chunk, part.kv_head_count, self.key_dim, self.value_dim)
+        kind = (part.window, part.chunk, self.kv_heads, self.key_dim, self.value_dim)
         if not part.shared_kv:
             step.shared_kv[kind] = self._keys_and_values(x, step)
         k, v = step.shared_kv[kind]
@@ -78,7 +80,7 @@ class AttentionModule(nn.Module):
 
     def _keys_and_values(self, x: Tensor, step: ForwardPass) -> tuple[Tensor, Tensor]:
         k = self.k(x)
-        v = split_heads(k if self.part.keys_as_values else self.v(x), self.part.kv_head_count)
+        v = split_heads(k if self.part.keys_as_values else self.v(x), self.kv_heads)
         k = self._heads(k, self.k_norm, step)
         keep = self.part.window or self.part.chunk
         return step.extend(self, "keys", k, keep), step.extend(self, "values", v, keep)

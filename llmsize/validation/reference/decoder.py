@@ -10,6 +10,7 @@ from llmsize.specs.model import AnyPart, Block, Model, Settings
 from llmsize.validation.reference import attention, feedforward, latent, recurrent
 from llmsize.validation.reference.cache import ForwardPass, KvCache
 from llmsize.validation.reference.layers import Linear, Norm, counted_as, held, softcap
+from llmsize.validation.reference.sizes import block_order
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -36,10 +37,11 @@ class Branch(nn.Module):
     def __init__(self, part: AnyPart, settings: Settings) -> None:
         super().__init__()
         self.part = part
-        self.before = _norm_if(part.norm_before, settings)
+        self.has_own_norm = part.norms in ("before", "both")
+        self.before = _norm_if(self.has_own_norm, settings)
         self.body = MODULES[part.key](part, settings)
-        self.after = _norm_if(part.norm_after, settings)
-        self.extra = held(part.extra_weights, settings.hidden_size)
+        self.after = _norm_if(part.norms in ("after", "both"), settings)
+        self.extra = held(part.extra_weights, settings.hidden_size, getattr(part, "experts", 0))
 
 
 class DecoderLayer(nn.Module):
@@ -55,7 +57,7 @@ class DecoderLayer(nn.Module):
         for branch in self.branches:
             if not branch.part.parallel:
                 source = normed = h
-            if branch.part.norm_before:
+            if branch.has_own_norm:
                 normed = branch.before(source)
             h = h + branch.after(branch.body(normed, step))
         return h
@@ -75,7 +77,7 @@ class Decoder(nn.Module):
             self.positions = counted_as("embedding", nn.Embedding(rows, hidden))
         self.embedding_norm = _norm_if(settings.embedding_norm, settings)
         self.blocks = nn.ModuleList(
-            DecoderLayer(model.blocks[name], settings) for name in model.layer_blocks
+            DecoderLayer(model.blocks[name], settings) for name in block_order(model)
         )
         self.extra = held(settings.extra_weights, hidden)
         self.final_norm = _norm_if(settings.final_norm, settings)

@@ -8,6 +8,7 @@ from llmsize.specs import feedforward as specs
 from llmsize.specs.model import Settings
 from llmsize.validation.reference.cache import ForwardPass
 from llmsize.validation.reference.layers import Linear, counted_as
+from llmsize.validation.reference.sizes import inner_channels
 
 
 def activate(up: Tensor, gate: Tensor | None) -> Tensor:
@@ -31,7 +32,7 @@ class MlpModule(Network):
 
     def __init__(self, part: specs.Mlp, settings: Settings) -> None:
         hidden = settings.hidden_size
-        super().__init__(hidden, part.inner_size(hidden), part.gated, part.bias)
+        super().__init__(hidden, inner_channels(part, hidden), part.gated, part.bias)
 
 
 class Stacked(nn.Module):

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from llmsize.specs.model import NormKind
 from llmsize.specs.part import ExtraWeight
+from llmsize.validation.reference.sizes import extra_shape
 
 M = TypeVar("M", bound=nn.Module)
 
@@ -55,8 +56,10 @@ class Held(nn.Module):
         self.weight = nn.Parameter(torch.zeros(tuple(shape)))
 
 
-def held(weights: Iterable[ExtraWeight], hidden_size: int) -> nn.ModuleList:
-    return nn.ModuleList(Held(weight.sizes(hidden_size), weight.component) for weight in weights)
+def held(weights: Iterable[ExtraWeight], hidden_size: int, experts: int = 0) -> nn.ModuleList:
+    return nn.ModuleList(
+        Held(extra_shape(weight, hidden_size, experts), weight.component) for weight in weights
+    )
 
 
 def split_heads(x: Tensor, heads: int, copies: int = 1) -> Tensor:

@@ -8,6 +8,7 @@ from llmsize.specs import recurrent as specs
 from llmsize.specs.model import Settings
 from llmsize.validation.reference.cache import ForwardPass
 from llmsize.validation.reference.layers import Linear, Norm, split_heads
+from llmsize.validation.reference.sizes import inner_channels, time_step_rank
 
 
 class Mixer(nn.Module):
@@ -73,7 +74,7 @@ class MambaModule(Mixer):
     def __init__(self, part: specs.Mamba, settings: Settings) -> None:
         super().__init__()
         hidden = settings.hidden_size
-        inner, rank = part.inner_size(hidden), part.step_rank(hidden)
+        inner, rank = inner_channels(part, hidden), time_step_rank(part, hidden)
         self.sizes = [rank, part.state, part.state]
         self.project = Linear(hidden, 2 * inner, part.bias)
         self.conv = CausalConv(inner, part.kernel, part.conv_bias)

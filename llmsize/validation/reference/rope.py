@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from llmsize.specs.rope import Rope, Scaling
+from llmsize.validation.reference.sizes import rotating_channels
 
 
 class Rotary(nn.Module):
@@ -14,7 +15,7 @@ class Rotary(nn.Module):
     def __init__(self, rope: Rope, head_dim: int) -> None:
         super().__init__()
         self.rope = rope
-        self.dims = rope.rotary_dims(head_dim)
+        self.dims = rotating_channels(rope, head_dim)
         self.spread = head_dim if rope.proportional else self.dims
 
     def forward(self, x: Tensor, start: int) -> Tensor:
