@@ -1,10 +1,9 @@
-"""docs/models.md, from the importers' table."""
+"""docs/models.md, from the families' records."""
 
 from collections.abc import Iterator
 
 import llmsize
-from llmsize.sources.gguf.as_config import MODEL_TYPES
-from llmsize.sources.hf.table import IMPORTERS, WRAPPERS
+from llmsize.sources.hf.registry import FAMILIES, WRAPPERS
 from llmsize.specs.attention import Attention
 from llmsize.specs.model import AnyPart
 
@@ -47,13 +46,13 @@ _TYPICAL: dict[str, dict[str, object]] = {
 
 def page() -> str:
     lines = [_INTRODUCTION]
-    for model_type in IMPORTERS:
+    for model_type, family in FAMILIES.items():
         model = llmsize.load({"model_type": model_type} | _TYPICAL.get(model_type, {}))
         parts = sorted({word for _, part in model.parts() for word in _words(part)})
-        gguf = [f"`{name}`" for name, read_as in MODEL_TYPES.items() if read_as == model_type]
+        gguf = [f"`{name}`" for name in family.gguf if model_type == family.types[0]]
         lines.append(f"| `{model_type}` | {', '.join(parts)} | {', '.join(gguf)} |")
     lines.append(_WRAPPERS)
-    lines += (f"| `{name}` | `{wrapper.text_type}` |" for name, wrapper in WRAPPERS.items())
+    lines += (f"| `{name}` | `{wrapper.text.types[0]}` |" for name, wrapper in WRAPPERS.items())
     return "\n".join(lines) + "\n"
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from llmsize.errors import LlmsizeError
 from llmsize.sources.documents import DocumentFile
-from llmsize.sources.hf.config import SPELLINGS
+from llmsize.sources.hf.config import COMMON_ALIASES
 from llmsize.sources.hf.encoders import has_encoder
-from llmsize.sources.hf.table import IMPORTERS, WRAPPERS
+from llmsize.sources.hf.registry import RECORDS
 from llmsize.sources.load import is_config
 from llmsize.specs.expand import SPEC_KEYS
 from llmsize.specs.model import PART_TYPES
@@ -27,7 +27,8 @@ _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _SPEC_SIZES = frozenset({"vocab_size", "hidden_size", "layers"})
 _SPEC_PARTS = frozenset({*PART_TYPES, "blocks"})
 _CONFIG_SIZES = frozenset(
-    {*SPELLINGS["hidden_size"], *SPELLINGS["num_hidden_layers"], "text_config"}
+    {"hidden_size", "num_hidden_layers", "text_config"}
+    | {*COMMON_ALIASES["hidden_size"], *COMMON_ALIASES["num_hidden_layers"]}
 )
 _CONFIG_MARKS = frozenset({"architectures", "transformers_version"})
 _GENERATES = re.compile("CausalLM|LMHead|ConditionalGeneration|Chat")
@@ -82,7 +83,7 @@ def _is_decoder(config: Mapping[str, Any], *, must_say_so: bool = False) -> bool
     model_type = str(config.get("model_type")).strip().lower()
     if "peft_type" in config:
         return False
-    if model_type in IMPORTERS or model_type in WRAPPERS:
+    if model_type in RECORDS:
         return True
     if has_encoder(config):
         return False

@@ -14,7 +14,7 @@ from llmsize.hardware.devices import Gpu, parse_gpu, parse_gpu_memory
 from llmsize.hardware.layout import LayoutOptions
 from llmsize.request import Option, Request, switch
 from llmsize.serving.engines.table import EngineChoice, parse_engine
-from llmsize.sources.hf.table import parse_model_type
+from llmsize.sources.hf.registry import parse_model_type
 from llmsize.sources.load import Source, load
 from llmsize.specs.model import Model
 from llmsize.storage.choice import parse_quant

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import llmsize
 from llmsize.sources.documents import parse_document
-from llmsize.sources.hf.importer import family_defaults
+from llmsize.sources.hf.registry import RECORDS
 from llmsize.sources.presets import preset_files
 from llmsize.specs.shorten import shorten
 from tests.samples import LLAMA_CONFIG, LLAMA_SPEC
@@ -35,7 +35,7 @@ SCALED = {"rope_type": "yarn", "factor": 4, "beta_fast": 8, "original_max_positi
 
 
 def whole_config(model_type):
-    config = {"model_type": model_type, **family_defaults()[model_type]}
+    config = {"model_type": model_type, **RECORDS[model_type].defaults}
     config |= {
         "num_hidden_layers": 6,
         "hybrid_override_pattern": "M*-EM*",
@@ -69,7 +69,7 @@ def ask_everything(document):
 
 
 @settings(max_examples=1000)
-@given(st.sampled_from(sorted(family_defaults())), st.data())
+@given(st.sampled_from(sorted(RECORDS)), st.data())
 def test_damaged_configs(model_type, data):
     ask_everything(damaged(data, whole_config(model_type), OFTEN_ABSENT))
 

@@ -4,7 +4,7 @@ import random
 
 from transformers import CONFIG_MAPPING
 
-from llmsize.sources.hf.table import WRAPPERS
+from llmsize.sources.hf.registry import WRAPPERS
 
 LAYERS = 6
 
@@ -146,7 +146,7 @@ def generate(model_type, seed):
     config = {"model_type": model_type} | _flags(defaults, model_type, seed)
     if wrapper := WRAPPERS.get(model_type):
         vision = defaults["vision_config"] or library_defaults(f"{model_type}_vision")
-        config["text_config"] = generate(wrapper.text_type, seed)
+        config["text_config"] = generate(wrapper.text.types[0], seed)
         config["vision_config"] = {key: VISION_SIZES[key] for key in VISION_SIZES if key in vision}
         if "projection_hidden_size" in defaults:
             config["projection_hidden_size"] = VISION_SIZES["hidden_size"]

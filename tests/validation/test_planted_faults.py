@@ -1,5 +1,7 @@
 """A fault in the analytic side, one for each kind of figure, makes validate fail on that figure."""
 
+from dataclasses import replace
+
 import pytest
 
 import llmsize
@@ -7,8 +9,8 @@ from llmsize.analysis import rope
 from llmsize.inventory import attention, feedforward, recurrent
 from llmsize.inventory.reach import Reach
 from llmsize.inventory.records import Weight
-from llmsize.sources.hf import table
 from llmsize.sources.hf.families import llama, qwen
+from llmsize.sources.hf.registry import FAMILIES
 from llmsize.specs.attention import Attention
 from llmsize.specs.feedforward import Mlp
 from llmsize.specs.model import Model
@@ -116,23 +118,23 @@ def test_a_mismatch_exits_1_with_the_report(run, monkeypatch):
 @pytest.mark.parametrize(
     ("model_type", "importer", "keys", "caught_by"),
     [
-        ("qwen3", llama.llama, {}, {"params.norm", "params.total"}),
-        ("mistral", llama.llama, {"sliding_window": 64}, {"cache.decode_bytes"}),
+        ("qwen3", llama.read_llama, {}, {"params.norm", "params.total"}),
+        ("mistral", llama.read_llama, {"sliding_window": 64}, {"cache.decode_bytes"}),
         (
             "phi3",
-            llama.llama,
+            llama.read_llama,
             {"partial_rotary_factor": 0.5},
             {"rope.pairs", "rope.longest", "rope.worst_pair"},
         ),
         # Beside a known difference in the MLP, another one still counts.
-        ("mpt", qwen.qwen2, {"d_model": 4096, "expansion_ratio": 2}, None),
+        ("mpt", qwen.read_qwen2, {"d_model": 4096, "expansion_ratio": 2}, None),
     ],
 )
 def test_a_fault_in_an_importer_needs_transformers(
     model_type, importer, keys, caught_by, monkeypatch
 ):
     pytest.importorskip("transformers")
-    monkeypatch.setitem(table.IMPORTERS, model_type, importer)
+    monkeypatch.setitem(FAMILIES, model_type, replace(FAMILIES[model_type], read=importer))
     model = llmsize.load(LLAMA_CONFIG | {"model_type": model_type, "num_hidden_layers": 1} | keys)
     assert mismatches(model) == set()
     failed = mismatches(model, against="transformers")

@@ -8,8 +8,7 @@ import pytest
 
 import llmsize
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.importer import family_defaults
-from llmsize.sources.hf.table import IMPORTERS, WRAPPERS
+from llmsize.sources.hf.registry import EVERY_ALIAS, FAMILIES, RECORDS, WRAPPERS
 from tests.samples import LLAMA_CONFIG
 
 pytest.importorskip("torch")
@@ -30,7 +29,7 @@ TYPES = [
             name not in transformers.CONFIG_MAPPING, reason=f"transformers lacks {name}"
         ),
     )
-    for name in (*IMPORTERS, *WRAPPERS)
+    for name in RECORDS
 ]
 IS_OLDER = tuple(map(int, transformers.__version__.split(".")[:2])) < (5, 27)
 # transformers' own defaults for these make no model that runs.
@@ -74,7 +73,7 @@ def test_defaults_are_those_of_transformers(model_type):
         pytest.skip("this version's default window leaves out the token itself")
 
     def compare(ours, theirs):
-        library = Config(theirs)
+        library = Config(theirs, aliases=EVERY_ALIAS)
         for key, value in ours.items():
             if key == "vision_config":
                 # These wrappers build their tower from settings of their own, not its defaults.
@@ -87,8 +86,8 @@ def test_defaults_are_those_of_transformers(model_type):
     # The class's own, where it goes on to derive another: -1 to the last layer, say.
     fields = dataclasses.fields(transformers.CONFIG_MAPPING[model_type])
     declared = {one.name: one.default for one in fields if isinstance(one.default, int | float)}
-    compare(family_defaults()[model_type], defaults | declared)
-    if model_type in IMPORTERS:
+    compare(RECORDS[model_type].defaults, defaults | declared)
+    if model_type in FAMILIES:
         # A bare config means what transformers fills in, be it derived or nested.
         needed = {key: defaults[key] for key in ("layers_block_type",) if key in defaults}
         needed |= UNUSABLE_DEFAULTS.get(model_type, {})

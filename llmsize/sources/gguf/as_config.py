@@ -1,43 +1,11 @@
 """GGUF metadata restated as a Hugging Face config, so that the same importers read both."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from llmsize.errors import LlmsizeError, Problem, quoted
 from llmsize.sources.gguf.header import Header
 from llmsize.sources.hf.config import Config
-
-MODEL_TYPES: Mapping[str, str] = {
-    "cohere2": "cohere2",
-    "command-r": "cohere",
-    "deci": "llama",
-    "deepseek2": "deepseek_v3",
-    "gemma": "gemma",
-    "gemma2": "gemma2",
-    "gemma3": "gemma3_text",
-    "glm4moe": "glm4_moe",
-    "gpt-oss": "gpt_oss",
-    "gpt2": "gpt2",
-    "granite": "granite",
-    "granitemoe": "granitemoe",
-    "lfm2": "lfm2",
-    "llama": "llama",
-    "minimax-m2": "minimax_m2",
-    "mistral3": "mistral",
-    "olmo2": "olmo2",
-    "phi3": "phi3",
-    "qwen2": "qwen2",
-    "qwen2moe": "qwen2_moe",
-    "qwen3": "qwen3",
-    "qwen35": "qwen3_5_text",
-    "qwen35moe": "qwen3_5_moe_text",
-    "qwen3moe": "qwen3_moe",
-    "qwen3next": "qwen3_next",
-    "qwen3vl": "qwen3",
-    "qwen3vlmoe": "qwen3_moe",
-    "smollm3": "smollm3",
-    "starcoder2": "starcoder2",
-}
+from llmsize.sources.hf.registry import GGUF_FAMILIES
 
 METADATA_KEYS = {
     "max_position_embeddings": "context_length",
@@ -64,7 +32,7 @@ METADATA_KEYS = {
 def architecture_settings(header: Header) -> tuple[str, Config]:
     """The model type, and the metadata under the architecture's name."""
     name = header.metadata.get("general.architecture")
-    if not isinstance(name, str) or name not in MODEL_TYPES:
+    if not isinstance(name, str) or name not in GGUF_FAMILIES:
         message = f"{quoted(name)} is not read from GGUF; give the original model's config.json"
         raise LlmsizeError(Problem("unsupported", message, ("general.architecture",)))
     own = {
@@ -72,7 +40,7 @@ def architecture_settings(header: Header) -> tuple[str, Config]:
         for key, value in header.metadata.items()
         if key.startswith(f"{name}.")
     }
-    settings, model_type = Config(own, path=(name,)), MODEL_TYPES[name]
+    settings, model_type = Config(own, path=(name,)), GGUF_FAMILIES[name].types[0]
     if model_type == "llama" and settings.count("expert_count"):
         model_type = "mixtral"
     if model_type == "olmo2" and settings.count("attention.sliding_window"):

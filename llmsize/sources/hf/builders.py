@@ -1,6 +1,6 @@
 """The parts and layer schedules that many families share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from llmsize.sources.hf.config import Config
@@ -35,9 +35,6 @@ class Architecture(NamedTuple):
     extra_weights: tuple[ExtraWeight, ...] = ()
     mtp_like_layer: int | None = None
     """The layer whose block an MTP layer repeats. With none, declared MTP layers are omitted."""
-
-
-Importer = Callable[[Config], Architecture]
 
 
 def stack(config: Config, *columns: AnyPart | Sequence[AnyPart]) -> list[Block]:
@@ -124,3 +121,15 @@ def sparse_layers(config: Config, leading_dense_key: str = "first_k_dense_replac
         return listed
     dense = config.count(leading_dense_key)
     return [layer >= dense for layer in range(config.layers)]
+
+
+def rotating_layers(config: Config) -> list[bool]:
+    """Despite its name, `no_rope_layers` has a 1 for each layer that does use RoPE."""
+    listed = config.per_layer("no_rope_layers", {1: True, 0: False})
+    return listed or all_but_every(config, config.size("no_rope_layer_interval"))
+
+
+def plain_mlp(config: Config, width_key: str, **traits: Any) -> Mlp:
+    """Four times the hidden size, unless the config says otherwise."""
+    width = config.optional_size(width_key)
+    return Mlp(width=width, expand=None if width else 4, gated=False, **traits)

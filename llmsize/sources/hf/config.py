@@ -11,41 +11,32 @@ from llmsize.units import parse_positive, parse_size, parse_tokens
 
 T = TypeVar("T")
 
-# Importers ask for the first name. Any of the others serves where it is absent.
-SPELLINGS: Mapping[str, tuple[str, ...]] = {
-    names[0]: names
-    for names in (
-        ("hidden_size", "n_embd", "n_embed", "d_model"),
-        ("num_hidden_layers", "n_layer", "n_layers", "num_layers"),
-        ("num_attention_heads", "n_head", "n_heads"),
-        ("num_key_value_heads", "num_kv_heads"),
-        ("max_position_embeddings", "n_positions", "max_seq_len", "model_max_length"),
-        ("num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts"),
-        (
-            "num_experts_per_tok",
-            "num_experts_per_token",
-            "moe_k",
-            "moe_topk",
-            "top_k_experts",
-            "experts_per_token",
-        ),
-        ("n_shared_experts", "num_shared_experts", "moe_num_shared_experts"),
-        ("num_nextn_predict_layers", "num_mtp_layers", "mtp_num_hidden_layers", "num_mtp_modules"),
-        ("tie_word_embeddings", "tie_embedding"),
-        ("layer_types", "layers_block_type"),
-        ("dtype", "torch_dtype"),
-        ("rope_theta", "rotary_emb_base"),
-        ("partial_rotary_factor", "rotary_pct"),
-        ("rope_type", "type"),
-        ("mamba_n_groups", "n_groups"),
-        ("mamba_d_conv", "conv_kernel"),
-        ("mamba_conv_bias", "use_conv_bias"),
-        ("mamba_d_state", "state_size", "ssm_state_size"),
-        ("mamba_expand", "expand"),
-        ("mamba_dt_rank", "time_step_rank"),
-        ("mamba_ssm_dtype", "mamba_ssm_cache_dtype"),
-    )
+Aliases = Mapping[str, tuple[str, ...]]
+"""For a key that importers ask for, the names that serve where it is absent."""
+
+# Forks and converters mix these up in any family. A name that one family owns is in its record.
+COMMON_ALIASES: Aliases = {
+    "hidden_size": ("n_embd", "n_embed", "d_model"),
+    "num_hidden_layers": ("n_layer", "n_layers", "num_layers"),
+    "num_attention_heads": ("n_head", "n_heads"),
+    "num_key_value_heads": ("num_kv_heads",),
+    "max_position_embeddings": ("n_positions", "max_seq_len", "model_max_length"),
+    "num_experts": ("num_local_experts", "n_routed_experts"),
+    "num_nextn_predict_layers": ("num_mtp_layers", "mtp_num_hidden_layers", "num_mtp_modules"),
+    "layer_types": ("layers_block_type",),
+    "dtype": ("torch_dtype",),
+    "rope_type": ("type",),
 }
+
+
+def merged_aliases(*tables: Aliases) -> Aliases:
+    """The common ones, and then those of each table."""
+    merged = dict(COMMON_ALIASES)
+    for table in tables:
+        for key, names in table.items():
+            others = (name for name in (*merged.get(key, ()), *names) if name != key)
+            merged[key] = tuple(dict.fromkeys(others))
+    return merged
 
 
 @dataclass
@@ -55,6 +46,7 @@ class Config:
     data: Mapping[str, Any]
     defaults: Mapping[str, Any] = field(default_factory=dict)
     path: FieldPath = ()
+    aliases: Aliases = field(default_factory=merged_aliases)
     asked: set[str] = field(default_factory=set)
     defaulted_sizes: dict[str, int] = field(default_factory=dict)
     sections: list["Config"] = field(default_factory=list)
@@ -62,7 +54,7 @@ class Config:
     def spelling(self, key: str) -> str:
         """The name that `key` goes by in this file."""
         if key not in self.data:
-            for name in SPELLINGS.get(key, ()):
+            for name in self.aliases.get(key, ()):
                 if name in self.data:
                     return name
         return key
@@ -73,7 +65,7 @@ class Config:
 
     def raw(self, key: str) -> Any:
         self.asked.add(key)
-        name = self.spelling(key) if key in SPELLINGS else key
+        name = self.spelling(key)
         return self.data[name] if name in self.data else self.defaults.get(key)
 
     def optional(self, key: str, parse: Callable[[Any], T]) -> T | None:
@@ -145,7 +137,7 @@ class Config:
     def section(self, key: str, defaults: Mapping[str, Any] | None = None) -> "Config":
         """A nested mapping. One that is absent is empty."""
         data = self.optional(key, _parse_mapping) or {}
-        self.sections.append(Config(data, defaults or {}, (*self.path, self.spelling(key))))
+        self.sections.append(Config(data, defaults or {}, self.field_of(key), self.aliases))
         return self.sections[-1]
 
     @cached_property

@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from llmsize.dtypes import WEIGHT_DTYPE_BYTES, canonical_dtype
 from llmsize.errors import FieldPath, LlmsizeError, Problem, quoted
 from llmsize.request import parse_flag
 from llmsize.sources.hf.builders import Architecture
-from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.config import Config, merged_aliases
 from llmsize.sources.hf.encoders import has_encoder
+from llmsize.sources.hf.family import Wrapper
 from llmsize.sources.hf.near_misses import near_misses, rival_spellings
 from llmsize.sources.hf.quantization import read_quantization
-from llmsize.sources.hf.table import IMPORTERS, WRAPPERS, Wrapper, parse_model_type
+from llmsize.sources.hf.registry import EVERY_ALIAS, FAMILIES, RECORDS, WRAPPERS, parse_model_type
 from llmsize.specs.expand import validated
 from llmsize.specs.model import Extras, Model, Settings
 from llmsize.specs.origin import Origin
@@ -44,21 +43,18 @@ _CONFIG_KEYS = {
 }
 
 
-@cache
-def family_defaults() -> Mapping[str, Mapping[str, Any]]:
-    text = Path(__file__).with_name("defaults.yaml").read_bytes()
-    defaults: dict[str, Mapping[str, Any]] = yaml.load(text, yaml.CSafeLoader)
-    return defaults
-
-
 def import_config(data: Mapping[str, Any], name: str, origin: Origin, as_type: str | None) -> Model:
     root = Config(data)
     model_type = _model_type(root, as_type)
-    root.defaults = family_defaults()[model_type]
+    root.defaults = RECORDS[model_type].defaults
     wrapper = WRAPPERS.get(model_type)
     text, text_type = _language_model(root, model_type, is_forced=bool(as_type))
+    family = FAMILIES[text_type]
+    text.defaults = {**text.defaults, **family.defaults}
+    # A type that we don't know may have any family's names for its keys.
+    text.aliases = EVERY_ALIAS if as_type else merged_aliases(family.aliases)
     try:
-        architecture = IMPORTERS[text_type](text)
+        architecture = family.read(text)
     except ValidationError:  # Each key was in range, so a product of them was not.
         raise LlmsizeError("its sizes multiply out to one past the limits; check them") from None
 
@@ -96,7 +92,7 @@ def _model_type(config: Config, as_type: str | None) -> str:
         return parse_flag("as", parse_model_type, as_type)
     if not (model_type := config.text("model_type")):
         raise config.error("model_type", "is missing; add it, or name the type with --as")
-    if model_type not in IMPORTERS and model_type not in WRAPPERS:
+    if model_type not in RECORDS:
         raise _unknown_type(config, model_type)
     return model_type
 
@@ -113,22 +109,20 @@ def _unknown_type(config: Config, model_type: str) -> LlmsizeError:
 
 
 def _language_model(root: Config, model_type: str, is_forced: bool) -> tuple[Config, str]:
+    """Its part of the config, and its type."""
     wrapper = WRAPPERS.get(model_type)
+    usual_type = wrapper.text.types[0] if wrapper else model_type
     if not root.raw("text_config"):
-        text_type = wrapper.text_type if wrapper else model_type
         if wrapper and not root.has("hidden_size"):
             raise root.error("text_config", "is missing; give the model's whole config")
-        root.defaults = {**root.defaults, **family_defaults()[text_type]}
-        return root, text_type
-    text, text_type = root.section("text_config"), model_type
-    if wrapper:
-        stated = text.text("model_type")
-        text_type = stated if stated and stated != model_type else wrapper.text_type
-        if text_type not in IMPORTERS and not is_forced:
-            raise _unknown_type(text, text_type)
-        text_type = text_type if text_type in IMPORTERS else wrapper.text_type
-    text.defaults = family_defaults()[text_type]
-    return text, text_type
+        return root, usual_type
+    text = root.section("text_config")
+    stated = text.text("model_type") if wrapper else None
+    if not stated or stated == model_type:
+        return text, usual_type
+    if stated not in FAMILIES and not is_forced:
+        raise _unknown_type(text, stated)
+    return text, stated if stated in FAMILIES else usual_type
 
 
 def _is_tied(root: Config, text: Config, wrapper: Wrapper | None) -> bool:

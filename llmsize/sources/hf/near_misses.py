@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from llmsize.errors import Problem
-from llmsize.sources.hf.config import SPELLINGS, Config
+from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.registry import EVERY_ALIAS
 
 MAX_EDITS = 2
 
@@ -13,9 +14,8 @@ _REAL_KEYS = frozenset(
     {"head_dim", "qk_head_dim", "v_head_dim", "n_group", "top_k", "top_p", "num_heads", "use_mtp"}
     | {"use_mla", "use_cla", "no_bias", "use_bias", "mlp_bias", "qkv_bias", "rope_dim", "bias"}
     | {"bits", "lm_head", "mm_hidden_size", "mtp_layer_types", "num_beams", "num_labels"}
-    | {name for names in SPELLINGS.values() for name in names}
+    | {name for key, names in EVERY_ALIAS.items() for name in (key, *names)}
 )
-_USUAL_SPELLING = {other: usual for usual, *others in SPELLINGS.values() for other in others}
 _SHAPING_KEYS = (
     *("hidden_size", "num_hidden_layers", "num_attention_heads"),
     *("num_experts", "num_experts_per_tok", "n_shared_experts"),
@@ -24,23 +24,23 @@ _SHAPING_KEYS = (
 
 def near_misses(root: Config) -> Iterator[Problem]:
     for config in root.walk():
-        if not (unread := config.data.keys() - config.asked - _REAL_KEYS):
-            continue
-        respelt = (_USUAL_SPELLING[key] for key in _USUAL_SPELLING.keys() & config.data.keys())
-        lacking = frozenset(config.asked.difference(config.data, respelt))
+        lacking = frozenset(key for key in config.asked if config.spelling(key) not in config.data)
         for key in config.data:
-            if key in unread and (meant := _meant(key, lacking)):
+            if key not in config.asked and (meant := _meant(key, lacking)):
                 message = f"is not read, and {meant} is missing; did you mean {meant}?"
                 yield Problem("misspelt-key", message, (*config.path, key))
 
 
+# The files in a folder mostly share their keys, and this is most of the time that one takes.
 @lru_cache(maxsize=16_384)
 def _meant(key: object, lacking: frozenset[str]) -> str | None:
     # transformers saves its own bookkeeping under a leading underscore.
     if not isinstance(key, str) or key.startswith("_"):
         return None
+    if key in _REAL_KEYS:  # It is no slip of the finger, but it may be another family's name.
+        return next((one for one in sorted(lacking) if key in EVERY_ALIAS.get(one, ())), None)
     typed = key.strip().lower().replace("-", "_")
-    names = [name for wanted in sorted(lacking) for name in SPELLINGS.get(wanted, (wanted,))]
+    names = [name for one in sorted(lacking) for name in (one, *EVERY_ALIAS.get(one, ()))]
     near = (name for edits in range(MAX_EDITS + 1) for name in names if _within(typed, name, edits))
     return next(near, None)
 
@@ -60,9 +60,10 @@ def _within(left: str, right: str, edits: int) -> bool:
 def rival_spellings(config: Config) -> Iterator[Problem]:
     """Two names for one size that disagree. Which one transformers heeds depends on the family."""
     for key in _SHAPING_KEYS:
-        if key not in config.asked or config.data.keys().isdisjoint(SPELLINGS[key][1:]):
+        given = [name for name in (key, *config.aliases.get(key, ())) if name in config.data]
+        if key not in config.asked or not given:
             continue
-        first, *others = [name for name in SPELLINGS[key] if name in config.data]
+        first, *others = given
         for other in others:
             if config.data[other] not in (None, config.data[first]):
                 message = f"differs from {first}, which is used in its place; remove one"

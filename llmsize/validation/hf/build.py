@@ -12,7 +12,7 @@ import transformers
 from transformers.models.auto import modeling_auto
 
 from llmsize.errors import LlmsizeError, quoted, shortened
-from llmsize.sources.hf.table import WRAPPERS
+from llmsize.sources.hf.registry import WRAPPERS
 
 LIBRARY = f"transformers {transformers.__version__}"
 
@@ -74,7 +74,7 @@ def decoder_of(model: Any) -> Any:
 def library_config(data: Mapping[str, Any], source: str | None) -> Any:
     model_type = str(data.get("model_type"))
     builds = (*_CAUSAL, *_MULTIMODAL)
-    wrapper = next((name for name, one in WRAPPERS.items() if one.text_type == model_type), None)
+    wrapper = next((name for name, one in WRAPPERS.items() if model_type in one.text.types), None)
     if model_type not in builds and wrapper not in builds:
         raise LlmsizeError(
             f"{LIBRARY} has no language model of type {quoted(data.get('model_type'))}, and remote "

@@ -7,7 +7,7 @@ equals that model's figure, so none of these can hide another fault.
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from llmsize.sources.hf.table import WRAPPERS
+from llmsize.sources.hf.registry import WRAPPERS
 from llmsize.sources.load import read_model
 from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import AnyPart, Model

@@ -1,1 +1,1 @@
-"""One small function for each `model_type`, in a file for each lineage."""
+"""One file for each lineage: its importers, its exporters and their `Family` records."""

@@ -1,163 +1,135 @@
-"""DeepSeek V2 to V4, and the families that took up its latent attention."""
+"""DeepSeek V2 to V3.2: latent attention, and fine-grained experts beside shared ones."""
 
 from collections.abc import Sequence
-from functools import cache
 
 from llmsize.sources.hf.builders import (
-    IS_RECURRENT,
     Architecture,
     choose,
     latent_attention,
     mlp,
-    moe,
     moe_with_shared_experts,
     sparse_layers,
     stack,
-    with_shared_experts,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.rope import rope_from, rope_section
-from llmsize.specs.attention import CompressedAttention, Indexer
-from llmsize.specs.model import AnyPart
-from llmsize.specs.part import ExtraWeight
-from llmsize.specs.recurrent import Kda
-from llmsize.specs.rope import Rope
+from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.writers import (
+    Keys,
+    dense_then_sparse_keys,
+    first,
+    indexer_keys,
+    latent_keys,
+)
+from llmsize.specs.attention import Indexer, LatentAttention
+from llmsize.specs.model import AnyPart, Model
 
-_SPARSE, _HEAVY = "compressed_sparse_attention", "heavily_compressed_attention"
-_V4_LAYER_TYPES = {0: "sliding_attention", 4: _SPARSE, 128: _HEAVY}
 
-
-def deepseek_v2(config: Config) -> Architecture:
-    feedforward = _feedforward(config, bias=config.flag("mlp_bias"))
+def read_deepseek_v2(config: Config) -> Architecture:
+    feedforward = dense_then_sparse(config, bias=config.flag("mlp_bias"))
     return Architecture(stack(config, latent_attention(config), feedforward))
 
 
-def deepseek_v3(config: Config) -> Architecture:
+def read_deepseek_v3(config: Config) -> Architecture:
     return Architecture(
-        stack(config, latent_attention(config), _feedforward(config)), mtp_like_layer=-1
+        stack(config, latent_attention(config), dense_then_sparse(config)), mtp_like_layer=-1
     )
 
 
-def deepseek_v32(config: Config) -> Architecture:
-    return _with_indexers(config, [True] * config.layers)
+def read_deepseek_v32(config: Config) -> Architecture:
+    return with_indexers(config, [True] * config.layers)
 
 
-def glm_moe_dsa(config: Config) -> Architecture:
-    meanings = {"full": True, "F": True, "shared": False, "S": False}
-    indexed = config.per_layer("indexer_types", meanings)
-    if not (indexed := indexed or config.per_layer("index_topk_pattern", meanings)):
-        period, offset = (
-            config.count("index_topk_freq") or 1,
-            config.count("index_skip_topk_offset"),
-        )
-        indexed = [max(layer - offset + 1, 0) % period == 0 for layer in range(config.layers)]
-    return _with_indexers(config, indexed)
-
-
-def _with_indexers(config: Config, indexed: Sequence[bool]) -> Architecture:
+def with_indexers(config: Config, indexed: Sequence[bool]) -> Architecture:
     borrowing = latent_attention(config, top_k=config.size("index_topk"))
-    mixers = choose(indexed, borrowing.replace(indexer=_indexer(config)), borrowing)
+    mixers = choose(indexed, borrowing.replace(indexer=read_indexer(config)), borrowing)
     last_indexed = max((layer for layer, has in enumerate(indexed) if has), default=None)
-    return Architecture(stack(config, mixers, _feedforward(config)), mtp_like_layer=last_indexed)
-
-
-def minicpm3(config: Config) -> Architecture:
-    feedforward = mlp(config, bias=config.flag("mlp_bias"))
-    return Architecture(stack(config, latent_attention(config), feedforward))
-
-
-def kimi_linear(config: Config) -> Architecture:
-    linear = config.section("linear_attn_config")
-    kda = Kda(
-        heads=linear.optional_size("num_heads") or config.size("linear_num_heads"),
-        head_dim=linear.optional_size("head_dim") or config.size("linear_head_dim"),
-        kernel=linear.optional_size("short_conv_kernel_size")
-        or config.size("linear_conv_kernel_dim"),
-    )
-    full = linear.indices("full_attn_layers") or range(5, config.layers + 1, 4)  # Counted from 1.
-    recurrent = config.per_layer("layer_types", IS_RECURRENT) or [
-        layer + 1 not in full for layer in range(config.layers)
-    ]
-    mixers = choose(recurrent, kda, latent_attention(config, rope=None))
-    return Architecture(stack(config, mixers, _feedforward(config)))
-
-
-def deepseek_v4(config: Config) -> Architecture:
-    # Hyper-connections widen the residual to several streams, and learn how each part mixes them.
-    streams = config.size("hc_mult")
-    mixing = _stream_mixing(config, outputs=(2 + streams) * streams, scales=3)
-    rates = config.section("compress_rates", {_SPARSE: 4, _HEAVY: 128})
-
-    @cache
-    def attention(layer_type: str) -> CompressedAttention:
-        pooled, sparse = layer_type in (_SPARSE, _HEAVY), layer_type == _SPARSE
-        return CompressedAttention(
-            heads=config.size("num_attention_heads"),
-            head_dim=config.size("head_dim"),
-            q_rank=config.size("q_lora_rank"),
-            out_groups=config.size("o_groups"),
-            out_rank=config.size("o_lora_rank"),
-            window=config.size("sliding_window"),
-            ratio=rates.size(layer_type) if pooled else None,
-            overlap=sparse,
-            top_k=config.size("index_topk") if sparse else None,
-            indexer=_indexer(config) if sparse else None,
-            rope=_v4_rope(config, pooled),
-            extra_weights=mixing,
-        )
-
-    routed = moe(config, shared_bias=config.flag("mlp_bias"), extra_weights=mixing)
-    experts = with_shared_experts(routed)
-    layers = stack(config, [attention(kind) for kind in _v4_layer_types(config)], experts)
-    return Architecture(layers, extra_weights=_stream_mixing(config, outputs=streams, scales=1))
-
-
-def _v4_layer_types(config: Config) -> list[str]:
-    """The published lists run on past the last layer, for draft layers of several kinds."""
-    key = "layer_types" if config.raw("layer_types") else "compress_ratios"
-    listed = config.schedule(
-        key, _V4_LAYER_TYPES | {kind: kind for kind in _V4_LAYER_TYPES.values()}
-    )
-    if not listed:
-        return [_SPARSE if layer > 2 and layer % 2 else _HEAVY for layer in range(config.layers)]
-    if len(listed) < config.layers:
-        message = f"has {len(listed)} entries for {config.layers} layers; give one for each"
-        raise config.error(key, message, "layer-list")
-    return listed[: config.layers]
-
-
-def _v4_rope(config: Config, pooled: bool) -> Rope:
-    section = rope_section(config)
-    if "main" in section.data:
-        section = section.section("compress" if pooled else "main")
-    else:
-        scaling = {key: value for key, value in section.data.items() if key != "rope_theta"}
-        section = Config(scaling if pooled else {}, path=section.path)
-    base_key = "compress_rope_theta" if pooled else "rope_theta"
-    rope = rope_from(config, section, base_key, partial=True)
-    if not config.has("partial_rotary_factor") and (
-        dims := config.optional_size("qk_rope_head_dim")
-    ):
-        return rope.replace(fraction=1, dims=dims)
-    return rope
-
-
-def _stream_mixing(config: Config, outputs: int, scales: int) -> tuple[ExtraWeight, ...]:
-    return (
-        ExtraWeight(name="stream_mix", shape=(outputs, f"{config.size('hc_mult')} x hidden_size")),
-        ExtraWeight(name="stream_mix_bias", shape=(outputs,)),
-        ExtraWeight(name="stream_mix_scale", shape=(scales,)),
+    return Architecture(
+        stack(config, mixers, dense_then_sparse(config)), mtp_like_layer=last_indexed
     )
 
 
-def _indexer(config: Config) -> Indexer:
+def read_indexer(config: Config) -> Indexer:
     return Indexer(heads=config.size("index_n_heads"), head_dim=config.size("index_head_dim"))
 
 
-def _feedforward(config: Config, bias: bool = False) -> list[AnyPart]:
+def dense_then_sparse(config: Config, bias: bool = False) -> list[AnyPart]:
     if config.count("moe_layer_freq") > 1:
         raise config.unsupported("moe_layer_freq", "a period other than 1")
     dense, sparse = mlp(config, bias=bias), sparse_layers(config)
     if not any(sparse):
         return [dense] * config.layers
     return choose(sparse, moe_with_shared_experts(config, shared_bias=bias), dense)
+
+
+def write_deepseek_v3(model: Model) -> Keys:
+    return latent_keys(model) | dense_then_sparse_keys(model)
+
+
+def write_deepseek_v32(model: Model) -> Keys:
+    attention = first(model, LatentAttention)
+    return write_deepseek_v3(model) | indexer_keys(attention.indexer, attention.top_k)
+
+
+DEEPSEEK_V2 = Family(
+    types=("deepseek_v2",),
+    read=read_deepseek_v2,
+    aliases={"num_experts": ("n_routed_experts",)},
+    defaults={
+        "vocab_size": 102_400,
+        "hidden_size": 4096,
+        "num_hidden_layers": 32,
+        "max_position_embeddings": 2048,
+        "intermediate_size": 11_008,
+        "num_attention_heads": 32,
+        "kv_lora_rank": 512,
+        "q_lora_rank": 1536,
+        "num_experts": 64,
+        "n_shared_experts": 2,
+        "qk_nope_head_dim": 128,
+        "qk_rope_head_dim": 64,
+        "v_head_dim": 128,
+        "moe_intermediate_size": 1407,
+    },
+)
+
+
+DEEPSEEK_V3 = Family(
+    types=("deepseek_v3", "kimi_k2"),
+    read=read_deepseek_v3,
+    write=write_deepseek_v3,
+    gguf=("deepseek2",),
+    aliases={"num_experts": ("n_routed_experts",)},
+    defaults={
+        "vocab_size": 129_280,
+        "hidden_size": 7168,
+        "num_hidden_layers": 61,
+        "max_position_embeddings": 4096,
+        "intermediate_size": 18_432,
+        "moe_intermediate_size": 2048,
+        "num_attention_heads": 128,
+        "n_shared_experts": 1,
+        "num_experts": 256,
+        "kv_lora_rank": 512,
+        "q_lora_rank": 1536,
+        "qk_rope_head_dim": 64,
+        "v_head_dim": 128,
+        "qk_nope_head_dim": 128,
+        "num_experts_per_tok": 8,
+        "first_k_dense_replace": 3,
+    },
+)
+
+
+DEEPSEEK_V32 = Family(
+    types=("deepseek_v32",),
+    read=read_deepseek_v32,
+    write=write_deepseek_v32,
+    aliases={"num_experts": ("n_routed_experts",)},
+    defaults={
+        **DEEPSEEK_V3.defaults,
+        "max_position_embeddings": 163_840,
+        "index_topk": 2048,
+        "index_head_dim": 128,
+        "index_n_heads": 64,
+    },
+)

@@ -1,11 +1,9 @@
-"""Qwen 1.5 to 3.5."""
+"""Qwen 1.5 to 3."""
 
 from typing import Any
 
 from llmsize.sources.hf.builders import (
-    IS_RECURRENT,
     Architecture,
-    all_but_every,
     choose,
     grouped_attention,
     local_layers,
@@ -15,70 +13,43 @@ from llmsize.sources.hf.builders import (
     windowed,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.rope import read_rope
+from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.writers import (
+    Keys,
+    attention_keys,
+    each_layer,
+    local_attention,
+    mlp_keys,
+    moe_keys,
+    window_keys,
+)
 from llmsize.specs.attention import Attention
-from llmsize.specs.model import AnyPart
-from llmsize.specs.recurrent import DeltaNet
+from llmsize.specs.feedforward import Moe
+from llmsize.specs.model import AnyPart, Model
 
 
-def qwen2(config: Config) -> Architecture:
+def read_qwen2(config: Config) -> Architecture:
     attention = grouped_attention(config, bias="qkv")
     return Architecture(stack(config, _windowed_after(config, attention), mlp(config)))
 
 
-def qwen3(config: Config) -> Architecture:
+def read_qwen3(config: Config) -> Architecture:
     attention = grouped_attention(config, qk_norm="head")
     return Architecture(stack(config, _windowed_after(config, attention), mlp(config)))
 
 
-def qwen2_moe(config: Config) -> Architecture:
+def read_qwen2_moe(config: Config) -> Architecture:
     attention = grouped_attention(config, bias=config.flag("qkv_bias") and "qkv")
     last = config.count("max_window_layers")
     local = [layer % 2 == 0 and layer < last for layer in range(config.layers)]
     mixers = _windowed_if_used(config, attention, local)
-    return Architecture(stack(config, mixers, _feedforward(config, **_shared_expert(config))))
+    return Architecture(stack(config, mixers, sparse_or_dense(config, **shared_expert(config))))
 
 
-def qwen3_moe(config: Config) -> Architecture:
+def read_qwen3_moe(config: Config) -> Architecture:
     attention = grouped_attention(config, qk_norm="head")
     mixers = _windowed_if_used(config, attention, [True] * config.layers)
-    return Architecture(stack(config, mixers, _feedforward(config)))
-
-
-def qwen3_next(config: Config) -> Architecture:
-    feedforward = _feedforward(config, **_shared_expert(config))
-    return _hybrid(config, feedforward, fused=True)
-
-
-def qwen3_5(config: Config) -> Architecture:
-    return _hybrid(config, mlp(config))
-
-
-def qwen3_5_moe(config: Config) -> Architecture:
-    return _hybrid(config, moe(config, **_shared_expert(config)))
-
-
-def _hybrid(
-    config: Config, feedforward: AnyPart | list[AnyPart], fused: bool = False
-) -> Architecture:
-    rope = read_rope(config, partial=True)
-    attention = grouped_attention(config, qk_norm="head", gate=True, rope=rope)
-    deltanet = DeltaNet(
-        key_heads=config.size("linear_num_key_heads"),
-        value_heads=config.size("linear_num_value_heads"),
-        key_dim=config.size("linear_key_head_dim"),
-        value_dim=config.size("linear_value_head_dim"),
-        kernel=config.size("linear_conv_kernel_dim"),
-        fused=fused,
-    )
-    recurrent = config.per_layer("layer_types", IS_RECURRENT) or all_but_every(
-        config, config.size("full_attention_interval")
-    )
-    return Architecture(
-        stack(config, choose(recurrent, deltanet, attention), feedforward),
-        norm="centered_rms",
-        mtp_like_layer=recurrent.index(False) if False in recurrent else None,
-    )
+    return Architecture(stack(config, mixers, sparse_or_dense(config)))
 
 
 def _windowed_after(config: Config, attention: Attention) -> list[AnyPart]:
@@ -91,14 +62,107 @@ def _windowed_if_used(config: Config, attention: Attention, local: list[bool]) -
     return choose(local_layers(config, local), short, attention)
 
 
-def _shared_expert(config: Config) -> dict[str, Any]:
+def shared_expert(config: Config) -> dict[str, Any]:
     return {"shared_width": config.count("shared_expert_intermediate_size"), "shared_gate": True}
 
 
-def _feedforward(config: Config, **traits: Any) -> list[AnyPart]:
+def sparse_or_dense(config: Config, **traits: Any) -> list[AnyPart]:
     if not config.count("num_experts"):
         return [mlp(config)] * config.layers
     dense, step = config.indices("mlp_only_layers") or (), config.size("decoder_sparse_step")
     sparse = [layer not in dense and (layer + 1) % step == 0 for layer in range(config.layers)]
     experts = moe(config, **traits)
     return choose(sparse, experts, experts if all(sparse) else mlp(config))
+
+
+def write_qwen(model: Model) -> Keys:
+    return attention_keys(model) | mlp_keys(model) | _window_keys(model)
+
+
+def write_qwen3_moe(model: Model) -> Keys:
+    window = local_attention(model).window
+    keys = attention_keys(model) | sparse_or_dense_keys(model)
+    return keys | {"use_sliding_window": bool(window), "sliding_window": window}
+
+
+def _window_keys(model: Model) -> Keys:
+    return window_keys(model) | {"use_sliding_window": bool(local_attention(model).window)}
+
+
+def sparse_or_dense_keys(model: Model) -> Keys:
+    dense = [layer for layer, part in enumerate(each_layer(model, Moe)) if not part]
+    return mlp_keys(model) | moe_keys(model) | {"mlp_only_layers": dense}
+
+
+QWEN2 = Family(
+    types=("qwen2",),
+    read=read_qwen2,
+    write=write_qwen,
+    gguf=("qwen2",),
+    defaults={
+        "vocab_size": 151_936,
+        "hidden_size": 4096,
+        "num_hidden_layers": 32,
+        "max_position_embeddings": 32_768,
+        "intermediate_size": 22_016,
+        "num_attention_heads": 32,
+        "num_key_value_heads": 32,
+        "sliding_window": 4096,
+        "max_window_layers": 28,
+    },
+)
+
+
+QWEN3 = Family(
+    types=("qwen3",),
+    read=read_qwen3,
+    write=write_qwen,
+    gguf=("qwen3", "qwen3vl"),
+    defaults={**QWEN2.defaults, "head_dim": 128},
+)
+
+
+QWEN2_MOE = Family(
+    types=("qwen2_moe",),
+    read=read_qwen2_moe,
+    gguf=("qwen2moe",),
+    defaults={
+        "vocab_size": 151_936,
+        "hidden_size": 2048,
+        "num_hidden_layers": 24,
+        "max_position_embeddings": 32_768,
+        "intermediate_size": 5632,
+        "num_attention_heads": 16,
+        "num_key_value_heads": 16,
+        "sliding_window": 4096,
+        "max_window_layers": 28,
+        "decoder_sparse_step": 1,
+        "moe_intermediate_size": 1408,
+        "shared_expert_intermediate_size": 5632,
+        "num_experts_per_tok": 4,
+        "num_experts": 60,
+        "qkv_bias": True,
+    },
+)
+
+
+QWEN3_MOE = Family(
+    types=("qwen3_moe",),
+    read=read_qwen3_moe,
+    write=write_qwen3_moe,
+    gguf=("qwen3moe", "qwen3vlmoe"),
+    defaults={
+        "vocab_size": 151_936,
+        "hidden_size": 2048,
+        "num_hidden_layers": 24,
+        "max_position_embeddings": 32_768,
+        "intermediate_size": 6144,
+        "num_attention_heads": 32,
+        "num_key_value_heads": 4,
+        "sliding_window": 4096,
+        "decoder_sparse_step": 1,
+        "moe_intermediate_size": 768,
+        "num_experts_per_tok": 8,
+        "num_experts": 128,
+    },
+)

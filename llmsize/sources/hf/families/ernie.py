@@ -1,0 +1,57 @@
+"""ERNIE 4.5."""
+
+from llmsize.sources.hf.builders import (
+    Architecture,
+    choose,
+    grouped_attention,
+    mlp,
+    moe_with_shared_experts,
+    stack,
+)
+from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.family import Family
+
+
+def read_ernie4_5_moe(config: Config) -> Architecture:
+    bias, period = config.flag("use_bias"), config.size("moe_layer_interval")
+    to_the_end = config.raw("moe_layer_end_index") == -1
+    last = config.layers if to_the_end else config.count("moe_layer_end_index")
+    first = config.count("moe_layer_start_index")
+    sparse = [
+        first <= layer <= last and (layer + 1) % period == 0 for layer in range(config.layers)
+    ]
+    # Its router's balance bias is a parameter, where other families keep a buffer.
+    experts = moe_with_shared_experts(config, shared_bias=bias, router_bias=True)
+    feedforward = choose(sparse, experts, mlp(config, bias=bias))
+    return Architecture(
+        stack(config, grouped_attention(config, bias=bias), feedforward), head_bias=bias
+    )
+
+
+ERNIE4_5_MOE = Family(
+    types=("ernie4_5_moe",),
+    read=read_ernie4_5_moe,
+    aliases={
+        "num_experts": ("moe_num_experts",),
+        "num_experts_per_tok": ("moe_k",),
+        "n_shared_experts": ("moe_num_shared_experts",),
+    },
+    defaults={
+        "vocab_size": 103_424,
+        "hidden_size": 2560,
+        "num_hidden_layers": 28,
+        "max_position_embeddings": 131_072,
+        "intermediate_size": 12_288,
+        "num_attention_heads": 20,
+        "num_key_value_heads": 4,
+        "tie_word_embeddings": True,
+        "moe_intermediate_size": 1536,
+        "num_experts_per_tok": 6,
+        "num_experts": 64,
+        "n_shared_experts": 2,
+        "moe_layer_start_index": 1,
+        "moe_layer_end_index": -1,
+        "moe_layer_interval": 1,
+        "rope_theta": 500_000,
+    },
+)

@@ -1,0 +1,112 @@
+"""Nemotron-H: each layer is Mamba 2, attention, an MLP or experts."""
+
+from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, moe
+from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.families.mamba import MAMBA_ALIASES, mamba2_mixer
+from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.writers import (
+    Keys,
+    find,
+    first,
+    head_keys,
+    mlp_keys,
+    moe_keys,
+    state_space_keys,
+)
+from llmsize.specs.attention import Attention
+from llmsize.specs.feedforward import Moe
+from llmsize.specs.model import AnyPart, Model
+from llmsize.specs.recurrent import Mamba2
+
+_NEMOTRON_KINDS = {
+    **dict.fromkeys(("M", "mamba", "linear_attention"), "mamba"),
+    **dict.fromkeys(("*", "attention", "full_attention"), "attention"),
+    **dict.fromkeys(("-", "mlp"), "mlp"),
+    **dict.fromkeys(("E", "moe"), "moe"),
+}
+_LETTERS = {"mamba2": "M", "attention": "*", "mlp": "-", "moe": "E"}
+
+
+def read_nemotron_h(config: Config) -> Architecture:
+    """Each layer is a single part, and the list of layers alone says how many there are."""
+    key = "layer_types" if config.raw("layer_types") else "hybrid_override_pattern"
+    read = config.per_layer if config.has("num_hidden_layers") else config.schedule
+    if not (kinds := read(key, _NEMOTRON_KINDS)):
+        raise config.error(key, "is missing; add the order of the layers")
+    blocks = {kind: (_nemotron_part(config, kind),) for kind in set(kinds)}
+    return Architecture([blocks[kind] for kind in kinds])
+
+
+def _nemotron_part(config: Config, kind: str) -> AnyPart:
+    bias = config.flag("mlp_bias")
+    match kind:
+        case "mamba":
+            heads, head_dim = config.size("mamba_num_heads"), config.size("mamba_head_dim")
+            return mamba2_mixer(config, heads, head_dim, bias=config.flag("use_bias"))
+        case "attention":
+            return grouped_attention(config, bias=False, rope=None)
+        case "mlp":
+            return mlp(config, gated=False, bias=bias)
+    return moe(
+        config,
+        gated=False,
+        shared_width=config.count("moe_shared_expert_intermediate_size"),
+        shared_bias=bias,
+        latent_dim=config.optional_size("moe_latent_size"),
+    )
+
+
+def write_nemotron_h(model: Model) -> Keys:
+    mixer = first(model, Mamba2)
+    letters = (_LETTERS.get(model.blocks[name][0].key, "?") for name in model.layer_blocks)
+    keys = (
+        state_space_keys(mixer)
+        | mlp_keys(model)
+        | {
+            "hybrid_override_pattern": "".join(letters),
+            "mamba_num_heads": mixer.heads,
+            "mamba_head_dim": mixer.head_dim,
+            "mamba_n_groups": mixer.groups,
+            "use_bias": bool(mixer.bias),
+        }
+    )
+    if attention := find(model, Attention):
+        keys |= head_keys(model, attention)
+    if experts := find(model, Moe):
+        keys |= moe_keys(model) | {
+            "moe_shared_expert_intermediate_size": experts.shared_width,
+            "moe_latent_size": experts.latent_dim,
+        }
+    return keys
+
+
+NEMOTRON_H = Family(
+    types=("nemotron_h",),
+    read=read_nemotron_h,
+    write=write_nemotron_h,
+    aliases={
+        **MAMBA_ALIASES,
+        "mamba_d_state": ("ssm_state_size",),
+        "mamba_ssm_dtype": ("mamba_ssm_cache_dtype",),
+        "num_experts": ("n_routed_experts",),
+    },
+    defaults={
+        "vocab_size": 131_072,
+        "hidden_size": 4096,
+        "max_position_embeddings": 4096,
+        "num_attention_heads": 32,
+        "num_key_value_heads": 8,
+        "head_dim": 128,
+        "intermediate_size": 21_504,
+        "mamba_d_state": 128,
+        "mamba_num_heads": 128,
+        "mamba_head_dim": 64,
+        "mamba_n_groups": 8,
+        "mamba_d_conv": 4,
+        "mamba_conv_bias": True,
+        "num_experts": 8,
+        "moe_intermediate_size": 7688,
+        "moe_shared_expert_intermediate_size": 7688,
+        "num_experts_per_tok": 2,
+    },
+)

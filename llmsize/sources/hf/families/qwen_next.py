@@ -1,0 +1,202 @@
+"""Qwen3-Next and Qwen 3.5: Gated DeltaNet in most layers, and gated attention in the rest."""
+
+from llmsize.sources.hf import towers
+from llmsize.sources.hf.builders import (
+    IS_RECURRENT,
+    Architecture,
+    all_but_every,
+    choose,
+    grouped_attention,
+    mlp,
+    moe,
+    stack,
+)
+from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.families.qwen import shared_expert, sparse_or_dense, sparse_or_dense_keys
+from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.rope import read_rope
+from llmsize.sources.hf.writers import (
+    Keys,
+    attention_keys,
+    first,
+    mlp_keys,
+    moe_keys,
+    recurrent_layer_keys,
+)
+from llmsize.specs.feedforward import Moe
+from llmsize.specs.model import AnyPart, Model
+from llmsize.specs.recurrent import DeltaNet
+
+
+def read_qwen3_next(config: Config) -> Architecture:
+    feedforward = sparse_or_dense(config, **shared_expert(config))
+    return _hybrid(config, feedforward, fused=True)
+
+
+def read_qwen3_5(config: Config) -> Architecture:
+    return _hybrid(config, mlp(config))
+
+
+def read_qwen3_5_moe(config: Config) -> Architecture:
+    return _hybrid(config, moe(config, **shared_expert(config)))
+
+
+def _hybrid(
+    config: Config, feedforward: AnyPart | list[AnyPart], fused: bool = False
+) -> Architecture:
+    rope = read_rope(config, partial=True)
+    attention = grouped_attention(config, qk_norm="head", gate=True, rope=rope)
+    deltanet = DeltaNet(
+        key_heads=config.size("linear_num_key_heads"),
+        value_heads=config.size("linear_num_value_heads"),
+        key_dim=config.size("linear_key_head_dim"),
+        value_dim=config.size("linear_value_head_dim"),
+        kernel=config.size("linear_conv_kernel_dim"),
+        fused=fused,
+    )
+    recurrent = config.per_layer("layer_types", IS_RECURRENT) or all_but_every(
+        config, config.size("full_attention_interval")
+    )
+    return Architecture(
+        stack(config, choose(recurrent, deltanet, attention), feedforward),
+        norm="centered_rms",
+        mtp_like_layer=recurrent.index(False) if False in recurrent else None,
+    )
+
+
+def write_qwen3_next(model: Model) -> Keys:
+    return _mixer_keys(model) | sparse_or_dense_keys(model) | _shared_expert_keys(model)
+
+
+def write_qwen3_5(model: Model) -> Keys:
+    return _mixer_keys(model) | mlp_keys(model)
+
+
+def write_qwen3_5_moe(model: Model) -> Keys:
+    return _mixer_keys(model) | moe_keys(model) | _shared_expert_keys(model)
+
+
+def _mixer_keys(model: Model) -> Keys:
+    deltanet = first(model, DeltaNet)
+    keys = attention_keys(model) | recurrent_layer_keys(model, DeltaNet)
+    return keys | {
+        "linear_num_key_heads": deltanet.key_heads,
+        "linear_num_value_heads": deltanet.value_heads,
+        "linear_key_head_dim": deltanet.key_dim,
+        "linear_value_head_dim": deltanet.value_dim,
+        "linear_conv_kernel_dim": deltanet.kernel,
+    }
+
+
+def _shared_expert_keys(model: Model) -> Keys:
+    return {"shared_expert_intermediate_size": first(model, Moe).shared_width}
+
+
+QWEN3_NEXT = Family(
+    types=("qwen3_next",),
+    read=read_qwen3_next,
+    write=write_qwen3_next,
+    gguf=("qwen3next",),
+    defaults={
+        "vocab_size": 151_936,
+        "hidden_size": 2048,
+        "num_hidden_layers": 48,
+        "max_position_embeddings": 32_768,
+        "intermediate_size": 5632,
+        "num_attention_heads": 16,
+        "num_key_value_heads": 2,
+        "head_dim": 256,
+        "linear_conv_kernel_dim": 4,
+        "linear_key_head_dim": 128,
+        "linear_value_head_dim": 128,
+        "linear_num_key_heads": 16,
+        "linear_num_value_heads": 32,
+        "decoder_sparse_step": 1,
+        "moe_intermediate_size": 512,
+        "shared_expert_intermediate_size": 512,
+        "num_experts_per_tok": 10,
+        "num_experts": 512,
+        "partial_rotary_factor": 0.25,
+        "full_attention_interval": 4,
+    },
+)
+
+
+QWEN3_5_TEXT = Family(
+    types=("qwen3_5_text",),
+    read=read_qwen3_5,
+    write=write_qwen3_5,
+    gguf=("qwen35",),
+    defaults={
+        "vocab_size": 248_320,
+        "hidden_size": 4096,
+        "num_hidden_layers": 32,
+        "max_position_embeddings": 32_768,
+        "intermediate_size": 12_288,
+        "num_attention_heads": 16,
+        "num_key_value_heads": 4,
+        "head_dim": 256,
+        "linear_conv_kernel_dim": 4,
+        "linear_key_head_dim": 128,
+        "linear_value_head_dim": 128,
+        "linear_num_key_heads": 16,
+        "linear_num_value_heads": 32,
+        "partial_rotary_factor": 0.25,
+        "full_attention_interval": 4,
+    },
+)
+
+
+QWEN3_5_MOE_TEXT = Family(
+    types=("qwen3_5_moe_text",),
+    read=read_qwen3_5_moe,
+    write=write_qwen3_5_moe,
+    gguf=("qwen35moe",),
+    defaults={
+        "vocab_size": 248_320,
+        "hidden_size": 2048,
+        "num_hidden_layers": 40,
+        "max_position_embeddings": 32_768,
+        "num_attention_heads": 16,
+        "num_key_value_heads": 2,
+        "head_dim": 256,
+        "linear_conv_kernel_dim": 4,
+        "linear_key_head_dim": 128,
+        "linear_value_head_dim": 128,
+        "linear_num_key_heads": 16,
+        "linear_num_value_heads": 32,
+        "moe_intermediate_size": 512,
+        "shared_expert_intermediate_size": 512,
+        "num_experts_per_tok": 8,
+        "num_experts": 256,
+        "partial_rotary_factor": 0.25,
+        "full_attention_interval": 4,
+    },
+)
+
+
+QWEN3_5 = Wrapper(
+    types=("qwen3_5",),
+    text=QWEN3_5_TEXT,
+    tower=towers.qwen3_5,
+    defaults={
+        "vision_config": {
+            "depth": 27,
+            "hidden_size": 1152,
+            "intermediate_size": 4304,
+            "patch_size": 16,
+            "spatial_merge_size": 2,
+            "temporal_patch_size": 2,
+            "out_hidden_size": 3584,
+            "num_position_embeddings": 2304,
+        }
+    },
+)
+
+
+QWEN3_5_MOE = Wrapper(
+    types=("qwen3_5_moe",),
+    text=QWEN3_5_MOE_TEXT,
+    tower=towers.qwen3_5,
+    defaults=QWEN3_5.defaults,
+)

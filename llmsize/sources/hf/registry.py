@@ -1,0 +1,31 @@
+"""Every record in families/, by each name that a file may call it. A new one is found by itself."""
+
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from pkgutil import iter_modules
+
+from llmsize.errors import quoted, suggestion
+from llmsize.sources.hf import families
+from llmsize.sources.hf.config import Aliases, merged_aliases
+from llmsize.sources.hf.family import Family, Wrapper
+
+
+def _records() -> Iterator[tuple[str, Family | Wrapper]]:
+    for found in iter_modules(families.__path__, f"{families.__name__}."):
+        for value in vars(import_module(found.name)).values():
+            if isinstance(value, Family | Wrapper):
+                yield from ((model_type, value) for model_type in value.types)
+
+
+RECORDS: Mapping[str, Family | Wrapper] = dict(sorted(_records(), key=lambda entry: entry[0]))
+FAMILIES = {name: record for name, record in RECORDS.items() if isinstance(record, Family)}
+WRAPPERS = {name: record for name, record in RECORDS.items() if isinstance(record, Wrapper)}
+GGUF_FAMILIES = {name: family for family in FAMILIES.values() for name in family.gguf}
+EVERY_ALIAS: Aliases = merged_aliases(*(family.aliases for family in FAMILIES.values()))
+
+
+def parse_model_type(value: object) -> str:
+    if (name := str(value).strip().lower()) not in RECORDS:
+        advice = suggestion(name, RECORDS, "docs/models.md lists them")
+        raise ValueError(f"{quoted(value)} is not a known model type; {advice}")
+    return name
