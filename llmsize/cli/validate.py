@@ -1,7 +1,7 @@
 import typer
 
 from llmsize.cli.models import ModelSource
-from llmsize.cli.output import Output, complain
+from llmsize.cli.output import Output
 from llmsize.errors import LlmsizeError, printable
 from llmsize.render.validate import validate_report
 from llmsize.validation.unread import config_behind
@@ -19,10 +19,11 @@ def command(source: ModelSource, request: ValidateRequest, output: Output) -> in
     except LlmsizeError as error:
         if not (can_measure and (config := config_behind(error))):
             raise
-        counts = measure_only(config, str(error.source), device=request.device, progress=_progress)
+        why = error.problem.describe().partition(";")[0]
+        counts = measure_only(
+            config, str(error.source), why, device=request.device, progress=_progress
+        )
         output.show(counts, validate_report)
-        reason = error.problem.describe().partition(";")[0]
-        complain("error", f"{error.source}: {reason}, so nothing was confirmed")
         return 2
     result = validate(model, request, progress=_progress)
     output.show(result, validate_report)

@@ -28,6 +28,8 @@ def _verdict(result: ValidateResult) -> str:
     rest = f" ({', '.join(others)})" if others else ""
     if result.ok:
         return f"agrees with {subject} on {plural(counts['ok'], 'figure')}{rest}"
+    if not counts["mismatch"]:
+        return f"not confirmed, since what was asked for was not measured{rest}"
     return f"differs from {subject} on {plural(counts['mismatch'], 'figure')}{rest}"
 
 

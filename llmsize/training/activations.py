@@ -16,6 +16,7 @@ from llmsize.specs.model import AnyPart, NormKind, Settings
 from llmsize.specs.recurrent import ShortConv
 from llmsize.training.modules import Module
 from llmsize.training.recipe import BF16, FP32, Recipe
+from llmsize.training.torch_kernels import TORCH_KERNELS
 
 Bound = Literal["low", "central", "high"]
 """Which end of the range is being worked out, where implementations of one spec differ."""
@@ -32,6 +33,8 @@ class Op(NamedTuple):
     """Temporaries, held only while its backward runs."""
     weight_grad_bytes: float = 0
     """Of its own weights, which its backward leaves behind."""
+    forward_bytes: float = 0
+    """Temporaries of its forward, where those can be larger than the loss's."""
 
 
 def saved_bytes(ops: Iterable[Op]) -> float:
@@ -59,9 +62,10 @@ class Tape:
             if of in (None, module.first.component) and any(w.role in roles for w in module.weights)
         ]
 
-    def per_token(self, saved: float = 0, backward: float = 0) -> Op:
+    def per_token(self, saved: float = 0, backward: float = 0, forward: float = 0) -> Op:
         """An operation, from its bytes for each token."""
-        return Op(saved * self.recipe.tokens, backward * self.recipe.tokens)
+        tokens = self.recipe.tokens
+        return Op(saved * tokens, backward * tokens, forward_bytes=forward * tokens)
 
     def norm(self, width: float, kind: NormKind = "rms", input_bytes: float = BF16) -> Op:
         """A norm that is written out in Python upcasts its input to fp32, and saves that.
@@ -110,7 +114,7 @@ class Tape:
             adapter_bytes = FP32 if recipe.precision == "bf16" else BF16
             saved += adapter_bytes * (module.inputs + module.rank)
             backward = max(FP32 * module.inputs, (BF16 + 2 * adapter_bytes) * module.outputs)
-        saved_bytes, backward_bytes, _ = self.per_token(saved * rows, backward * rows)
+        saved_bytes, backward_bytes = saved * rows * recipe.tokens, backward * rows * recipe.tokens
 
         weight_copy_bytes = BF16 * module.elements
         is_dequantized = recipe.nf4 and module.first.component != "head"
@@ -130,10 +134,26 @@ def part_ops(tape: Tape) -> Iterator[Op]:
     if part is None:
         return
     if part.norm_before:
-        yield tape.norm(hidden, kind, tape.recipe.hidden_element_bytes)
-    yield from _PARTS.get(part.key, _guessed)(part, tape)
-    if part.norm_after:  # Some of these apply their scale in fp32.
-        yield tape.norm(hidden, kind, tape.at_bound(low=BF16, central=BF16, high=FP32))
+        yield tape.norm(
+            hidden, kind, max(tape.recipe.hidden_element_bytes, _scale_bytes(part, tape))
+        )
+    yield from _PARTS.get(part.key, _recurrent_or_guessed)(part, tape)
+    if part.norm_after:
+        yield tape.norm(hidden, kind, _scale_bytes(part, tape))
+
+
+def _scale_bytes(part: AnyPart, tape: Tape) -> float:
+    """The format that a part's RMSNorms apply their scale in. A spec does not say.
+
+    It is fp32 in gpt-oss, and in most models with a norm after a part: OLMo 2 and Gemma 4.
+    """
+    may_be_fp32 = part.norm_after or _is_clamped(part) or getattr(part, "sinks", False)
+    return FP32 if may_be_fp32 and tape.bound == "high" else BF16
+
+
+def _is_clamped(part: AnyPart) -> bool:
+    """Experts with biases are gpt-oss's, whose SwiGLU is clamped."""
+    return isinstance(part, Moe) and part.gated and part.bias
 
 
 def head_ops(tape: Tape) -> Iterator[Op]:
@@ -178,7 +198,9 @@ def needs_mask(part: AnyPart, ctx: int) -> bool:
     return isinstance(part, Attention) and ctx >= (part.window or part.chunk or ctx + 1)
 
 
-def is_modelled(part: AnyPart) -> bool:
+def is_modelled(part: AnyPart, recipe: Recipe) -> bool:
+    if part.key in TORCH_KERNELS:
+        return recipe.recurrent_kernel == "torch"
     return part.key in _PARTS and not (isinstance(part, LatentAttention) and part.top_k)
 
 
@@ -198,7 +220,10 @@ def _attention(part: Attention, tape: Tape) -> Iterator[Op]:
     yield from tape.linears_on_hidden(tape.find(Role.Q, Role.Q_GATE, Role.K, Role.V))
     if part.qk_norm:
         kind = "plain" if part.qk_norm == "plain" else tape.settings.norm
-        yield tape.norm((heads if part.shared_kv else heads + kv_heads) * key_dim, kind)
+        width = (heads if part.shared_kv else heads + kv_heads) * key_dim
+        yield tape.norm(width, kind, _scale_bytes(part, tape))
+        if part.norms == "both" and kind == "rms" and not part.shared_kv:
+            yield tape.norm(kv_heads * value_dim, "plain")  # Gemma 4 norms its values too.
     if part.fused and part.rope and is_flash:
         # The values are a view of the fused product, which keeps the unrotated q and k alive too.
         yield tape.per_token(BF16 * (heads + kv_heads) * key_dim)
@@ -228,7 +253,7 @@ def _latent_attention(part: LatentAttention, tape: Tape) -> Iterator[Op]:
     if part.top_k:  # A mask for the chosen positions, and the indexer's scores as temporaries.
         score_bytes = FP32 * tape.recipe.ctx * (part.indexer.heads if part.indexer else 1)
         temporaries = tape.at_bound(low=0, central=0, high=2 * score_bytes)
-        yield tape.per_token(BF16 * tape.recipe.ctx, temporaries)
+        yield tape.per_token(BF16 * tape.recipe.ctx, temporaries, temporaries)
     # The values are a view of `kv_up`'s output, which keeps its keys alive too.
     qkv_width = heads * (2 * key_dim + part.nope_dim + part.v_dim)
     yield _scores(part, tape, heads, qkv_width, heads * part.v_dim)
@@ -294,7 +319,10 @@ def _feed_forward(
     else:
         yield from tape.linears(inward, rows=rows, input_is_saved=input_is_saved)
     tensor_bytes = BF16 * rows * down[0].inputs
-    if gated:  # SwiGLU saves the gate, its SiLU, and the up projection.
+    if component == "experts" and tape.piece.part and _is_clamped(tape.piece.part):
+        # Gate and up before the clamp, the clamped gate, its sigmoid, their product, and up + 1.
+        yield tape.per_token(6 * tensor_bytes, 3 * tensor_bytes)
+    elif gated:  # SwiGLU saves the gate, its SiLU, and the up projection.
         yield tape.per_token(3 * tensor_bytes, 3 * tensor_bytes)
     else:  # GELU saves its input. ReLU saves none of its own, and GPT-2's GELU saves four.
         tensors = tape.at_bound(low=0, central=1, high=4)
@@ -310,17 +338,20 @@ def _short_conv(part: ShortConv, tape: Tape) -> Iterator[Op]:
     yield from tape.linears(output)
 
 
-def _guessed(part: AnyPart, tape: Tape) -> Iterator[Op]:
-    """Its projections, and a guess for a fused kernel between them: twice what they put out."""
+def _recurrent_or_guessed(part: AnyPart, tape: Tape) -> Iterator[Op]:
+    """Its projections, and a kernel between them. A fused one is a guess: twice their outputs."""
     *inward, output = (module for module in tape.modules if module.first.use == "matmul")
     hidden = tape.settings.hidden_size
     yield from tape.linears_on_hidden([module for module in inward if module.inputs == hidden])
     for module in inward:
         if module.inputs != hidden:
             yield from tape.linears([module])
-    projected_bytes = BF16 * sum(module.outputs for module in inward)
-    kernel_bytes = projected_bytes * tape.at_bound(low=1, central=2, high=6)
-    yield tape.per_token(kernel_bytes, kernel_bytes)
+    if is_modelled(part, tape.recipe) and part.key in TORCH_KERNELS:
+        yield tape.per_token(*TORCH_KERNELS[part.key](part, hidden))
+    else:
+        projected_bytes = BF16 * sum(module.outputs for module in inward)
+        kernel_bytes = projected_bytes * tape.at_bound(low=1, central=2, high=6)
+        yield tape.per_token(kernel_bytes, kernel_bytes)
     yield from tape.linears([output])
 
 

@@ -66,7 +66,7 @@ def _adapter_notes(footprint: Footprint) -> Iterator[str]:
 def _architecture_notes(footprint: Footprint) -> Iterator[str]:
     recipe, settings = footprint.recipe, footprint.model.settings
     parts = [part for _, part in footprint.model.parts()]
-    if unmodelled := dict.fromkeys(part.key for part in parts if not is_modelled(part)):
+    if unmodelled := dict.fromkeys(part.key for part in parts if not is_modelled(part, recipe)):
         yield (
             f"The activations of {' and '.join(unmodelled)} are only partly modelled, so the range "
             "is wider. It is for fused kernels; a plain-torch fallback can go far past it."

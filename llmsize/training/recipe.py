@@ -12,6 +12,7 @@ from llmsize.specs.fields import Spec, Triple
 Precision = Literal["bf16", "amp", "mixed"]
 Optimizer = Literal["adamw", "adamw-foreach", "adamw8bit", "sgd", "muon"]
 AttentionKernel = Literal["flash", "eager"]
+RecurrentKernel = Literal["fused", "torch"]
 
 BF16, FP32 = 2, 4
 """The bytes of one element."""
@@ -54,6 +55,7 @@ class Recipe:
     checkpointing: bool
     fused_loss: bool
     attention_kernel: AttentionKernel
+    recurrent_kernel: RecurrentKernel = "fused"
     grad_accum: int
     lora: int | None
     lora_targets: tuple[str, ...]

@@ -96,7 +96,7 @@ class Step:
         """The peak of each."""
         *in_layers, after_layers = self._backward_layers()
         return {
-            "forward": self._forward_end(),
+            "forward": peak_of((self._forward_end(), self._in_last_layer)),
             "backward_start": peak_of(self._backward_start()),
             "backward_layers": peak_of(in_layers),
             "backward_end": peak_of(self._backward_end(after_layers)),
@@ -137,6 +137,11 @@ class Step:
         return self._after_last_layer.plus(
             activations=saved_bytes(self.head_ops), communication=last_layer.all_gather_bytes
         )
+
+    @property
+    def _in_last_layer(self) -> LiveBytes:
+        last_ops = self.block_ops[self.stage.layers[-1]]
+        return self._after_last_layer.plus(temporaries=max(op.forward_bytes for op in last_ops))
 
     def _forward_end(self) -> LiveBytes:
         recipe, autocast_cache_bytes = self.recipe, 0.0

@@ -44,10 +44,14 @@ def against_reference(model: Model, device: str, progress: Progress) -> Outcome:
     tokens = _tokens_for(subject, TOKENS[site.size])
     progress(f"Running the {site.size} model on {device}")
     try:
-        with torch.random.fork_rng(devices=[]):  # The caller's CPU generator stays as it was.
-            checks += run_checks(subject, tokens, site)
-    except torch.OutOfMemoryError:
-        raise LlmsizeError("the GPU ran out of memory; free some, or use --device cpu") from None
+        for check in run_checks(subject, tokens, site):
+            checks.append(check)
+    except (RuntimeError, MemoryError) as error:
+        if not devices.is_out_of_memory(error):
+            raise
+        unfinished = predictions(subject, tokens).items()
+        checks += (Check(name, size, None, "mismatch", *site) for name, size in unfinished)
+        return Outcome(checks, [*notes, devices.ran_out(device)])
     notes.append(
         f"Ran {BATCH} sequences in {subject.settings.dtype}: {tokens - DECODE_STEPS} tokens of "
         f"prefill, then {DECODE_STEPS} decode steps."

@@ -15,6 +15,7 @@ from llmsize.validation.checks import Check, Outcome, Progress, Site, compare, c
 from llmsize.validation.hf import components, rotary, trace
 from llmsize.validation.hf.build import LIBRARY, LibraryError, build, decoder_of, library_call
 from llmsize.validation.hf.known import EXPANDED_CACHE_TYPES, known_differences
+from llmsize.validation.hf.subject import Subject
 from llmsize.validation.running import IDLE_MATRICES_NOTE, holds_idle_matrices
 from llmsize.validation.spectra import rope_checks
 
@@ -23,7 +24,8 @@ BATCH, MIN_TOKENS = 2, 8
 _META = Site("meta", "full")
 
 
-def against_transformers(model: Model, device: str, progress: Progress) -> Outcome:
+def against_transformers(subject: Subject, device: str, progress: Progress) -> Outcome:
+    model = subject.model
     config, source = model.origin.config or {}, model.origin.label
     progress(f"Building {model.name} with {LIBRARY} on the meta device")
     built = build(config, source)
@@ -33,9 +35,10 @@ def against_transformers(model: Model, device: str, progress: Progress) -> Outco
     checks = list(compare_parameters(expected, measured, _META, known))
     notes = [f"Built {type(built).__name__} with {LIBRARY}."]
 
-    with library_call("give this config's RoPE", source):
-        frequencies = partial(rotary.frequencies, decoder_of(built))
-        checks += rope_checks(model, frequencies, _META, as_built)
+    if subject.has_own_rope:
+        with library_call("give this config's RoPE", source):
+            frequencies = partial(rotary.frequencies, decoder_of(built))
+            checks += rope_checks(model, frequencies, _META, as_built)
     parts = [_run(model, as_built, built, progress)]
     if device == "cuda":
         parts.append(_on_gpu(as_built, config, built, progress))
@@ -126,12 +129,20 @@ def _on_gpu(model: Model, config: Mapping[str, Any], skeleton: Any, progress: Pr
     need, free = sum(sizes) + 2 * max(sizes), devices.free_bytes("cuda")
     if need > free:
         return Outcome([], [devices.too_large(need, free)])
-    progress("Building it on cuda")
-    before = devices.allocated_bytes("cuda")
-    built = build(config, model.origin.label, "cuda")
     # Towers are no part of the predicted size, and nor are the few tensors that stay in fp32.
-    total = components.parameters(built)["params.total"]
-    beside = sum(parameter.nbytes for parameter in built.parameters()) - 2 * total
-    size = predicted.weight_bytes(model.with_settings(dtype="bf16")) + beside
-    checks = devices.weights_checks(size, before, built, Site("cuda", "full"))
-    return Outcome(checks, [devices.ALLOCATOR_NOTE])
+    total = components.parameters(skeleton)["params.total"]
+    beside = sum(parameter.nbytes for parameter in skeleton.parameters()) - 2 * total
+    size, site = (
+        predicted.weight_bytes(model.with_settings(dtype="bf16")) + beside,
+        Site("cuda", "full"),
+    )
+    progress("Building it on cuda")
+    before = devices.requested_bytes()
+    try:
+        built = build(config, model.origin.label, "cuda")
+    except LibraryError as error:
+        if not devices.is_out_of_memory(error.__cause__):
+            raise
+        failed = Check("memory.weights_bytes", size, None, "mismatch", *site)
+        return Outcome([failed], [devices.ran_out("cuda")])
+    return Outcome([devices.weights_check(size, before, built, site)], [devices.ALLOCATOR_NOTE])

@@ -1,26 +1,24 @@
-"""Choosing a device, and asking what it has free and what it has allocated."""
+"""Choosing a device, and asking what it has free and what has been asked of it."""
 
 import gc
-from collections.abc import Iterable
+import re
+from contextlib import AbstractContextManager
+from typing import Literal
 
 import psutil
 import torch
 
 from llmsize.errors import LlmsizeError
-from llmsize.units import GIB, MIB, format_bytes
-from llmsize.validation.checks import Check, Site
+from llmsize.units import GIB, format_bytes
+from llmsize.validation.checks import Check, Site, compare
 
 # Kernels, cuBLAS's workspace and the allocator's unused pages.
 CUDA_RESERVE_BYTES = GIB
 
-# CUDA's caching allocator rounds a tensor up to 512 bytes. To one over 1 MiB it may also hand
-# the rest of the block, if that is 1 MiB or less.
-_ROUNDING_BYTES, _SMALL_BYTES = 512, MIB
+ALLOCATOR_NOTE = "memory rows are the bytes requested of CUDA's allocator, before it rounds them."
 
-ALLOCATOR_NOTE = (
-    "memory rows are torch.cuda.memory_allocated, which may exceed the prediction by the "
-    "allocator's rounding of each tensor, and by no more."
-)
+# Only CUDA's caching allocator raises OutOfMemoryError. The CPU's, the driver and cuBLAS don't.
+_OUT_OF_MEMORY = re.compile("out of memory|allocate memory|not enough memory|ALLOC_FAILED")
 
 
 def choose(device: str) -> str:
@@ -35,6 +33,12 @@ def choose(device: str) -> str:
     return "cpu"
 
 
+def own_generators(device: str) -> AbstractContextManager[None]:
+    """Random weights and tokens are drawn within this, so the caller's generators stay put."""
+    gpus = range(torch.cuda.device_count()) if device == "cuda" else []
+    return torch.random.fork_rng(gpus, device_type="cuda")
+
+
 def free_bytes(device: str) -> int:
     if device != "cuda":
         return int(psutil.virtual_memory().available)
@@ -47,32 +51,40 @@ def too_large(need: int, free: int) -> str:
     return f"The full model needs {format_bytes(need)}, and the GPU has {format_bytes(free)} free."
 
 
-def allocated_bytes(device: str) -> int | None:
-    """None where torch keeps no such count."""
-    if device != "cuda":
-        return None
-    gc.collect()
-    return torch.cuda.memory_allocated()
+def is_out_of_memory(error: BaseException | None) -> bool:
+    if isinstance(error, torch.OutOfMemoryError | MemoryError):
+        return True
+    return isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error)))
 
 
-def rounding_bytes(tensors: Iterable[torch.Tensor]) -> int:
-    """The most that the allocator can add to these tensors."""
-    sizes = (tensor.untyped_storage().nbytes() for tensor in tensors)
-    return sum(-size % _ROUNDING_BYTES + _SMALL_BYTES * (size > _SMALL_BYTES) for size in sizes)
+def ran_out(device: str) -> str:
+    return (
+        f"It was predicted to fit on {device}, and ran out of memory. If another program took "
+        "some meanwhile, run it again."
+    )
 
 
-def allocation_check(name: str, predicted: int, measured: int, slack: int, site: Site) -> Check:
-    is_within = predicted <= measured <= predicted + slack
-    return Check(name, predicted, measured, "ok" if is_within else "mismatch", *site)
+def requested_bytes(when: Literal["current", "peak"] = "current") -> int:
+    """The sizes of the CUDA tensors that are alive, or the most since the peak was reset."""
+    if when == "current":
+        gc.collect()
+    stats = torch.cuda.memory_stats()
+    requested = int(stats.get(f"requested_bytes.all.{when}", 0))
+    if stats.get(f"allocated_bytes.all.{when}") and not requested:
+        raise LlmsizeError(
+            "this CUDA allocator does not count requested bytes; "
+            "take its backend out of PYTORCH_CUDA_ALLOC_CONF"
+        )
+    return requested
 
 
-def weights_checks(
-    predicted: int, before: int | None, model: torch.nn.Module, site: Site
-) -> list[Check]:
-    """What building `model` took since `before`, where the device keeps count."""
-    if before is None:
-        return []
-    buffers = list(model.buffers())
-    taken = (allocated_bytes(site.device) or 0) - before - sum(one.nbytes for one in buffers)
-    slack = rounding_bytes([*model.parameters(), *buffers])
-    return [allocation_check("memory.weights_bytes", predicted, taken, slack, site)]
+def memory_check(name: str, predicted: int, measured: int, site: Site) -> Check:
+    return next(compare({name: predicted}, {name: measured}, site))
+
+
+def weights_check(predicted: int, before: int, model: torch.nn.Module, site: Site) -> Check:
+    """What building `model` took since `before`, less its buffers."""
+    storages = (buffer.untyped_storage() for buffer in model.buffers())
+    buffer_bytes = sum({storage.data_ptr(): storage.nbytes() for storage in storages}.values())
+    taken = requested_bytes() - before - buffer_bytes
+    return memory_check("memory.weights_bytes", predicted, taken, site)

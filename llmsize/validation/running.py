@@ -1,5 +1,6 @@
 """Running the reference model with real tensors: its cache, its FLOPs and its memory."""
 
+from collections.abc import Iterator
 from math import prod
 
 import torch
@@ -18,11 +19,13 @@ BATCH, DECODE_STEPS = 2, 3
 IDLE_MATRICES_NOTE = "FLOPs are not measured: the spec does not say how its extra_weights are run."
 
 
-def run_checks(model: Model, ctx: int, site: Site) -> list[Check]:
+def run_checks(model: Model, ctx: int, site: Site) -> Iterator[Check]:
     """Build `model` as it is, with real tensors, and measure all that takes a run."""
-    before = devices.allocated_bytes(site.device)
+    is_cuda = site.device == "cuda"
+    before = devices.requested_bytes() if is_cuda else 0
     decoder = build(model, site.device)
-    checks = devices.weights_checks(predicted.weight_bytes(model), before, decoder, site)
+    if is_cuda:
+        yield devices.weights_check(predicted.weight_bytes(model), before, decoder, site)
     tokens = torch.randint(model.vocab_size, (BATCH, ctx)).to(decoder.head.weight.device)
     cache = KvCache()
     with torch.no_grad():
@@ -30,14 +33,15 @@ def run_checks(model: Model, ctx: int, site: Site) -> list[Check]:
     if holds_idle_matrices(model):
         measured = {name: size for name, size in measured.items() if not name.startswith("flops")}
     expected = predictions(model, ctx)
-    # What dropping the cache gives back leaves out the workspaces that the first product made.
-    if (held := devices.allocated_bytes(site.device)) is not None:
-        slack = devices.rounding_bytes(cache.tensors.values())
+    yield from compare(expected, measured, site)
+    if is_cuda:
+        # What dropping the cache gives back leaves out the workspaces that the first product made.
+        held = devices.requested_bytes()
         cache.tensors.clear()
-        freed = held - (devices.allocated_bytes(site.device) or 0)
-        size = expected["cache.decode_bytes"]
-        checks.append(devices.allocation_check("memory.cache_bytes", size, freed, slack, site))
-    return [*compare(expected, measured, site), *checks]
+        freed = held - devices.requested_bytes()
+        yield devices.memory_check(
+            "memory.cache_bytes", expected["cache.decode_bytes"], freed, site
+        )
 
 
 def predictions(model: Model, ctx: int) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """Whether a real torch model agrees with the arithmetic. torch is imported only on a call."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Annotated, Any
 
@@ -19,7 +19,7 @@ _PACKAGES = {"reference": ("torch", "psutil"), "transformers": ("torch", "psutil
 class ValidateResult(Result):
     model: str
     ok: bool
-    """Something was confirmed, and nothing disagrees but a known difference."""
+    """What was asked for was measured, and nothing disagrees but a known difference."""
     against: str
     device: str
     """Where real tensors were held, or `meta` if nowhere. Each check also names its own."""
@@ -51,37 +51,56 @@ def validate(
 
     `progress` is called with a line of text as each long step starts.
     """
-    device, train, progress = request.device, request.train, progress or (lambda step: None)
-    against = request.against or ("transformers" if train else "reference")
-    if train and against == "reference":
+    against = request.against or ("transformers" if request.train else "reference")
+    if request.train and against == "reference":
         raise LlmsizeError("--train runs transformers' own class; leave out --against")
-    if against == "transformers" and not train and model.origin.config is None:
-        raise LlmsizeError(_why_no_config(model), model.origin.label)
-    device = _prepare(device, against)
-    if train:
-        from llmsize.validation.training import against_training
+    device = _prepare(request.device, against)
+    from llmsize.validation.devices import own_generators
 
-        outcome = against_training(model, device, progress)
-    elif against == "reference":
+    with own_generators(device):
+        outcome = _outcome(model, against, request.train, device, progress or (lambda step: None))
+    outcome.notes.extend(model.origin.notes)
+    result = _result(model.name, against, outcome, model.origin.warnings)
+    # Counts on the meta device must not pass for what was asked: a run on a GPU, or a real step.
+    is_asked = request.device == "cuda" or (request.device == "cpu" and request.train)
+    if is_asked and result.device != device:
+        warning = f"nothing was measured on {device}, which was asked for"
+        return replace(result, ok=False, warnings=(*result.warnings, warning))
+    return result
+
+
+def _outcome(model: Model, against: str, train: bool, device: str, progress: Progress) -> Outcome:
+    if against == "reference":
         from llmsize.validation.against_reference import against_reference
 
-        outcome = against_reference(model, device, progress)
+        return against_reference(model, device, progress)
+    from llmsize.validation.hf.subject import subject_of
+
+    subject = subject_of(model)
+    if train:
+        from llmsize.validation.against_training import against_training
+
+        checks, notes = against_training(subject.model, device, progress)
     else:
         from llmsize.validation.against_transformers import against_transformers
 
-        outcome = against_transformers(model, device, progress)
-    outcome.notes.extend(model.origin.notes)
-    return _result(model.name, against, outcome, model.origin.warnings)
+        checks, notes = against_transformers(subject, device, progress)
+    return Outcome(checks, [*subject.notes, *notes])
 
 
 def measure_only(
-    config: Mapping[str, Any], name: str, *, device: str = "auto", progress: Progress
+    config: Mapping[str, Any], name: str, why: str, *, device: str = "auto", progress: Progress
 ) -> ValidateResult:
     """transformers' counts for a config that llmsize cannot read. They confirm nothing."""
     _prepare(device, "transformers")
     from llmsize.validation.against_transformers import counts_alone
 
-    return _result(name, "transformers", counts_alone(config, name, progress))
+    return _result(
+        name,
+        "transformers",
+        counts_alone(config, name, progress),
+        (f"{name}: {why}, so nothing was confirmed",),
+    )
 
 
 def _prepare(device: str, against: str) -> str:
@@ -92,14 +111,6 @@ def _prepare(device: str, against: str) -> str:
     from llmsize.validation import devices
 
     return devices.choose(device)
-
-
-def _why_no_config(model: Model) -> str:
-    hub_id = f" ({model.source})" if model.source else ""
-    return (
-        "--against transformers builds from a Hugging Face config as it stands; "
-        f"give a config.json or a Hub id{hub_id}, without --set"
-    )
 
 
 def _result(

@@ -22,6 +22,17 @@ _CHANGES = {
     "mixtral": {"num_local_experts": 4, "num_experts_per_tok": 2},
     "qwen3_moe": {**_EXPERTS, "num_experts": 8},
     "lfm2": {"full_attn_idxs": [1], "block_auto_adjust_ff_dim": False},
+    "mamba": {"intermediate_size": 256, "num_hidden_layers": 2},
+    "mamba2": {"num_heads": 4, "head_dim": 64, "n_groups": 2, "state_size": 32},
+    "kimi_linear": {
+        **_EXPERTS,
+        "num_hidden_layers": 2,
+        "num_key_value_heads": 4,
+        "num_experts": 8,
+        "layer_types": ["linear_attention", "full_attention"],
+        "linear_num_heads": 2,
+        "linear_head_dim": 64,
+    },
     "deepseek_v3": {
         **_EXPERTS,
         "num_key_value_heads": 4,

@@ -10,7 +10,7 @@ pytest.importorskip("torch")
 pytest.importorskip("transformers")
 peft = pytest.importorskip("peft")
 
-from llmsize.validation.training_step import build_for_training, measure_step  # noqa: E402
+from llmsize.validation.training.step import build_for_training, measure_step  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -43,6 +43,7 @@ def built(config, recipe, device="meta"):
         ("gemma2", {"attention_kernel": "eager"}),
         ("gpt_neox", {}),
         ("gpt_oss", {"attention_kernel": "eager", "checkpointing": True, "ctx": 2048}),
+        ("gpt_oss", {"attention_kernel": "eager", "ctx": 128}),
         ("qwen3_moe", {}),
         ("qwen3_moe", {"lora": 8}),
         ("deepseek_v3", {}),
@@ -54,11 +55,12 @@ def test_peak_is_within_five_percent_of_the_tracker(model_type, options):
     config = small_config(model_type)
     model, options = llmsize.load(config), {"precision": "bf16", "batch": 2, "ctx": 512, **options}
     recipe = TrainRequest.read(options).recipe(model)
-    measured = measure_step(lambda device: built(config, recipe, device), recipe, "meta")
+    measured = {}
+    measure_step(lambda device: built(config, recipe, device), recipe, "meta", measured.__setitem__)
     result = llmsize.train(model, **options)
-    assert result.peak_bytes == pytest.approx(measured.peak_bytes, rel=0.05)
+    assert result.peak_bytes == pytest.approx(measured["peak"], rel=0.05)
     low, high = result.ranges["peak_bytes"]
-    assert low * 0.999 <= measured.peak_bytes <= high * 1.001
+    assert low * 0.999 <= measured["peak"] <= high * 1.001
 
 
 def peft_trainable(config, options):

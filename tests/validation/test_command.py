@@ -9,7 +9,7 @@ import llmsize
 from llmsize.sources.presets import preset_files
 from llmsize.specs.problems import shape_problems
 from llmsize.validation.reduce import reduced
-from tests.samples import LLAMA_CONFIG, LLAMA_TOTAL
+from tests.samples import LLAMA_CONFIG, LLAMA_SPEC, LLAMA_TOTAL
 
 
 @pytest.fixture
@@ -40,13 +40,22 @@ def test_an_unknown_choice_is_refused(run, flag):
     assert f"{flag}: 'tpu' is not one of" in outcome.err
 
 
-def test_transformers_needs_an_unchanged_config(run, write):
-    preset = run("validate", "gpt2", "--against", "transformers")
-    path = write("config.json", LLAMA_CONFIG)
-    changed = run("validate", path, "--against", "transformers", "--set", "layers=2")
-    assert (preset.status, changed.status) == (2, 2)
-    assert "give a config.json or a Hub id (openai-community/gpt2)" in preset.err
-    assert "without --set" in changed.err
+def test_transformers_takes_a_preset_a_spec_and_a_changed_config(run, write):
+    pytest.importorskip("transformers")
+
+    def total(*args):
+        outcome = run("validate", *args, "--against", "transformers", "--json")
+        assert outcome.status == 0
+        return next(c["measured"] for c in outcome.json["checks"] if c["name"] == "params.total")
+
+    assert total("gpt2") == 124_439_808
+    assert total(write("mine.yaml", LLAMA_SPEC)) == LLAMA_TOTAL
+    assert (
+        total(write("config.json", LLAMA_CONFIG), "--set", "layers=31") == LLAMA_TOTAL - 218_112_000
+    )
+    refused = run("validate", "gpt2", "--against", "transformers", "--set", "attention.sinks=true")
+    assert refused.status == 2
+    assert "use --against reference" in refused.err
 
 
 def test_each_row_says_where_it_was_measured(run, torch):

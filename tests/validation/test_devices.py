@@ -1,11 +1,11 @@
-"""The choice of device and size. A stand-in counts CPU tensors the way CUDA's allocator would."""
+"""The choice of device and size. A stand-in counts CPU tensors the way CUDA counts requests."""
 
 import gc
 
 import pytest
 
 import llmsize
-from llmsize.units import GIB, MIB, round_up
+from llmsize.units import GIB, MIB
 from tests.samples import LLAMA_CONFIG
 from tests.validation.specs import MECHANISMS, model_of
 
@@ -29,7 +29,7 @@ def by_name(result):
 def live_bytes():
     tensors = [one for one in gc.get_objects() if issubclass(type(one), torch.Tensor)]
     storages = [tensor.untyped_storage() for tensor in tensors if tensor.device.type == "cpu"]
-    return sum({one.data_ptr(): round_up(one.nbytes(), 512) for one in storages}.values())
+    return sum({one.data_ptr(): one.nbytes() for one in storages}.values())
 
 
 @pytest.fixture
@@ -40,7 +40,9 @@ def card(monkeypatch):
     def install(free):
         monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free, 80 * GIB))
-        monkeypatch.setattr(torch.cuda, "memory_allocated", live_bytes)
+        monkeypatch.setattr(
+            torch.cuda, "memory_stats", lambda: {"requested_bytes.all.current": live_bytes()}
+        )
         monkeypatch.setattr(running, "build", lambda model, device: build(model, "cpu"))
 
     # Leave the objects that exist already out of every count, which makes it quick.
@@ -73,12 +75,12 @@ def test_a_model_that_does_not_fit_runs_reduced(card):
     assert any("the GPU has 7 GiB free" in note for note in result.assumptions)
 
 
-@pytest.mark.parametrize("scale", [0.5, 2])
-def test_wrong_bytes_fail_against_the_allocator(card, monkeypatch, scale):
+@pytest.mark.parametrize("error", [-1, 1])
+def test_one_wrong_byte_fails_against_the_allocator(card, monkeypatch, error):
     card(2 * GIB)
     for name in ("weight_bytes", "cache_bytes"):
         right = getattr(predicted, name)
-        monkeypatch.setattr(predicted, name, lambda *args, right=right: int(scale * right(*args)))
+        monkeypatch.setattr(predicted, name, lambda *args, right=right: right(*args) + error)
     checks = by_name(llmsize.validate(model_of(MECHANISMS["llama"])))
     assert checks["memory.weights_bytes"].status == "mismatch"
     assert checks["memory.cache_bytes"].status == "mismatch"
@@ -99,12 +101,27 @@ def test_transformers_weights_go_on_a_card_that_holds_them(card, monkeypatch, fr
     card(free)
     result = llmsize.validate(model, against="transformers")
     assert (result.ok, result.device) == (True, device)
+    asked = llmsize.validate(model, against="transformers", device="cuda")
+    assert asked.ok == (device == "cuda")
+    assert asked.ok or asked.warnings == ("nothing was measured on cuda, which was asked for",)
 
 
-def test_the_allocator_may_round_small_tensors_by_little_and_large_ones_by_a_block():
-    small, large = (torch.empty(size, dtype=torch.uint8, device="meta") for size in (500, 3 * MIB))
-    assert devices.rounding_bytes([small]) == 12
-    assert devices.rounding_bytes([small, large]) == 12 + MIB
+def test_the_callers_generators_stay_as_they_were(card, monkeypatch):
+    card(2 * GIB)
+    on_gpu, build = {0: "the caller's"}, running.build
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_rng_state", on_gpu.get)
+    monkeypatch.setattr(torch.cuda, "set_rng_state", lambda state, gpu: on_gpu.update({gpu: state}))
+
+    def drawing(model, device):
+        on_gpu[0] = "advanced"
+        return build(model, device)
+
+    monkeypatch.setattr(running, "build", drawing)
+    on_cpu = torch.get_rng_state()
+    assert llmsize.validate(model_of(MECHANISMS["llama"])).device == "cuda"
+    assert on_gpu == {0: "the caller's"}
+    assert torch.equal(torch.get_rng_state(), on_cpu)
 
 
 def test_free_memory_is_checked_before_anything_is_allocated(run, monkeypatch):
@@ -115,14 +132,25 @@ def test_free_memory_is_checked_before_anything_is_allocated(run, monkeypatch):
     assert "cpu has 1 MiB free; free some, or use --device meta" in outcome.err
 
 
-def test_memory_lost_during_the_run_is_one_line(run, monkeypatch):
-    def build(model, device):
-        raise torch.OutOfMemoryError
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError(),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate"),
+        RuntimeError("DefaultCPUAllocator: can't allocate memory"),
+    ],
+)
+def test_running_out_is_a_mismatch_that_keeps_the_finished_checks(card, run, monkeypatch, error):
+    def measure(*args):
+        raise error
 
-    monkeypatch.setattr(running, "build", build)
-    outcome = run("validate", "gpt2")
-    assert outcome.status == 2
-    assert "ran out of memory; free some, or use --device cpu" in outcome.err
+    card(GIB + 100 * MIB)
+    monkeypatch.setattr(running, "_measure", measure)
+    outcome = run("validate", "gpt2", "--json")
+    statuses = {check["name"]: check["status"] for check in outcome.json["checks"]}
+    assert (outcome.status, statuses["flops.full"]) == (1, "mismatch")
+    assert statuses["params.total"] == statuses["memory.weights_bytes"] == "ok"
+    assert any("ran out of memory" in note for note in outcome.json["assumptions"])
 
 
 def test_cuda_without_a_gpu_is_refused(run, monkeypatch):

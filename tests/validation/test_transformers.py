@@ -8,7 +8,9 @@ import pytest
 
 import llmsize
 from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.exporter import export_config
 from llmsize.sources.hf.registry import EVERY_ALIAS, FAMILIES, RECORDS, WRAPPERS
+from llmsize.sources.presets import preset_files
 from tests.samples import LLAMA_CONFIG
 
 pytest.importorskip("torch")
@@ -16,6 +18,7 @@ pytest.importorskip("transformers")
 
 import transformers
 
+from llmsize.validation.hf import components
 from llmsize.validation.hf.build import build
 from llmsize.validation.hf.trace import trace
 from tests.validation.configs import generate, library_defaults
@@ -172,3 +175,12 @@ def test_a_refusal_is_one_line(run, write, keys, says):
     outcome = run("validate", write("c.json", LLAMA_CONFIG | keys), "--against", "transformers")
     assert (outcome.status, outcome.out) == (2, "")
     assert says in outcome.err.splitlines()[-1]
+
+
+@pytest.mark.parametrize("preset", preset_files())
+def test_transformers_builds_each_preset_from_its_exported_config(preset):
+    config = export_config(llmsize.load(preset))
+    if config["model_type"] not in transformers.CONFIG_MAPPING:
+        pytest.skip("transformers lacks its type")
+    built = components.parameters(build(config, preset))
+    assert built["params.total"] == llmsize.count(preset).total

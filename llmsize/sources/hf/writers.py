@@ -131,8 +131,7 @@ def rope_keys(model: Model, attention: AnyAttention) -> Keys:
         raise MissingPartError("rope")
     keys: Keys = {"rope_type": "default", "rope_theta": float(rope.base)}
     head_size = attention.rotatable_size(model.hidden_size)
-    if (fraction := rope.dims / head_size if rope.dims else rope.fraction) != 1:
-        keys["partial_rotary_factor"] = fraction
+    keys["partial_rotary_factor"] = rope.dims / head_size if rope.dims else float(rope.fraction)
     if rope.scaling:
         keys |= _scaling_keys(rope.scaling)
     return keys | ({"rope_type": "proportional"} if rope.proportional else {})

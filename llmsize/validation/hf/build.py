@@ -28,9 +28,9 @@ class LibraryError(LlmsizeError):
 
 @contextmanager
 def library_call(doing: str, source: str | None) -> Iterator[None]:
-    """Keep transformers quiet, and turn whatever it raises into one line."""
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity(logging.CRITICAL)
+    """Keep transformers and torch quiet, and turn whatever they raise into one line."""
+    disabled = logging.root.manager.disable
+    logging.disable(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
@@ -40,7 +40,7 @@ def library_call(doing: str, source: str | None) -> Iterator[None]:
         reason = shortened(" ".join(f"{type(error).__name__}: {error}".split()), 160)
         raise LibraryError(f"{LIBRARY} cannot {doing} ({reason})", source) from error
     finally:
-        transformers.logging.set_verbosity(verbosity)
+        logging.disable(disabled)
 
 
 def build(data: Mapping[str, Any], source: str | None, device: str = "meta") -> Any:

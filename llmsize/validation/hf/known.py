@@ -12,8 +12,6 @@ from llmsize.sources.load import read_model
 from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import AnyPart, Model
 
-Config = Mapping[str, Any]
-
 # Some versions cache these types' keys and values only after expanding them for every head.
 EXPANDED_CACHE_TYPES = ("deepseek_v32", "falcon", "glm_moe_dsa")
 
@@ -42,7 +40,7 @@ def known_differences(model: Model, built: Any) -> tuple[Model, list[str]]:
     return model, reasons
 
 
-def _wrapper_tying(model: Model, config: Config, built: Any) -> Difference | None:
+def _wrapper_tying(model: Model, config: Mapping[str, Any], built: Any) -> Difference | None:
     """Only where the config leaves room for two readings."""
     if not (wrapper := WRAPPERS.get(config.get("model_type", ""))):
         return None
@@ -61,21 +59,21 @@ def _wrapper_tying(model: Model, config: Config, built: Any) -> Difference | Non
     )
 
 
-def _never_tied(model: Model, config: Config, built: Any) -> Difference:
+def _never_tied(model: Model, config: Mapping[str, Any], built: Any) -> Difference:
     return Difference(
         model.with_settings(tie_embeddings=False),
         "transformers never ties this type's head, whatever the config says.",
     )
 
 
-def _mpt(model: Model, config: Config, built: Any) -> Difference:
+def _mpt(model: Model, config: Mapping[str, Any], built: Any) -> Difference:
     return Difference(
         read_model({**config, "expansion_ratio": 4}),
         "transformers ignores expansion_ratio, and always builds an MLP 4 times as wide.",
     )
 
 
-def _older_keys(model: Model, config: Config, built: Any) -> Difference | None:
+def _older_keys(model: Model, config: Mapping[str, Any], built: Any) -> Difference | None:
     ignored = [key for key in _OLDER_KEYS[config["model_type"]] if key in config]
     behind = config.get("sliding_window_size")  # Later versions do read this one.
     if isinstance(behind, int) and getattr(built.config, "sliding_window", None) == behind + 1:
@@ -88,7 +86,7 @@ def _older_keys(model: Model, config: Config, built: Any) -> Difference | None:
     )
 
 
-def _every_expert(model: Model, config: Config, built: Any) -> Difference:
+def _every_expert(model: Model, config: Mapping[str, Any], built: Any) -> Difference:
     def unrouted(part: AnyPart) -> AnyPart:
         return part.replace(top_k=part.experts) if isinstance(part, Moe) else part
 
@@ -98,7 +96,7 @@ def _every_expert(model: Model, config: Config, built: Any) -> Difference:
     )
 
 
-_BY_TYPE: Mapping[str, Callable[[Model, Config, Any], Difference | None]] = {
+_BY_TYPE: Mapping[str, Callable[[Model, Mapping[str, Any], Any], Difference | None]] = {
     "gpt_neox": _older_keys,
     "kimi_linear": _never_tied,
     "llama4": _every_expert,

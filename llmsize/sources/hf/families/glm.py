@@ -15,12 +15,14 @@ from llmsize.sources.hf.family import Family
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import (
     Keys,
+    MissingPartError,
     attention_keys,
     dense_then_sparse_keys,
     each_layer,
     first,
 )
 from llmsize.specs.attention import Attention, LatentAttention
+from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import Model
 
 
@@ -48,6 +50,8 @@ def read_glm_moe_dsa(config: Config) -> Architecture:
 
 
 def write_glm4_moe(model: Model) -> Keys:
+    if not first(model, Moe).shared_width:  # Mixtral and Qwen3 are the usual types for that.
+        raise MissingPartError("shared experts")
     keys = attention_keys(model) | dense_then_sparse_keys(model)
     return keys | {"use_qk_norm": bool(first(model, Attention).qk_norm)}
 

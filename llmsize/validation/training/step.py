@@ -2,22 +2,21 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from typing import Any, NamedTuple
-from unittest.mock import patch
+from typing import Any
 
 import torch
 import transformers
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.distributed._tools.mem_tracker import MemTracker
+from transformers import masking_utils
 
 from llmsize.training.recipe import Recipe
 from llmsize.validation import devices
 
+_WARM_UP_TOKENS = 64
 
-class Measured(NamedTuple):
-    forward_bytes: int
-    """The peak until the loss is known."""
-    peak_bytes: int
+Record = Callable[[str, int], None]
+"""Takes the name of a phase, and the most bytes that were alive until its end."""
 
 
 def build_for_training(config: Mapping[str, Any], recipe: Recipe, device: str) -> Any:
@@ -34,20 +33,39 @@ def build_for_training(config: Mapping[str, Any], recipe: Recipe, device: str) -
     return model.train()
 
 
-def measure_step(build: Callable[[str], Any], recipe: Recipe, device: str) -> Measured:
-    """A step of AdamW, its state already there. On `meta`, tensors have sizes and no data."""
-    before = devices.allocated_bytes(device)
+def measure_step(build: Callable[[str], Any], recipe: Recipe, device: str, record: Record) -> None:
+    """A step of AdamW, its state already there. On `meta`, tensors have sizes and no data.
+
+    `resident`, `forward` and `peak` are recorded in turn, so an error loses only what follows it.
+    """
     model, place = build(device), "cpu" if device == "meta" else device
     with _without_data(model) if device == "meta" else nullcontext():
         optimizer = _warm_optimizer(model, recipe)
         tokens = torch.zeros((recipe.batch, recipe.ctx), dtype=torch.long, device=place)
-        with _tracked(model, optimizer) if before is None else _allocated(before) as peak:
+        resident_bytes = _resident_bytes(model, optimizer)
+        record("resident", resident_bytes)
+
+        def forward(tokens: torch.Tensor) -> Any:
             with torch.autocast(place, torch.bfloat16, enabled=recipe.precision != "bf16"):
-                loss = model(input_ids=tokens, labels=tokens, use_cache=False).loss
-            forward_bytes = peak()
+                return model(input_ids=tokens, labels=tokens, use_cache=False).loss
+
+        if device == "cuda":  # cuBLAS takes its workspaces on first use, and then keeps them.
+            forward(tokens[:, :_WARM_UP_TOKENS]).backward()
+            optimizer.zero_grad(set_to_none=recipe.grad_accum == 1)
+        with _requested() if device == "cuda" else _tracked(model, optimizer) as added_bytes:
+            loss = forward(tokens)
+            record("forward", resident_bytes + added_bytes())
             loss.backward()
             optimizer.step()
-            return Measured(forward_bytes, peak())
+            record("peak", resident_bytes + added_bytes())
+
+
+def _resident_bytes(model: Any, optimizer: torch.optim.Optimizer) -> int:
+    """What is there between steps: weights, optimizer state, and any accumulated gradients."""
+    parameters = list(model.parameters())
+    gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+    moments = [tensor for state in optimizer.state.values() for tensor in state.values()]
+    return sum(one.numel() * one.element_size() for one in (*parameters, *gradients, *moments))
 
 
 def _warm_optimizer(model: Any, recipe: Recipe) -> torch.optim.Optimizer:
@@ -63,28 +81,53 @@ def _warm_optimizer(model: Any, recipe: Recipe) -> torch.optim.Optimizer:
 
 
 @contextmanager
-def _allocated(before: int) -> Iterator[Callable[[], int]]:
+def _requested() -> Iterator[Callable[[], int]]:
+    before = devices.requested_bytes()
     torch.cuda.reset_peak_memory_stats()
-    yield lambda: torch.cuda.max_memory_allocated() - before
+    yield lambda: devices.requested_bytes("peak") - before
+
+
+class _NoModules(nullcontext[None]):
+    """In place of MemTracker's hooks on modules, which raise on frozen parameters."""
+
+    is_bw = False
+
+    def register_user_hooks(self, *hooks: object) -> None:
+        """They only sort the bytes by module."""
+
+    clear_user_hooks = register_user_hooks
 
 
 @contextmanager
 def _tracked(model: Any, optimizer: torch.optim.Optimizer) -> Iterator[Callable[[], int]]:
-    tracker = MemTracker()
+    tracker: Any = MemTracker()
     tracker.track_external(model, optimizer)
-    # Its hooks on modules raise on frozen parameters, and only sort the bytes by module.
-    with patch.object(tracker, "_mod_tracker") as modules:
-        modules.is_bw = False
-        with tracker:
-            yield lambda: tracker.get_tracker_snapshot("peak")[torch.device("cpu")]["Total"]
+    tracker._mod_tracker = _NoModules()
+
+    def total_bytes(when: str) -> int:
+        return int(tracker.get_tracker_snapshot(when)[torch.device("cpu")]["Total"])
+
+    before = total_bytes("current")
+    with tracker:
+        yield lambda: total_bytes("peak") - before
+
+
+@contextmanager
+def _no_packed_sequences() -> Iterator[None]:
+    """Looking for them needs data, and without an answer transformers builds a mask."""
+    masking: Any = masking_utils
+    usual = masking.find_packed_sequence_indices
+    masking.find_packed_sequence_indices = lambda position_ids: None
+    try:
+        yield
+    finally:
+        masking.find_packed_sequence_indices = usual
 
 
 @contextmanager
 def _without_data(model: Any) -> Iterator[None]:
     """Fake CPU tensors in place of meta ones, for which SDPA would keep every score."""
-    # Looking for packed sequences needs data, and without an answer transformers builds a mask.
-    unpacked = patch("transformers.masking_utils.find_packed_sequence_indices", return_value=None)
-    with FakeTensorMode(allow_non_fake_inputs=True), unpacked:
+    with FakeTensorMode(allow_non_fake_inputs=True), _no_packed_sequences():
         fakes = {
             real: torch.nn.Parameter(_empty_on_cpu(real), real.requires_grad)
             for real in model.parameters()

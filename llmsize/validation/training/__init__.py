@@ -1,0 +1,1 @@
+"""What `validate --train` runs: the configs, and one measured step of each."""
