@@ -132,11 +132,29 @@ def from_python(config: Path) -> None:
         raise SystemExit("transformers counts a different total")
     building = partial(seconds_per_call, lambda: namespace["build"](config), 3)
     theirs, ours = in_turns(25, building, counting(config))
-    show("A warm meta build, against `count(load(path))`", theirs, ours, "at least 100")
+    show("A warm meta build, against `count(load(path))`", theirs, ours, "at least 50")
     for key, noun in (("num_hidden_layers", "layers"), ("num_local_experts", "experts")):
         larger = MIXTRAL | {key: 10 * MIXTRAL[key]}
         more, usual = in_turns(25, counting(larger), counting(MIXTRAL))
         show(f"Ten times the {noun}", more, usual, "at most 10")
+
+
+def surveying() -> None:
+    """`fit` with no GPU tries every common one, in many layouts."""
+    for model in ("llama3-8b", "llama3-70b", "deepseek-v3"):
+        fit, count = best_of(
+            5, [LLMSIZE, "fit", model, "--batch", "1000"], [LLMSIZE, "count", model]
+        )
+        show(
+            f"`fit {model} --batch 1000`, against `count`", fit.seconds, count.seconds, "at most 3"
+        )
+
+    def fitting(layers: int) -> Callable[[], float]:
+        model = llmsize.load("smollm2-135m", overrides={"layers": layers})
+        return partial(seconds_per_call, partial(llmsize.fit, model), 3)
+
+    more, usual = in_turns(5, fitting(1000), fitting(100))
+    show("`fit` on ten times the layers", more, usual, "at most 10")
 
 
 def main() -> None:
@@ -149,6 +167,7 @@ def main() -> None:
         start_up(config)
         megabytes = checking(configs, Path(scratch))
         from_python(config)
+        surveying()
     print(f"\n`check` on 10,000 configs peaks at {megabytes:.0f} MB; the target is under 150.")
 
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ValidationInfo, field_validator
 
 from llmsize.errors import blamed_on, quoted, suggestion
 from llmsize.request import Option, Request
@@ -15,11 +15,23 @@ from llmsize.result import Estimate
 from llmsize.sources.documents import read_document
 from llmsize.sources.presets import DATA_FOLDER, bare
 from llmsize.specs.expand import validated
-from llmsize.specs.fields import AnyCase, Positive, Spec
-from llmsize.units import MIB, format_bytes, parse_bytes, parse_positive
+from llmsize.specs.fields import AnyCase, Spec
+from llmsize.units import GIB, MIB, format_bytes, parse_bytes, parse_positive
 
 Kind = Literal["nvidia", "amd", "apple", "tpu"]
 Bytes = Annotated[int, BeforeValidator(parse_bytes)]
+
+# No rate is this large in GB/s or in TFLOPs, so it is in bytes or FLOPs a second: 1008G, or 165e12.
+_BASE_UNITS_FROM = 1e7
+
+
+def _parse_rate(unit: float, value: object) -> float:
+    rate = parse_positive(value)
+    return rate / unit if rate >= _BASE_UNITS_FROM else rate
+
+
+_GbPerSecond = Annotated[float, BeforeValidator(partial(_parse_rate, 1e9))]
+_Tflops = Annotated[float, BeforeValidator(partial(_parse_rate, 1e12))]
 
 # Usable over nameplate memory, across the 14 devices whose usable memory is known from logs.
 _USABLE_SHARE = Estimate(0.985, 0.91, 1.0)
@@ -39,13 +51,26 @@ class Gpu(Spec):
     usable: Bytes | None = None
     """What the driver reports to an engine."""
     unified: bool = False
-    bandwidth_gb_s: Positive | None = None
-    tflops: dict[Literal["fp32", "bf16", "fp16", "fp8", "int8", "fp4"], Positive] = {}  # noqa: RUF012
-    interconnect_gb_s: Positive | None = None
+    bandwidth_gb_s: _GbPerSecond | None = None
+    tflops: dict[Literal["fp32", "bf16", "fp16", "fp8", "int8", "fp4"], _Tflops] = {}  # noqa: RUF012
+    interconnect_gb_s: _GbPerSecond | None = None
     """In one direction."""
     common: bool = False
     """Listed by `fit` when it is given no GPU."""
     sources: tuple[str, ...] = ()
+
+    @field_validator("usable")
+    @classmethod
+    def _is_within_memory(cls, usable: int | None, fields: ValidationInfo) -> int | None:
+        memory = fields.data.get("memory")
+        if not (usable and memory):
+            return usable
+        # Memory that is sold as 24 GB is 24 GiB, and people write what is on the box.
+        most = memory // 10**9 * GIB if memory % 10**9 == 0 else memory
+        if usable > most:
+            sizes = f"{format_bytes(usable)} is more than memory, {format_bytes(memory)}"
+            raise ValueError(f"{sizes}; correct one of them")
+        return usable
 
     @property
     def usable_bytes(self) -> Estimate:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from llmsize.render.memory import VERDICT_WORDS, memory_bar, remedies_section
+from llmsize.render.memory import memory_bar, remedies_section, verdict_words
 from llmsize.render.report import Figure, Report, Section, Table, figure, report
 from llmsize.serving.fit import FitResult
 from llmsize.units import MIB, format_bytes, format_number, format_tokens, plural
@@ -19,7 +19,9 @@ def fit_report(result: FitResult) -> Report:
     if result.setups:
         headline = f"{result.model} in {result.weight_format} with {result.engine}, for {workload}"
         return report(result, headline, [_setups(result), "Give --gpu to see one of them in full."])
-    verdict = VERDICT_WORDS[result.verdict, result.fits]
+    verdict = verdict_words(
+        result.verdict, result.fits, 1 - result.spare_bytes / result.usable_bytes
+    )
     sections: list[Section] = [_memory(result), *_capacity(result)]
     if result.fits:
         sections.append(Figure(_wrapped(result.command), "To run it"))
@@ -67,6 +69,8 @@ def _capacity(result: FitResult) -> Iterator[Section]:
         f"Most sequences at this context: {most}",
         f"Longest context at this batch:  {figure(result, 'max_ctx', '{:,.0f}'.format, span=True)}",
     ]
+    if result.max_batch and result.max_batch < int(result.max_concurrency) * result.replicas:
+        lines.append(f"Most that the engine runs:      {result.max_batch:,} at once")
     if result.decode_only_tokens_per_s:
         rate = figure(result, "decode_only_tokens_per_s", format_number, span=True)
         lines.append(f"Decoding, with no prefills:     {rate} tokens/s in all")

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from llmsize.render.report import DARK, DOT, FULL, LIGHT, MEDIUM, Figure, Section, Table
-from llmsize.result import Remedy
+from llmsize.result import Remedy, Verdict
 from llmsize.units import format_bytes
 
-VERDICT_WORDS = {
-    ("fits", True): "Fits",
-    ("tight", True): "Tight, but should fit",
-    ("tight", False): "Tight, and may not fit",
-    ("no", False): "Does not fit",
-}
-
 _WIDTH = 72
+
+
+def verdict_words(verdict: Verdict, fits: bool, share_of_gpu: float) -> str:
+    """Where the range straddles the limit, which way the central estimate falls, and how far."""
+    if verdict != "tight":
+        return "Fits" if fits else "Does not fit"
+    return f"Probably {'fits' if fits else 'does not fit'} (~{share_of_gpu:.0%} of the GPU)"
 
 
 def memory_bar(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from llmsize.render.memory import VERDICT_WORDS, remedies_section
+from llmsize.render.memory import remedies_section, verdict_words
 from llmsize.render.report import Report, Section, Table, bar, figure, report
 from llmsize.training.train import TrainResult
 from llmsize.units import (
@@ -44,7 +44,8 @@ def _headline(result: TrainResult) -> str:
     if result.verdict is None:
         peak = figure(result, "peak_bytes", format_bytes)
         return f"{result.model}: training peaks at {peak} a GPU"
-    verdict = VERDICT_WORDS[result.verdict, bool(result.fits)]
+    share = (result.peak_bytes + result.overhead_bytes) / (result.usable_bytes or 1)
+    verdict = verdict_words(result.verdict, bool(result.fits), share)
     return f"{verdict}: {result.model} on {result.num_gpus:,} x {result.gpu}"
 
 

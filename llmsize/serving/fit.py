@@ -11,7 +11,7 @@ from llmsize.hardware.layout import Layout, LayoutOptions
 from llmsize.request import as_flags
 from llmsize.result import Estimate, Remedy, Verdict, central, ranges_of
 from llmsize.serving.deployment import Deployment
-from llmsize.serving.layout_search import MOST_GPUS, fewest_gpus
+from llmsize.serving.layout_search import MOST_GPUS, LayoutSearch
 from llmsize.serving.memory import (
     GpuMemory,
     fullest_gpu,
@@ -174,7 +174,7 @@ def _survey(model: Model, request: FitRequest, workload: Workload) -> list[Deplo
     first_card = next(gpu for gpu in common if gpu.kind == "nvidia")
     # One sequence, since a batch past the engine's limits may still run in several replicas.
     deployment = request.deployment(model, first_card, workload._replace(batch=1))
-    found = filter(None, (fewest_gpus(deployment, gpu, workload) for gpu in common))
+    found = filter(None, map(LayoutSearch(deployment, workload).fewest_gpus, common))
     if deployments := sorted(found, key=lambda one: one.layout.num_gpus):
         return deployments
     raise LlmsizeError(

@@ -1,40 +1,79 @@
 """Finding the fewest GPUs that serve a workload, and how to arrange them."""
 
+from functools import cache, partial
+from math import inf
+
 from llmsize.analysis.workload import Workload
 from llmsize.hardware.devices import Gpu
 from llmsize.hardware.layout import Layout
-from llmsize.hardware.sharding import divides
-from llmsize.serving.deployment import Deployment
+from llmsize.hardware.sharding import divides, shard
+from llmsize.inventory.records import Inventory
+from llmsize.serving.deployment import Deployment, Holding, Share
 from llmsize.serving.engines.base import Engine
 from llmsize.serving.memory import fullest_gpu
+from llmsize.units import ceil_div
 
 MOST_GPUS = 64
 NODE_GPUS = 8
 
 
-def fewest_gpus(
-    deployment: Deployment, gpu: Gpu, workload: Workload, at_least: int = 1
-) -> Deployment | None:
-    """Of the layouts that fit on that many, the simplest that is not tight, if there is one."""
-    engine, (_, inventory, storage, _) = deployment.engine, deployment.target
-    matrices = (one for one in storage.stored(inventory) if one.weight.use != "lookup")
-    least_bytes = sum(one.size_bytes for one in matrices)
-    for count in _gpu_counts(engine, gpu, at_least):
-        if count * gpu.usable_bytes.value < least_bytes:
-            continue
-        tight = None
-        for layout in _layouts(count):
-            trial = deployment.on(gpu, layout)
-            if any(engine.obstacles(trial, workload)) or not divides(inventory, layout):
-                continue
-            memory = fullest_gpu(trial, workload)
-            if memory.fits and not any(engine.warnings(trial, workload)):
-                if memory.verdict == "fits":
-                    return trial
-                tight = tight or trial
-        if tight:
-            return tight
-    return None
+class LayoutSearch:
+    """Placing a model is the slow step, so a layout that cannot fit is ruled out before that."""
+
+    def __init__(self, deployment: Deployment, workload: Workload) -> None:
+        self.deployment, self.workload = deployment, workload
+        self._least_weights_bytes = cache(self._find_least_weights_bytes)
+
+    def fewest_gpus(self, gpu: Gpu, at_least: int = 1) -> Deployment | None:
+        """Of the layouts that fit on that many, the simplest that is not tight, if there is one."""
+        engine, workload = self.deployment.engine, self.workload
+        sequence_bytes = cache(partial(self._least_sequence_bytes, gpu))
+        for count in _gpu_counts(engine, gpu, at_least):
+            tight = None
+            for layout in _layouts(count):
+                if not self._may_fit(gpu, layout, sequence_bytes(layout.tp)):
+                    continue
+                trial = self.deployment.on(gpu, layout)
+                if any(engine.obstacles(trial, workload)):
+                    continue
+                memory = fullest_gpu(trial, workload)
+                if memory.fits and not any(engine.warnings(trial, workload)):
+                    if memory.verdict == "fits":
+                        return trial
+                    tight = tight or trial
+            if tight:
+                return tight
+        return None
+
+    def _may_fit(self, gpu: Gpu, layout: Layout, sequence_bytes: float) -> bool:
+        """The fullest stage holds at least the average."""
+        if layout.pp > self.deployment.target.model.layers:
+            return False
+        cache_bytes = sequence_bytes * ceil_div(self.workload.batch, layout.dp)
+        replica_bytes = self._least_weights_bytes(layout.tp, layout.ep) + cache_bytes
+        return replica_bytes / layout.pp <= gpu.usable_bytes.value
+
+    def _find_least_weights_bytes(self, tp: int, ep: int) -> float:
+        """Infinite if the model does not divide that way. An engine may keep tables on the host."""
+        _, inventory, storage, _ = self.deployment.target
+        if not divides(inventory, layout := Layout(tp, ep=ep)):
+            return inf
+        stored = storage.stored(self._single_stage(layout))
+        return sum(one.size_bytes for one in stored if one.weight.use != "lookup")
+
+    def _least_sequence_bytes(self, gpu: Gpu, tp: int) -> float:
+        """Each kind of block is paged alone, which leaves out any padding between them."""
+        trial = self.deployment.on(gpu, Layout(tp))
+        inventory, size = self._single_stage(trial.layout), 0.0
+        for group in inventory.groups:
+            share = Share(gpu, [Holding(trial.target, inventory._replace(groups=(group,)))])
+            if paging := trial.engine.paging(trial, share, self.workload._replace(batch=1)):
+                size += paging.sequence_bytes
+        return size
+
+    def _single_stage(self, layout: Layout) -> Inventory:
+        inventory = self.deployment.target.inventory
+        return shard(inventory, layout, [range(inventory.layers)])[0]
 
 
 def _gpu_counts(engine: Engine, gpu: Gpu, at_least: int) -> list[int]:

@@ -12,7 +12,7 @@ from llmsize.errors import LlmsizeError
 from llmsize.request import as_flags
 from llmsize.result import Remedy
 from llmsize.serving.deployment import Deployment
-from llmsize.serving.layout_search import fewest_gpus
+from llmsize.serving.layout_search import LayoutSearch
 from llmsize.serving.memory import fullest_gpu
 from llmsize.serving.request import FitRequest
 from llmsize.units import format_tokens, plural
@@ -36,7 +36,7 @@ class RemedySearch(NamedTuple):
 
     def _on_other_gpus(self) -> Remedy | None:
         gpu, present = self.deployment.gpus[0], self.deployment.layout.num_gpus
-        if not (found := fewest_gpus(self.deployment, gpu, self.workload, at_least=present)):
+        if not (found := LayoutSearch(self.deployment, self.workload).fewest_gpus(gpu, present)):
             return None
         needed = found.layout.num_gpus
         change = "rearrange the GPUs" if needed == present else f"use {needed} GPUs"
