@@ -36,12 +36,12 @@ COMMANDS = {
 }
 
 
-class _Command(TyperCommand):
+class _HelpCommand(TyperCommand):
     def get_params(self, ctx: Any) -> list[Any]:
         return _without_bool(super().get_params(ctx))
 
 
-class _Group(TyperGroup):
+class _HelpGroup(TyperGroup):
     def get_params(self, ctx: Any) -> list[Any]:
         return _without_bool(super().get_params(ctx))
 
@@ -77,14 +77,14 @@ def main(args: Sequence[str] | None = None) -> int:
 
 def build_app(commands: Sequence[str]) -> typer.Typer:
     app = typer.Typer(
-        cls=_Group,
+        cls=_HelpGroup,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
     for name in commands:
         command = import_module(f"llmsize.cli.{name}").command
-        app.command(name, cls=_Command, rich_help_panel=COMMANDS[name])(flattened(command))
+        app.command(name, cls=_HelpCommand, rich_help_panel=COMMANDS[name])(flattened(command))
     return app
 
 

@@ -11,11 +11,11 @@ from llmsize.analysis.flops import FlopsRequest, flops
 from llmsize.analysis.kvcache import KvCacheRequest, kvcache
 from llmsize.analysis.workload import WorkloadOptions
 from llmsize.checks.advice import advice
-from llmsize.designer.frames import USUAL_GPUS, Frame, Goal, frames
+from llmsize.designer.backbones import USUAL_GPUS, Backbone, Target, backbones
 from llmsize.designer.limits import binding_constraint
 from llmsize.designer.resize import Shape, resized
-from llmsize.designer.shapes import TOLERANCE, solutions
 from llmsize.designer.template import Template, template
+from llmsize.designer.widths import TOLERANCE, solutions
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.layout import Tp
 from llmsize.request import Option, Request
@@ -77,26 +77,26 @@ class DesignRequest(WorkloadOptions, _ShapeOptions):
 
 def design(request: DesignRequest) -> DesignResult:
     """Shapes within 2% of `params`, and with experts, of `active`, that divide across `tp` GPUs."""
-    goal, followed = _goal(request), request.like
+    target, followed = _target(request), request.like
     base = template(
         followed,
-        goal.active or goal.total,
-        sparse=bool(goal.active),
+        target.active or target.total,
+        sparse=bool(target.active),
         vocab_size=request.vocab_size,
         ctx=request.given_ctx,
     )
     batch, ctx = request.workload(base.model)
-    tried = frames(base, goal)
-    models = list(islice(_distinct_models(base, goal, tried), CANDIDATES))
+    tried = backbones(base, target)
+    models = list(islice(_distinct_models(base, target, tried), CANDIDATES))
     if not models:
-        raise LlmsizeError(binding_constraint(base, goal, tried))
+        raise LlmsizeError(binding_constraint(base, target, tried))
     notes = [*base.notes, *(followed.origin.notes if followed else ())]
     if not base.model.tie_embeddings and any(model.tie_embeddings for model in models):
         notes.append("Embeddings are tied where the vocabulary would otherwise take over a third.")
     return DesignResult(
-        params=goal.total,
-        active=goal.active,
-        tp=goal.tp,
+        params=target.total,
+        active=target.active,
+        tp=target.tp,
         batch=batch,
         ctx=ctx,
         candidates=tuple(_candidate(model, batch, ctx) for model in models),
@@ -105,7 +105,7 @@ def design(request: DesignRequest) -> DesignResult:
     )
 
 
-def _goal(request: DesignRequest) -> Goal:
+def _target(request: DesignRequest) -> Target:
     total, active = request.params, request.active
     if active and active >= total:
         raise LlmsizeError(
@@ -114,33 +114,37 @@ def _goal(request: DesignRequest) -> Goal:
         )
     if request.tp > MAX_TP:
         raise LlmsizeError(f"--tp: {request.tp:,} GPUs is past the limit of {MAX_TP:,}")
-    return Goal(total, active, request.tp)
+    return Target(total, active, request.tp)
 
 
-def _distinct_models(base: Template, goal: Goal, tried: Sequence[Frame]) -> Iterator[Model]:
+def _distinct_models(base: Template, target: Target, tried: Sequence[Backbone]) -> Iterator[Model]:
     """The best shape at each hidden size, and then the best at each other depth."""
-    ranked = _ranked([frame for frame in tried if frame.regular], goal) or _ranked(tried, goal)
+    ranked = _ranked(
+        [backbone for backbone in tried if backbone.has_regular_heads], target
+    ) or _ranked(tried, target)
     taken: list[Shape] = []
     for key in (attrgetter("hidden_size"), attrgetter("hidden_size", "layers")):
         for shape in ranked:
             if key(shape) not in map(key, taken):
-                model = _finished(resized(base.model, shape, goal.tp), goal, len(taken) + 1)
+                model = _finished(resized(base.model, shape, target.tp), target, len(taken) + 1)
                 counts = count(model)
-                if goal.error(counts.total, counts.active) <= TOLERANCE:
+                if target.relative_error(counts.total, counts.active) <= TOLERANCE:
                     taken.append(shape)
                     yield model
 
 
-def _ranked(tried: Sequence[Frame], goal: Goal) -> list[Shape]:
+def _ranked(tried: Sequence[Backbone], target: Target) -> list[Shape]:
     """Cheapest first. Experts that do not spread evenly over the usual GPUs are a last resort."""
-    found = sorted(one for frame in tried for one in solutions(frame, goal))
+    found = sorted(one for backbone in tried for one in solutions(backbone, target))
     shapes = [shape for _, shape in found]
     return [shape for shape in shapes if shape.experts % max(USUAL_GPUS) == 0] or shapes
 
 
-def _finished(model: Model, goal: Goal, number: int) -> Model:
+def _finished(model: Model, target: Target, number: int) -> Model:
     """With its name, and the shortest pattern for the layers that it ended up with."""
-    sizes = [format_count(goal.total)] + ([f"a{format_count(goal.active)}"] if goal.active else [])
+    sizes = [format_count(target.total)] + (
+        [f"a{format_count(target.active)}"] if target.active else []
+    )
     named = model.with_settings(name="-".join(("design", *sizes, str(number))).lower())
     return model_from_layers(named.settings, [model.blocks[name] for name in model.layer_blocks])
 

@@ -49,7 +49,7 @@ def template(
         if like.settings.quantization or like.settings.extras:
             notes.append("Its quantization, vision tower and MTP layers are not carried over.")
     else:
-        model = _plain(active)
+        model = _llama_like(active)
         notes = ["Blocks are Llama's; --like follows another model's."]
 
     wanted = vocab_size or model.vocab_size
@@ -60,24 +60,24 @@ def template(
     if ctx and (context := model.context) and ctx > context:
         model = model.with_settings(context=ctx)
         notes.append(f"The context is raised from {context:,} to {ctx:,} tokens, for --ctx.")
-    reaching = model.with_parts(lambda part: _reaching(part, model.settings))
-    if reaching != model:
+    spanning = model.with_parts(lambda part: _with_rope_spanning_context(part, model.settings))
+    if spanning != model:
         notes.append("The RoPE base is raised until its longest wavelength spans the context.")
 
-    if routed := routed_parts(reaching):
-        return Template(reaching, (routed[0].top_k,), tuple(notes))
+    if routed := routed_parts(spanning):
+        return Template(spanning, (routed[0].top_k,), tuple(notes))
     if sparse:
         if like:
             notes.append("Experts take the place of each MLP.")
-        return Template(_with_experts(reaching), _TOP_KS, tuple(notes))
-    return Template(reaching, (1,), tuple(notes))
+        return Template(_with_experts(spanning), _TOP_KS, tuple(notes))
+    return Template(spanning, (1,), tuple(notes))
 
 
 def routed_parts(model: Model) -> list[Moe]:
     return [part for _, part in model.parts() if isinstance(part, Moe)]
 
 
-def _plain(active: int) -> Model:
+def _llama_like(active: int) -> Model:
     return expand(
         {
             "vocab_size": max(size for size, n in _VOCABULARY_FLOORS.items() if active >= n),
@@ -114,8 +114,8 @@ def _unscalable_features(like: Model) -> Iterator[str]:
             yield f"a matrix of its own, {weight.name}"
 
 
-def _reaching(part: AnyPart, settings: Settings) -> AnyPart:
-    """With one rotating pair, no base makes a difference."""
+def _with_rope_spanning_context(part: AnyPart, settings: Settings) -> AnyPart:
+    """Raises the base tenfold until it does. With one rotating pair, no base ever will."""
     while isinstance(part, AnyAttention) and part.rope and short_wavelength(part, settings):
         if part.rope.base > 1e20:
             raise LlmsizeError("--like: no RoPE base spans its context; rotate more of each head")

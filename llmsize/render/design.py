@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from llmsize.designer.design import Candidate, DesignResult
-from llmsize.designer.shapes import TOLERANCE
+from llmsize.designer.widths import TOLERANCE
 from llmsize.render.report import Report, Section, Table, report
 from llmsize.specs.attention import Attention, LatentAttention
 from llmsize.specs.expand import expand

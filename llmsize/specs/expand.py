@@ -15,10 +15,10 @@ DEFAULT_BLOCK = "layer"
 SPEC_KEYS = (*Settings.model_fields, *PART_TYPES, "rope", "blocks", "first", "pattern", "version")
 
 S = TypeVar("S", bound=Spec)
-Document = Mapping[str, Any]
+SpecDocument = Mapping[str, Any]
 
 
-def expand(document: Document) -> Model:
+def expand(document: SpecDocument) -> Model:
     """Raises `LlmsizeError` with the field's path in the document."""
     _check_version(document.get("version", FORMAT_VERSION))
     for key in document:
@@ -46,12 +46,12 @@ def validated(spec: type[S], data: object, path: FieldPath) -> S:
         raise bad_field((*path, *problem.field), problem.message) from None
 
 
-def default_part_keys(document: Document) -> list[str]:
+def default_part_keys(document: SpecDocument) -> list[str]:
     """With no `blocks`, every layer is the top-level parts: the mixer, then the rest."""
     return [key for key in PART_TYPES if document.get(key) is not None]
 
 
-def path_in(document: Document, field: FieldPath) -> FieldPath:
+def path_in(document: SpecDocument, field: FieldPath) -> FieldPath:
     """Where the document sets `blocks.NAME.PART.KEY`: in that block, or in the shared settings."""
     if len(field) < 3 or field[0] != "blocks":
         return field
@@ -73,7 +73,7 @@ def _check_version(version: object) -> None:
         raise bad_field(("version",), message)
 
 
-def _default_block(document: Document) -> list[str]:
+def _default_block(document: SpecDocument) -> list[str]:
     keys = default_part_keys(document)
     feedforward = [key for key in keys if key in ("mlp", "moe")]
     mixers = [key for key in keys if key not in ("mlp", "moe", "layer_embedding")]
@@ -88,13 +88,13 @@ def _default_block(document: Document) -> list[str]:
     return keys
 
 
-def _block(document: Document, name: str, entries: object) -> tuple[AnyPart, ...]:
+def _block(document: SpecDocument, name: str, entries: object) -> tuple[AnyPart, ...]:
     if not isinstance(entries, list) or not entries:
         raise bad_field(("blocks", name), "expected a list of parts, such as [attention, mlp]")
     return tuple(_part(document, name, index, entry) for index, entry in enumerate(entries))
 
 
-def _part(document: Document, block: str, index: int, entry: object) -> AnyPart:
+def _part(document: SpecDocument, block: str, index: int, entry: object) -> AnyPart:
     path = ("blocks", block, index)
     key, overrides = _named(entry, path, "attention or {attention: {window: 1024}}")
     if key not in PART_TYPES:
@@ -110,7 +110,7 @@ def _part(document: Document, block: str, index: int, entry: object) -> AnyPart:
         raise bad_field(field, problem.message) from None
 
 
-def _runs(document: Document, key: str, blocks: Mapping[str, object]) -> tuple[Run, ...]:
+def _runs(document: SpecDocument, key: str, blocks: Mapping[str, object]) -> tuple[Run, ...]:
     entries = document.get(key) or []
     if not isinstance(entries, list):
         raise bad_field((key,), "expected a list of blocks, such as [local: 5, global]")
@@ -132,7 +132,7 @@ def _sole_block(blocks: Mapping[str, object]) -> tuple[Run, ...]:
     return (Run(next(iter(blocks)), 1),)
 
 
-def _refuse_unused(document: Document, model: Model) -> None:
+def _refuse_unused(document: SpecDocument, model: Model) -> None:
     """A setting that changes nothing is a mistake that would otherwise pass in silence."""
     placed = {run.block for run in (*model.first, *model.pattern)}
     mtp_block = model.settings.extras and model.settings.extras.mtp_block

@@ -11,7 +11,7 @@ from llmsize.specs.feedforward import Mlp, Moe
 from llmsize.specs.model import PART_TYPES, AnyPart, Model
 from llmsize.specs.shorten import shorten, stated
 
-Fields = dict[str, Any]
+_Editable = dict[str, Any]
 KeyPath = tuple[str, ...]
 
 
@@ -82,7 +82,7 @@ def _with_shared_experts(before: Model, after: Model, paths: Container[KeyPath])
     return replace(after, blocks=blocks)
 
 
-def _spelt_out(model: Model) -> Fields:
+def _spelt_out(model: Model) -> _Editable:
     """A document where each part states all its own settings, so none hides a change."""
     shared = (*PART_TYPES, "rope")
     document = {key: value for key, value in shorten(model).items() if key not in shared}
@@ -94,7 +94,7 @@ def _spelt_out(model: Model) -> Fields:
     return document
 
 
-def _set(document: Fields, path: KeyPath, value: object) -> None:
+def _set(document: _Editable, path: KeyPath, value: object) -> None:
     blocks = document["blocks"]
     match path:
         case ("blocks", name, key, *keys) if keys:
@@ -115,7 +115,7 @@ def _set(document: Fields, path: KeyPath, value: object) -> None:
         _assign(settings, keys, value)
 
 
-def _rotating_parts(blocks: Fields, path: FieldPath) -> list[Fields]:
+def _rotating_parts(blocks: _Editable, path: FieldPath) -> list[_Editable]:
     """Layers that go without RoPE by design stay so, unless no layer has it yet."""
     attending = [part for key, part in _entries(blocks) if "rope" in PART_TYPES[key].model_fields]
     if not attending:
@@ -123,13 +123,13 @@ def _rotating_parts(blocks: Fields, path: FieldPath) -> list[Fields]:
     return [part for part in attending if part.get("rope")] or attending
 
 
-def _entries(blocks: Fields) -> Iterator[tuple[str, Fields]]:
+def _entries(blocks: _Editable) -> Iterator[tuple[str, _Editable]]:
     for block in blocks.values():
         for entry in block:
             yield from entry.items()
 
 
-def _parts(blocks: Fields, key: str, path: FieldPath) -> list[Fields]:
+def _parts(blocks: _Editable, key: str, path: FieldPath) -> list[_Editable]:
     if found := [part for name, part in _entries(blocks) if name == key]:
         return found
     present = ", ".join(dict.fromkeys(name for name, _ in _entries(blocks)))
@@ -139,7 +139,7 @@ def _parts(blocks: Fields, key: str, path: FieldPath) -> list[Fields]:
     raise bad_field(path[-2:], message)
 
 
-def _assign(settings: Fields, keys: list[str], value: object) -> None:
+def _assign(settings: _Editable, keys: list[str], value: object) -> None:
     for key in keys[:-1]:
         if not isinstance(settings.get(key), dict):
             settings[key] = {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Status = Literal["ok", "mismatch", "known", "not measured", "not predicted"]
-Size = Literal["full", "reduced"]
+ModelSize = Literal["full", "reduced"]
 Figures = Mapping[str, float]
 Progress = Callable[[str], None]
 
@@ -18,7 +18,7 @@ class Site(NamedTuple):
     """Where a figure was measured, and on the model at which size."""
 
     device: str
-    size: Size
+    size: ModelSize
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Check:
     measured: float | None
     status: Status
     device: str | None = None
-    size: Size | None = None
+    size: ModelSize | None = None
 
 
 class Outcome(NamedTuple):

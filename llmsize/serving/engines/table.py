@@ -27,7 +27,7 @@ def parse_engine(value: object) -> EngineChoice:
             engine_type(release, engine_type.options_type())  # It refuses an unknown release.
             return EngineChoice(engine_type, release)
     names = ", ".join(engine_type.name.lower() for engine_type in ENGINES)
-    raise ValueError(f"{quoted(value)} is not one of {names}")
+    raise ValueError(f"{quoted(value)} is not one of {names}; a release follows @, as in vllm@0.19")
 
 
 class EngineOptions(VllmOptions):

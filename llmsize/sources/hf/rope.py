@@ -47,7 +47,7 @@ def rope_from(
         raise section.unsupported("rope_type", f"RoPE scaling {quoted(kind)}")
     if kind == "su" or (scaling_is and kind not in _UNSCALED):
         kind = scaling_is or "longrope"
-    # Where the section has a key, the top level is not asked, so its absence there is no doubt.
+    # Where the section has a key, the top level is not asked, so its absence there is no slip.
     holder, key = (section, "rope_theta") if "rope_theta" in section.data else (config, base_key)
     if (base := holder.number(key) or 10_000.0) <= 1:
         raise holder.error(key, f"must be above 1, not {base:g}")

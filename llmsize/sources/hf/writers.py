@@ -11,14 +11,14 @@ from llmsize.specs.rope import Scaling
 
 Keys = dict[str, Any]
 """Of a config, under the names that importers ask for."""
-Kind = TypeVar("Kind", bound=AnyPart)
+PartType = TypeVar("PartType", bound=AnyPart)
 
 
 class MissingPartError(LookupError):
     """The model lacks a part that every model of the family has."""
 
 
-def each_layer(model: Model, kind: type[Kind]) -> list[Kind | None]:
+def each_layer(model: Model, kind: type[PartType]) -> list[PartType | None]:
     by_block = {
         name: next((part for part in block if isinstance(part, kind)), None)
         for name, block in model.blocks.items()
@@ -26,11 +26,15 @@ def each_layer(model: Model, kind: type[Kind]) -> list[Kind | None]:
     return [by_block[name] for name in model.layer_blocks]
 
 
-def find(model: Model, kind: type[Kind], where: Callable[[Kind], object] = bool) -> Kind | None:
+def find(
+    model: Model, kind: type[PartType], where: Callable[[PartType], object] = bool
+) -> PartType | None:
     return next((part for part in each_layer(model, kind) if part and where(part)), None)
 
 
-def first(model: Model, kind: type[Kind], preferring: Callable[[Kind], object] = bool) -> Kind:
+def first(
+    model: Model, kind: type[PartType], preferring: Callable[[PartType], object] = bool
+) -> PartType:
     if part := find(model, kind, preferring) or find(model, kind):
         return part
     raise MissingPartError(kind.key)
