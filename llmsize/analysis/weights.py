@@ -92,6 +92,7 @@ def weights(model: Model, request: WeightsRequest) -> WeightsResult:
     if (tower := vision_bytes(storage)) and storage.label != storage.dtype:
         notes.append(f"The vision tower is taken to stay in {storage.dtype}; it may be quantized.")
         total -= Estimate(0, 0, tower * _MOST_A_TOWER_SHRINKS)
+    parameters = sum(component.parameters for component in components.values())
     return WeightsResult(
         model=model.name,
         weight_format=storage.label,
@@ -104,7 +105,7 @@ def weights(model: Model, request: WeightsRequest) -> WeightsResult:
         checkpoint=checkpoint,
         ranges=ranges_of(
             total_bytes=total,
-            bits_per_weight=total * (own.bits_per_weight / (own.total_bytes or 1)),
+            bits_per_weight=total.map(lambda size: 8 * size / parameters),
         ),
         assumptions=(*storage.notes(), *notes, *model.origin.notes),
         warnings=(*model.origin.warnings, *storage.warnings(), *about_files),

@@ -159,3 +159,17 @@ def test_the_hook_takes_any_changed_file(run, write):
     command = shlex.split(hook["entry"])[1:]
     assert run(*command, *handed).status == 0
     assert run(*command, *handed, write("model.yaml", BROKEN)).status == 1
+
+
+@pytest.mark.parametrize("content", [LLAMA_CONFIG | {"model_type": "new"}, '{"model_type": '])
+def test_each_file_is_opened_once(write, monkeypatch, content):
+    path, opened, usual = write("model/config.json", content), [], Path.open
+    monkeypatch.setattr(Path, "open", lambda self, *args: opened.append(self) or usual(self, *args))
+    assert check(path.parent, as_type="llama").checked == 1
+    assert opened == [path]
+
+
+def test_a_preset_is_checked_by_name(run):
+    assert run("check", "llama3-8b", "--max-params", "9B").status == 0
+    assert "B101" in run("check", "Llama-3-8B", "--max-params", "1B").out
+    assert "choose from gpt-oss-120b, gpt-oss-20b" in run("check", "gpt-oss").err

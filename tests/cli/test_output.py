@@ -160,3 +160,33 @@ def test_figures_beside_a_warning_are_not_called_exact(run):
 )
 def test_vllms_names_mean_the_same(run, theirs, ours):
     assert run(*theirs.split(), "--json").json == run(*ours.split(), "--json").json
+
+
+def test_redirected_output_is_utf_8_whatever_the_locale(write):
+    path = write("a.yaml", LLAMA_SPEC.replace("sample", "模型"))
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    saved = write("saved.yaml", process("spec", path, env=env, capture_output=True).stdout)
+    assert llmsize.load(saved).name == "模型"
+
+
+def test_ctrl_c_during_start_up_prints_nothing(write):
+    folder = write("typer.py", "import signal\nsignal.raise_signal(signal.SIGINT)").parent
+    done = process("count", env=os.environ | {"PYTHONPATH": str(folder)}, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (130, b"", b"")
+
+
+@pytest.mark.parametrize("args", [["--help"], ["train", "--help"]])
+def test_a_switch_shows_no_type_in_help(run, args):
+    text = run(*args).out
+    assert "--help" in text
+    assert "<bool>" not in text
+
+
+def test_a_name_that_begins_several_presets_lists_them(run):
+    assert "choose from llama3.2-1b, llama3.2-3b" in run("count", "llama3.2").err
+
+
+def test_a_warning_about_the_flags_is_in_the_json_too(run):
+    outcome = run("kvcache", "--ctx", "4k", "--max-model-len", "100", "--json")
+    assert outcome.json["warnings"] == ["--ctx is used, and not --max-model-len"]
+    assert outcome.err == "warning: --ctx is used, and not --max-model-len\n"

@@ -1,8 +1,13 @@
 import shlex
+from dataclasses import replace
 
 import pytest
 
 import llmsize
+from llmsize.analysis.workload import Workload
+from llmsize.hardware.devices import parse_gpu
+from llmsize.serving.memory import stage_memories
+from llmsize.serving.request import FitRequest
 from tests.samples import LLAMA_TOTAL
 
 MIB, GIB = 2**20, 2**30
@@ -266,3 +271,84 @@ def test_decimal_gigabytes_are_pointed_out():
     assert any(
         "24GB is read as 22.4 GiB" in note for note in fit("gpt2", gpu_memory="24GB").assumptions
     )
+
+
+def test_a_batch_past_the_default_limit_fits_up_to_the_figure_given():
+    options = {"gpu": "h100", "tp": 8, "ctx": "1k"}
+    most = int(fit("llama3-8b", **options).max_concurrency)
+    at_most = fit("llama3-8b", **options, batch=most)
+    assert most > 1024
+    assert at_most.fits
+    assert f"--max-num-seqs {most}" in at_most.command
+    assert not fit("llama3-8b", **options, batch=most + 1).fits
+
+
+def test_a_refusal_names_the_flag_that_was_given(run):
+    error = run("fit", "llama3-70b", "--gpu", "4090", "--tp", 8, "--enable-expert-parallel").err
+    assert "no experts for --enable-expert-parallel" in error
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("--trust-remote-code", ["./--trust-remote-code"]),
+        ("/ckpt/run@step500", ["/ckpt/run@step500"]),
+        ("a b; rm x", ["a b; rm x"]),
+        ("org/name@v2", ["org/name", "--revision", "v2"]),
+    ],
+)
+def test_a_source_is_never_a_flag_in_the_launch_line(source, words):
+    model = llmsize.load("llama3-8b", overrides={"source": source})
+    assert shlex.split(llmsize.fit(model, gpu="h100").command)[2:-2] == words
+
+
+@pytest.mark.parametrize("rates", ["1008, 165", "1008G, 165T", "1.008e+12, 165e+12", "1.008k, 165"])
+def test_a_gpu_files_rates_are_scaled_once(write, rates):
+    text = "memory: 24GiB\nbandwidth_gb_s: {}\ntflops: {{bf16: {}}}".format(*rates.split(", "))
+    gpu = parse_gpu(write("card.yaml", text))
+    assert (gpu.bandwidth_gb_s, gpu.peak_flops()) == (1008, 165e12)
+
+
+def test_usable_memory_is_within_what_the_card_has(write):
+    assert parse_gpu(write("box.yaml", "memory: 24GB\nusable: 23.6GiB")).usable > 24e9
+    with pytest.raises(llmsize.LlmsizeError, match=r"usable: 44\.4 GiB is more than memory"):
+        parse_gpu(write("card.yaml", "memory: 24GiB\nusable: 44.4GiB"))
+
+
+def test_a_tight_headline_says_which_way_the_estimate_falls(run):
+    args = ("fit", "llama3-8b", "--gpu", "4090", "--ctx", "1k")
+    most = int(run(*args, "--json").json["max_concurrency"])
+    assert run(*args, "--batch", most).out.startswith("Probably fits (~100% of the GPU)")
+    assert run(*args, "--batch", most + 1).out.startswith("Probably does not fit (~100% of")
+
+
+def test_memory_is_given_for_each_gpu_and_for_the_host():
+    result = fit("llama3-8b", gpu="4090", pp=2, quant="Q8_0")
+    embedding_bytes, layer_bytes = 128_256 * 4096 * 34 // 32, 218_103_808 * 34 // 32 + 8 * 4096
+    assert result.host.weights_bytes == embedding_bytes
+    assert [device.weights_bytes for device in result.devices] == [
+        16 * layer_bytes,
+        16 * layer_bytes + embedding_bytes + 4 * 4096,
+    ]
+
+
+def test_a_deployment_holds_several_models_on_unlike_gpus():
+    request, workload = FitRequest.read({"pp": 2}), Workload(1, 1024)
+    target, draft = (
+        request.deployment(llmsize.load(name), parse_gpu("h100"), workload)
+        for name in ("llama3-8b", "llama3.2-1b")
+    )
+    gpus = (parse_gpu("4090"), parse_gpu("h100"))
+    both = replace(target, models=(target.target, draft.target), gpus=gpus)
+    (first, last), (first_alone, last_alone) = (
+        stage_memories(one, workload) for one in (both, target)
+    )
+    assert (first.gpu, last.gpu) == gpus
+    assert (first.weights_bytes, first.kv_bytes) == (
+        first_alone.weights_bytes,
+        first_alone.kv_bytes,
+    )
+    assert first.spare_bytes.value < 24 * GIB < last.spare_bytes.value
+    rope_table_bytes = 131_072 * 64 * 2
+    assert last.weights_bytes - last_alone.weights_bytes == 2 * 1_235_814_400 + rope_table_bytes
+    assert last.kv_bytes - last_alone.kv_bytes == 1024 * 16 * 2 * 8 * 64 * 2
