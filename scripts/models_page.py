@@ -19,10 +19,11 @@ it as a known one with `--as`, measure it with `validate --against transformers`
 
 ## Language models
 
-The parts are those of the type's default config. Other configs may use more of them.
+The parts are those of the type's default config. Other configs may use more of them. A type that
+is written is one that `validate --against transformers` can turn a spec into.
 
-| `model_type` | Parts | GGUF architectures |
-|---|---|---|"""
+| `model_type` | Parts | GGUF architectures | Written |
+|---|---|---|---|"""
 
 _WRAPPERS = """
 ## Multimodal wrappers
@@ -50,7 +51,8 @@ def page() -> str:
         model = llmsize.load({"model_type": model_type} | _TYPICAL.get(model_type, {}))
         parts = sorted({word for _, part in model.parts() for word in _words(part)})
         gguf = [f"`{name}`" for name in family.gguf if model_type == family.types[0]]
-        lines.append(f"| `{model_type}` | {', '.join(parts)} | {', '.join(gguf)} |")
+        written = "yes" if family.write and model_type == family.types[0] else ""
+        lines.append(f"| `{model_type}` | {', '.join(parts)} | {', '.join(gguf)} | {written} |")
     lines.append(_WRAPPERS)
     lines += (f"| `{name}` | `{wrapper.text.types[0]}` |" for name, wrapper in WRAPPERS.items())
     return "\n".join(lines) + "\n"
