@@ -64,6 +64,9 @@ class Request(BaseModel):
         for name in values.keys() - fields.keys():
             raise TypeError(f"unexpected keyword argument {name!r}; {suggestion(name, fields)}")
         given_as = {fields[name]: name for name, value in values.items() if value is not None}
+        for name, value in values.items():
+            if value is not None and value != values[other := given_as[fields[name]]]:
+                raise refusal(name, f"differs from {flag_of(other)}, its other name; give one")
         try:
             return cls.model_validate({field: values[name] for field, name in given_as.items()})
         except ValidationError as error:

@@ -19,7 +19,7 @@ _NUMBER = re.compile(
     r"([+-]?(?:\d{1,3}(?:,\d{3})+|\d+(?:_\d+)*|(?=\.\d))(?:\.\d*)?(?:e[+-]?\d{1,2})?) ?([a-z]*)",
     re.ASCII,
 )
-_DOT_AS_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000")
+_DOT_AS_THOUSANDS = re.compile(r"\+?[1-9]\d{0,2}\.000")
 _BINARY = {"k": 2**10, "m": 2**20}
 _DECIMAL = {"k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9, "t": 10**12, "p": 10**15}
 _BYTES = {"b": 1} | {
@@ -64,8 +64,6 @@ def parse_positive(value: object) -> float:
     """Any number above zero, such as a RoPE base or a price."""
     if isinstance(value, int | float) and not isinstance(value, bool) and 1e-9 < value < 1e30:
         return float(value)
-    if str(value).strip() == "1.000":  # As a factor or a share, this is no thousand.
-        return 1.0
     number = _parse(value, _DECIMAL, "a number")
     if not 1e-9 < number < 1e30:
         raise ValueError(f"must be above 0 and below 1e30, not {quoted(value)}")
@@ -94,12 +92,12 @@ def _parse(value: object, suffixes: Mapping[str, int], expected: str) -> Fractio
     match = _NUMBER.fullmatch(text) if len(text) <= 60 else None
     if not match or (match[2] and match[2] not in suffixes):
         raise ValueError(f"expected {expected}, not {quoted(value)}")
-    if _DOT_AS_THOUSANDS.fullmatch(text):
-        raise ValueError(f"{text} could be {text[:-4]} or {text.replace('.', '')}; write which")
     return Fraction(re.sub("[,_]", "", match[1])) * suffixes.get(match[2], 1)
 
 
 def _whole(value: object, number: Fraction, minimum: int, maximum: int) -> int:
+    if _DOT_AS_THOUSANDS.fullmatch(text := str(value).strip()):
+        raise ValueError(f"{text} could be {text[:-4]} or {text.replace('.', '')}; write which")
     if number.denominator != 1:
         raise ValueError(f"expected a whole number, not {quoted(value)}")
     if number < minimum:

@@ -60,6 +60,6 @@ def _rows(command: Any) -> Iterator[str]:
         if parameter.param_type_name == "argument":
             names = f"`{parameter.metavar or parameter.name.upper()}`"
         else:
-            value = f" {parameter.metavar}".rstrip()
+            value = f" {parameter.metavar}" if parameter.metavar else ""
             names = ", ".join(f"`{name}{value}`" for name in parameter.opts)
         yield f"| {names} | {parameter.help} |"

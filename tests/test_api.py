@@ -48,6 +48,8 @@ def test_a_computed_float_serves_for_a_large_count():
 def test_vllms_names_are_keywords_too():
     theirs = llmsize.fit("llama3-8b", gpu="h100", tensor_parallel_size=2, max_model_len=4096)
     assert theirs == llmsize.fit("llama3-8b", gpu="h100", tp=2, ctx=4096)
+    with pytest.raises(llmsize.LlmsizeError, match="--tp: differs from --tensor-parallel-size"):
+        llmsize.fit("llama3-8b", gpu="h100", tp=2, tensor_parallel_size=4)
 
 
 def test_a_model_pickles_with_its_origin(write):

@@ -21,7 +21,7 @@ from llmsize import units
         (units.parse_count, 8.03e9 / 3, 2_676_666_667),
         (units.parse_count, 3.8e25, 38 * 10**24),
         (units.parse_count, np.float32(2e6), 2 * 10**6),
-        (units.parse_positive, "1.000", 1),
+        (units.parse_positive, "8.000", 8),
         (units.parse_bytes, "16GiB", 16 * 2**30),
         (units.parse_bytes, "16 gb", 16 * 10**9),
         (units.parse_positive, "5e5", 500_000),

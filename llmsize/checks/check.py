@@ -86,6 +86,8 @@ def check(*paths: str | os.PathLike[str], request: CheckRequest) -> CheckResult:
 
 
 def _existing(path: str | os.PathLike[str]) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise LlmsizeError(f"check takes paths and presets' names, not a {type(path).__name__}")
     label = os.fspath(path)
     if label == STDIN or os.path.exists(label) or find_preset(label):  # noqa: PTH110 (never raises)
         return label

@@ -79,7 +79,7 @@ def layout_problems(inventory: Inventory, layout: Layout, ep_flag: str) -> Itera
     elif experts:
         working = _working(lambda ep: _uneven_experts(inventory, ep) is None)
         message = f"{experts} experts do not divide across the {layout.ep} GPUs of {ep_flag}"
-        yield Problem("layout", f"{message}; use --ep {working}")
+        yield Problem("layout", f"{message}; spread them over {working}")
 
 
 def require_layout(name: str, inventory: Inventory, layout: Layout, ep_flag: str) -> None:

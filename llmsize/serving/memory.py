@@ -124,7 +124,7 @@ def _most_sequences(
         return _fits(deployment, Workload(sequences * deployment.layout.dp, ctx), end)
 
     capacity = min(end(memory.concurrency) for memory in at_default_limit)
-    if capacity < 1 or not fits(1) or fits(int(capacity)):
+    if capacity < 1 or fits(int(capacity)):
         return capacity
     return largest_count(fits, int(capacity))
 

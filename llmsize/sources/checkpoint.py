@@ -10,7 +10,7 @@ from typing import NamedTuple
 from llmsize.errors import LlmsizeError, blamed_on, unreadable
 from llmsize.sources.documents import file_in, read_document
 from llmsize.sources.hub_ids import HubId
-from llmsize.units import MIB
+from llmsize.units import MIB, plural
 
 MAX_HEADER_BYTES = 100 * MIB  # The format's own limit.
 MAX_OFFSET = 2**64  # The format's offsets are 64-bit.
@@ -95,6 +95,8 @@ def _one_copy(folder: Path, present: Sequence[str]) -> list[str]:
     for stem in (*_STEMS, ""):
         if stem and (names := _indexed(partial(file_in, folder), stem)):
             return names
+        if f"{stem}.safetensors" in present:
+            return [f"{stem}.safetensors"]
         copies: dict[tuple[str, int], list[str]] = {}
         for name in present:
             if name.startswith(stem):
@@ -118,9 +120,10 @@ def _shard_count(name: str) -> int:
 def _missing_shards(names: Sequence[str]) -> list[str]:
     numbers = {int(shard[1]) for name in names if (shard := _SHARD.search(name))}
     expected = max(map(_shard_count, names))
-    if len(numbers) >= expected:
-        return []
-    return [f"only {len(numbers)} of {expected:,} shards are there; download the rest"]
+    # Shards count from 1, or in gpt-oss's from 0, up to the number in their names.
+    if missing := expected - sum(1 <= number <= expected for number in numbers):
+        return [f"it lacks {plural(missing, 'shard')} of {expected:,}; download the rest"]
+    return []
 
 
 def _read_header(path: Path) -> tuple[Offsets, int]:

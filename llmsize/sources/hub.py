@@ -3,6 +3,8 @@
 import errno
 import logging
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -11,6 +13,7 @@ from typing import TypeVar
 
 import huggingface_hub
 from huggingface_hub import constants, errors
+from huggingface_hub.utils import logging as hub_logging
 
 from llmsize.errors import LlmsizeError, Problem
 from llmsize.sources.hub_ids import HubId
@@ -18,6 +21,9 @@ from llmsize.sources.hub_ids import HubId
 Reply = TypeVar("Reply")
 
 DEADLINE_S = 8
+# After a stall the Hub is left alone this long, so that a command waits for it only once.
+_REST_S = 30
+_stalls: deque[float] = deque(maxlen=1)
 _PARALLEL_REQUESTS = 8
 _THREAD_NAME = "llmsize-hub"
 
@@ -38,7 +44,11 @@ _ADVICE: tuple[tuple[type[Exception], str], ...] = (
         errors.SafetensorsParsingError,
         "has a damaged safetensors header; leave out --from-checkpoint",
     ),
-    (TimeoutError, f"the Hub gave no answer in {DEADLINE_S} s; try later, or give a local file"),
+    (
+        errors.RemoteEntryNotFoundError,
+        "lacks a shard that its index names; leave out --from-checkpoint",
+    ),
+    (TimeoutError, f"the Hub did not send it in {DEADLINE_S} s; try later, or give a local file"),
 )
 
 
@@ -53,7 +63,8 @@ class Repository:
         """The file's place in the client's cache, or None if the repository has no such file."""
         if not self._failure:
             try:
-                return self._ask(partial(self._download, filename))
+                # `hf_hub_download` retries a failure for minutes. Asking first gets it at once.
+                return self._ask(partial(self._download, filename)) if self.has(filename) else None
             except LlmsizeError as error:
                 self._failure = error
         if cached := self._cached(filename):
@@ -77,10 +88,7 @@ class Repository:
             return False
         return True
 
-    def _download(self, filename: str) -> Path | None:
-        # `hf_hub_download` retries a failure for minutes. Asking first gets the true one at once.
-        if not self._exists(filename):
-            return None
+    def _download(self, filename: str) -> Path:
         repository, revision = self.hub_id
         return Path(huggingface_hub.hf_hub_download(repository, filename, revision=revision))
 
@@ -108,6 +116,8 @@ class Repository:
 
 def _within_deadline(request: Callable[[], Reply]) -> Reply:
     """The client's timeouts are for each read and each retry, so they put no limit on the whole."""
+    if _stalls and time.monotonic() - _stalls[-1] < _REST_S:
+        raise TimeoutError
     reply: Future[Reply] = Future()
 
     def run() -> None:
@@ -116,10 +126,14 @@ def _within_deadline(request: Callable[[], Reply]) -> Reply:
         except Exception as error:
             reply.set_exception(error)
 
-    for handler in logging.getLogger("huggingface_hub").handlers:
+    for handler in hub_logging.get_logger().handlers:
         handler.addFilter(_is_from_elsewhere)
     threading.Thread(target=run, name=_THREAD_NAME, daemon=True).start()
-    return reply.result(DEADLINE_S)
+    try:
+        return reply.result(DEADLINE_S)
+    except TimeoutError:
+        _stalls.append(time.monotonic())
+        raise
 
 
 def _is_from_elsewhere(record: logging.LogRecord) -> bool:

@@ -140,6 +140,10 @@ def part_ops(tape: Tape) -> Iterator[Op]:
     yield from _PARTS.get(part.key, _recurrent_or_guessed)(part, tape)
     if part.norm_after:
         yield tape.norm(hidden, kind, _scale_bytes(part, tape))
+    # A one-off scale over the hidden state belongs to a norm, as Gemma 4's router's does.
+    for weight in part.extra_weights:
+        if weight.shape == ("hidden_size",):
+            yield tape.norm(hidden, kind, _scale_bytes(part, tape))
 
 
 def _scale_bytes(part: AnyPart, tape: Tape) -> float:

@@ -15,6 +15,7 @@ from llmsize.hardware.sharding import divides
 from llmsize.inventory.lower import lower
 from llmsize.request import as_flags
 from llmsize.result import Remedy
+from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import Model
 from llmsize.storage.choice import storage_for
 from llmsize.training.recipe import Recipe
@@ -80,7 +81,7 @@ class RecipeSearch(NamedTuple):
 
     def _fitting(self, adjustments: Adjustments) -> Footprint | None:
         try:
-            recipe = self.request.changed(**_merged(adjustments)).recipe(self.model)
+            recipe = self.request.changed(**self._changes(adjustments)).recipe(self.model)
         except LlmsizeError:  # Degrees that do not go together.
             return None
         if not divides(lower(self.model), recipe.layout):
@@ -92,11 +93,15 @@ class RecipeSearch(NamedTuple):
         if not (footprint := self._fitting(adjustments)):
             return None
         words = ", ".join(adjustment.words for adjustment in adjustments)
-        return Remedy(words, as_flags(_merged(adjustments)), footprint.verdict(self.gpu))
+        return Remedy(words, as_flags(self._changes(adjustments)), footprint.verdict(self.gpu))
 
-
-def _merged(adjustments: Adjustments) -> dict[str, object]:
-    return {name: value for one in adjustments for name, value in one.options.items()}
+    def _changes(self, adjustments: Adjustments) -> dict[str, object]:
+        changes = {name: value for one in adjustments for name, value in one.options.items()}
+        # On more GPUs, --enable-expert-parallel would ask to spread experts that are not there.
+        is_dense = not any(isinstance(part, Moe) for _, part in self.model.parts())
+        if self.request.enable_expert_parallel and is_dense and changes.keys() & {"tp", "num_gpus"}:
+            changes.setdefault("ep", 1)
+        return changes
 
 
 def _savings(recipe: Recipe) -> Adjustments:

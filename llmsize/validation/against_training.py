@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from llmsize.errors import LlmsizeError
-from llmsize.specs.attention import AnyAttention, LatentAttention
+from llmsize.specs.attention import LatentAttention
 from llmsize.specs.model import Model
 from llmsize.specs.recurrent import Mamba
 from llmsize.training.activations import Bound, is_modelled, needs_eager
@@ -20,7 +20,7 @@ from llmsize.validation import devices, predicted
 from llmsize.validation.checks import Check, Outcome, Progress, Site
 from llmsize.validation.hf.build import LIBRARY, LibraryError, library_call
 from llmsize.validation.training.configs import smaller_models, smallest_model, text_config
-from llmsize.validation.training.step import build_for_training, measure_step
+from llmsize.validation.training.step import build_for_training, measure_step, supports_sdpa
 
 TOLERANCE = 0.05
 
@@ -82,7 +82,7 @@ def _footprint(model: Model, device: str) -> Footprint:
     # The CPU's flash kernel needs keys and values of one size, and latent attention's differ.
     has_latent = any(isinstance(part, LatentAttention) for part in parts)
     is_eager = any(map(needs_eager, parts)) or (has_latent and device != "cuda")
-    is_eager |= not any(isinstance(part, AnyAttention) for part in parts)  # SDPA is refused then.
+    is_eager |= not supports_sdpa(text_config(model))
     kernel, ctx = _recurrent_kernel(model, device), _CTX[device]
     if kernel == "torch":
         is_mamba = any(isinstance(part, Mamba) for part in parts)

@@ -12,7 +12,7 @@ compressed_attention:
   out_rank: 1024
   window: 128
   extra_weights:
-  - {name: stream_mix, shape: [24, 16384]}
+  - {name: stream_mix, shape: [24, 4 x hidden_size]}
   - {name: stream_mix_bias, shape: [24]}
   - {name: stream_mix_scale, shape: [3]}
 moe:
@@ -22,7 +22,7 @@ moe:
   shared_width: 2048
   shared_follows_width: true
   extra_weights:
-  - {name: stream_mix, shape: [24, 16384]}
+  - {name: stream_mix, shape: [24, 4 x hidden_size]}
   - {name: stream_mix_bias, shape: [24]}
   - {name: stream_mix_scale, shape: [3]}
 rope:
@@ -42,7 +42,7 @@ blocks:
 first: [{local: 2}]
 pattern: [pool4, pool128]
 extra_weights:
-- {name: stream_mix, shape: [4, 16384]}
+- {name: stream_mix, shape: [4, 4 x hidden_size]}
 - {name: stream_mix_bias, shape: [4]}
 - {name: stream_mix_scale, shape: [1]}
 quantization: [mxfp4, fp8-block]

@@ -352,3 +352,7 @@ def test_a_deployment_holds_several_models_on_unlike_gpus():
     rope_table_bytes = 131_072 * 64 * 2
     assert last.weights_bytes - last_alone.weights_bytes == 2 * 1_235_814_400 + rope_table_bytes
     assert last.kv_bytes - last_alone.kv_bytes == 1024 * 16 * 2 * 8 * 64 * 2
+
+
+def test_a_fixed_cache_beside_weights_that_do_not_fit_holds_no_sequence():
+    assert fit("deepseek-r1", gpu="4090", kv_cache_memory="10GiB").max_concurrency == 0

@@ -33,6 +33,7 @@ def measure(write):
         ({"model-00001-of-00002": 10, "model-00002-of-00002": 20}, 30, False),
         ({"model": 10, "model.fp16": 5}, 10, True),
         ({"model.fp16": 5, "model.bf16": 5}, 5, True),
+        ({"model": 10, "model_fp16": 5, "model-00001-of-00004": 1}, 10, True),
         ({"model": 10, "consolidated": 11}, 10, True),
         ({"model": 10, "adapter_model": 1}, 10, True),
         ({"model-00001-of-00001": 10, "model.fp16-00001-of-00001": 5}, 10, True),
@@ -49,7 +50,8 @@ def test_one_copy_of_the_weights_is_counted(measure, files, total_bytes, others)
     [
         ({"model": safetensors(0, 1000, 999)}, "ends before its tensors do"),
         ({"model": safetensors(990, 1000, 500)}, "ends before its tensors do"),
-        ({"model-00001-of-00003": 10, "model-00003-of-00003": 10}, "only 2 of 3 shards"),
+        ({"model-00001-of-00003": 10, "model-00003-of-00003": 10}, "lacks 1 shard of 3"),
+        ({"model-00000-of-00002": 10, "model-00002-of-00002": 10}, "lacks 1 shard"),
     ],
 )
 def test_a_cut_file_or_a_missing_shard_is_not_complete(measure, files, says):

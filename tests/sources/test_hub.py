@@ -51,6 +51,9 @@ class Hub(BaseHTTPRequestHandler):
         return self.reply(200, body, {"ETag": f'"{hashlib.sha1(body).hexdigest()}"'})
 
     def do_GET(self):
+        if self.server.failure == "downloads":
+            self.reply(429, b"", {})
+            return
         self.wfile.write(self.do_HEAD())
 
     def reply(self, status, body, headers):
@@ -147,15 +150,26 @@ def test_mistrals_name_for_the_weights(hub):
     assert hub("weights", "org/mistral", "--from-checkpoint")["checkpoint"]["total_bytes"] == 6
 
 
-@pytest.mark.parametrize(
-    ("failure", "says"), [(500, "HTTP 500"), (429, "limiting requests"), ("stall", "no answer")]
-)
+@pytest.mark.parametrize(("failure", "says"), [(500, "HTTP 500"), (429, "limiting requests")])
 def test_a_failing_hub_is_asked_once_and_gives_one_line(hub, failure, says):
     hub.server.failure = failure
     status, errors = hub("count", "org/plain")
     [line] = errors.splitlines()
     assert (status, len(hub.requests)) == (2, 1)
     assert says in line
+
+
+def test_a_stalled_hub_is_waited_for_once(hub):
+    hub.server.failure = "stall"
+    result = hub("compare", "Qwen/Qwen3-8B", "Qwen/Qwen3-14B")
+    assert len(hub.requests) == 1
+    assert sum("did not send it in 8 s" in warning for warning in result["warnings"]) == 2
+
+
+def test_a_download_that_the_client_keeps_retrying_is_one_line(hub):
+    hub.server.failure = "downloads"
+    status, errors = hub("count", "org/plain")
+    assert (status, len(errors.splitlines())) == (2, 1)
 
 
 def test_the_cache_serves_while_the_hub_fails(hub):

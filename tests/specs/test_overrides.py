@@ -3,6 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import llmsize
+from llmsize.sources.hf.exporter import export_config
+from llmsize.sources.presets import preset_files
 from tests.samples import LLAMA_CONFIG, LLAMA_TOTAL
 
 
@@ -124,3 +126,18 @@ def test_leading_dense_layers_stay_dense_unless_named():
     assert llmsize.load("deepseek-v3", overrides=same).blocks == llmsize.load("deepseek-v3").blocks
     named = llmsize.load("deepseek-v3", overrides=[f"blocks.dense.{one}" for one in same])
     assert llmsize.count(named).components["mlp"] == 0
+
+
+@pytest.mark.parametrize("preset", preset_files())
+def test_a_preset_follows_a_change_as_its_config_does(preset):
+    model = llmsize.load(preset)
+    sparse = (
+        {"moe.width": 96, "moe.experts": 24} if llmsize.count(model).components["experts"] else {}
+    )
+    # A config states its head size and its Mamba's width, which a spec may derive.
+    wider = {"hidden_size": 2 * model.hidden_size} if model.settings.extra_weights else {}
+    ours, theirs = (
+        llmsize.count(llmsize.load(source, overrides=sparse | wider)).components
+        for source in (model, export_config(model))
+    )
+    assert ours == theirs

@@ -86,8 +86,10 @@ class LlamaCpp(Engine):
         return CacheFormats(options.kv_dtype or "fp16", "fp32")
 
     def obstacles(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
-        if (degree := max(deployment.layout.tp, deployment.layout.ep)) > 1:
-            yield f"llama.cpp splits a model by layers; use --pp {degree}"
+        if (tp := deployment.layout.tp) > 1:
+            yield f"llama.cpp splits a model by layers; use --pp {tp} in place of --tp"
+        if deployment.layout.ep > 1:
+            yield "llama.cpp has no expert parallelism; leave that out, and split layers with --pp"
         for gpu in deployment.gpus:
             if gpu.kind == "tpu":
                 yield f"llama.cpp does not run on {gpu.id}; use --engine vllm"

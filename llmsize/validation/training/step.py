@@ -19,6 +19,12 @@ Record = Callable[[str, int], None]
 """Takes the name of a phase, and the most bytes that were alive until its end."""
 
 
+def supports_sdpa(config: Mapping[str, Any]) -> bool:
+    classes: Any = transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    built = classes.get(transformers.CONFIG_MAPPING[config["model_type"]], None)
+    return bool(getattr(built, "_supports_sdpa", False))
+
+
 def build_for_training(config: Mapping[str, Any], recipe: Recipe, device: str) -> Any:
     auto: Any = transformers.AutoModelForCausalLM
     with torch.device(device):

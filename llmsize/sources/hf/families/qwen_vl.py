@@ -2,6 +2,7 @@
 
 from llmsize.sources.hf import towers
 from llmsize.sources.hf.families.qwen import read_qwen2, read_qwen3, read_qwen3_moe
+from llmsize.sources.hf.families.qwen_next import QWEN3_5
 from llmsize.sources.hf.family import Family, Wrapper
 
 QWEN2_VL_TEXT = Family(
@@ -110,17 +111,8 @@ QWEN3_VL = Wrapper(
     text=QWEN3_VL_TEXT,
     tower=towers.qwen3_vl,
     defaults={
-        "vision_config": {
-            "depth": 27,
-            "hidden_size": 1152,
-            "intermediate_size": 4304,
-            "patch_size": 16,
-            "spatial_merge_size": 2,
-            "temporal_patch_size": 2,
-            "out_hidden_size": 3584,
-            "num_position_embeddings": 2304,
-            "deepstack_visual_indexes": [8, 16, 24],
-        }
+        "vision_config": QWEN3_5.defaults["vision_config"]
+        | {"deepstack_visual_indexes": [8, 16, 24]}
     },
 )
 
