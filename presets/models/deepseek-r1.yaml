@@ -12,7 +12,12 @@ mla:
   rope_dim: 64
   v_dim: 128
 mlp: {width: 18432}
-moe: {experts: 256, top_k: 8, width: 2048, shared_width: 2048, shared_follows_width: true}
+moe:
+  experts: 256
+  top_k: 8
+  width: 2048
+  shared_width: 2048
+  shared_follows_width: true
 rope:
   base: 10000
   scaling: {type: yarn, factor: 40, original_context: 4096}

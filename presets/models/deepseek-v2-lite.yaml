@@ -11,7 +11,12 @@ mla:
   rope_dim: 64
   v_dim: 128
 mlp: {width: 10944}
-moe: {experts: 64, top_k: 6, width: 1408, shared_width: 2816, shared_follows_width: true}
+moe:
+  experts: 64
+  top_k: 6
+  width: 1408
+  shared_width: 2816
+  shared_follows_width: true
 rope:
   base: 10000
   scaling: {type: yarn, factor: 40, original_context: 4096}

@@ -14,7 +14,12 @@ mla:
   top_k: 2048
   indexer: {heads: 64, head_dim: 128}
 mlp: {width: 18432}
-moe: {experts: 256, top_k: 8, width: 2048, shared_width: 2048, shared_follows_width: true}
+moe:
+  experts: 256
+  top_k: 8
+  width: 2048
+  shared_width: 2048
+  shared_follows_width: true
 rope:
   base: 10000
   scaling: {type: yarn, factor: 40, original_context: 4096}

@@ -13,7 +13,12 @@ mla:
   v_dim: 256
   top_k: 2048
 mlp: {width: 12288}
-moe: {experts: 256, top_k: 8, width: 2048, shared_width: 2048, shared_follows_width: true}
+moe:
+  experts: 256
+  top_k: 8
+  width: 2048
+  shared_width: 2048
+  shared_follows_width: true
 rope: {base: 8000000}
 blocks:
   indexer_dense: [{mla: {indexer: {heads: 32, head_dim: 128}}}, mlp]

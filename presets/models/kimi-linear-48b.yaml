@@ -12,7 +12,12 @@ mla:
   v_dim: 128
 kda: {heads: 32, head_dim: 128}
 mlp: {width: 9216}
-moe: {experts: 256, top_k: 8, width: 1024, shared_width: 1024, shared_follows_width: true}
+moe:
+  experts: 256
+  top_k: 8
+  width: 1024
+  shared_width: 1024
+  shared_follows_width: true
 blocks:
   kda_dense: [kda, mlp]
   kda_sparse: [kda, moe]

@@ -5,7 +5,12 @@ hidden_size: 5120
 layers: 48
 context: 10485760
 attention: {heads: 40, kv_heads: 8, head_dim: 128}
-moe: {experts: 16, top_k: 1, width: 8192, shared_width: 8192, shared_follows_width: true}
+moe:
+  experts: 16
+  top_k: 1
+  width: 8192
+  shared_width: 8192
+  shared_follows_width: true
 rope:
   base: 500000
   scaling: {type: llama3, factor: 8, original_context: 8192}
