@@ -9,6 +9,8 @@ from llmsize.request import Option, Request
 WeightDtype = Literal["fp32", "bf16", "fp16"]
 
 WEIGHT_DTYPE_BYTES: Mapping[str, int] = {"fp32": 4, "bf16": 2, "fp16": 2}
+# Hugging Face configs and vLLM's flags both use these names.
+TORCH_DTYPE_NAMES: Mapping[str, str] = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
 
 # llama.cpp's formats keep a 16-bit scale (and for `_1`, an offset) for every 32 elements.
 CACHE_DTYPE_BITS: Mapping[str, float] = {

@@ -103,7 +103,7 @@ def _refuse_unscalable(like: Model) -> None:
 
 def _unscalable_features(like: Model) -> Iterator[str]:
     parts = [part for _, part in like.parts()]
-    if any(isinstance(part, CompressedAttention) for part in parts):
+    if like.has_part(CompressedAttention):
         yield "compressed attention"
     if like.settings.embedding_dim:
         yield "an embedding of another size than its layers"

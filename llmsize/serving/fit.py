@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from llmsize.analysis.workload import Workload, call_warnings
+from llmsize.analysis.workload import Workload
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.devices import known_gpus
 from llmsize.hardware.layout import Layout, LayoutOptions
@@ -22,7 +22,7 @@ from llmsize.serving.memory import (
 )
 from llmsize.serving.remedies import RemedySearch
 from llmsize.serving.request import FitRequest
-from llmsize.serving.result import ServingResult, deployment_fields
+from llmsize.serving.result import ServingResult, deployment_fields, deployment_warnings
 from llmsize.serving.step_time import StepTimer
 from llmsize.specs.model import Model
 
@@ -156,11 +156,7 @@ def fit(model: Model, request: FitRequest) -> FitResult:
             *storage.notes(),
             *model.origin.notes,
         ),
-        warnings=(
-            *call_warnings(model, request, workload.ctx),
-            *dict.fromkeys(engine.warnings(deployment, workload)),
-            *storage.warnings(),
-        ),
+        warnings=deployment_warnings(deployment, request, workload),
         explanation=tuple(_explain(memory, concurrency)) if request.explain else (),
     )
 

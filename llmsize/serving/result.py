@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from llmsize.analysis.workload import Workload
+from llmsize.analysis.workload import Workload, call_warnings
+from llmsize.request import Request
 from llmsize.result import Result
 from llmsize.serving.deployment import Deployment
 
@@ -39,3 +40,13 @@ def deployment_fields(deployment: Deployment, workload: Workload) -> dict[str, A
         "weight_format": storage.label,
         "kv_dtype": cache.kv_dtype,
     }
+
+
+def deployment_warnings(
+    deployment: Deployment, request: Request, workload: Workload
+) -> tuple[str, ...]:
+    return (
+        *call_warnings(deployment.target.model, request, workload.ctx),
+        *dict.fromkeys(deployment.engine.warnings(deployment, workload)),
+        *deployment.target.storage.warnings(),
+    )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from llmsize.analysis.workload import Workload, call_warnings
+from llmsize.analysis.workload import Workload
 from llmsize.errors import LlmsizeError
 from llmsize.result import Estimate, central, ranges_of
 from llmsize.serving.deployment import Deployment
@@ -12,7 +12,7 @@ from llmsize.serving.engines.constants import Efficiency
 from llmsize.serving.layout_search import NODE_GPUS
 from llmsize.serving.memory import fullest_gpu
 from llmsize.serving.request import SpeedRequest
-from llmsize.serving.result import ServingResult, deployment_fields
+from llmsize.serving.result import ServingResult, deployment_fields, deployment_warnings
 from llmsize.serving.step_time import ASSUMED_INTERCONNECT_GB_S, IDEAL, StepTime, StepTimer
 from llmsize.specs.model import Model
 from llmsize.units import ceil_div, format_bytes
@@ -109,11 +109,7 @@ def speed(model: Model, request: SpeedRequest) -> SpeedResult:
     waits = {name: seconds for name, seconds in token._asdict().items() if name != "overhead"}
 
     memory = fullest_gpu(deployment, workload)
-    warnings = [
-        *call_warnings(model, request, workload.ctx),
-        *dict.fromkeys(deployment.engine.warnings(deployment, workload)),
-        *deployment.target.storage.warnings(),
-    ]
+    warnings = list(deployment_warnings(deployment, request, workload))
     if not memory.fits:
         warnings.append(
             f"this set-up is about {format_bytes(-memory.spare_bytes.value)} short on each GPU, so "

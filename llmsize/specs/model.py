@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, repeat, starmap
+from types import UnionType
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from pydantic import BeforeValidator, Field
@@ -146,6 +147,9 @@ class Model:
         for name, block in self.blocks.items():
             for part in block:
                 yield ("blocks", name, part.key), part
+
+    def has_part(self, kind: type | UnionType) -> bool:
+        return any(isinstance(part, kind) for _, part in self.parts())
 
     def with_settings(self, **changes: object) -> "Model":
         return replace(self, settings=self.settings.replace(**changes))

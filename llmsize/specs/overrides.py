@@ -52,7 +52,7 @@ def _with_experts(model: Model, paths: Container[KeyPath]) -> Model:
             return part
         return Moe.in_place_of(part, experts=1, top_k=1, width=part.inner_size(model.hidden_size))
 
-    is_dense = not any(isinstance(part, Moe) for _, part in model.parts())
+    is_dense = not model.has_part(Moe)
     blocks = dict(model.blocks)
     for name, block in model.blocks.items():
         is_asked = _is_set(paths, name, "experts") and _is_set(paths, name, "top_k")

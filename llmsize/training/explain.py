@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from llmsize.hardware.devices import Gpu
+from llmsize.specs.feedforward import Moe
 from llmsize.training.activations import is_modelled, needs_eager, needs_mask, part_ops, saved_bytes
 from llmsize.training.recipe import Recipe
 from llmsize.training.step import Footprint, Step
@@ -71,7 +72,7 @@ def _architecture_notes(footprint: Footprint) -> Iterator[str]:
             f"The activations of {' and '.join(unmodelled)} are only partly modelled, so the range "
             "is wider. It is for fused kernels; a plain-torch fallback can go far past it."
         )
-    if any(part.key == "moe" for part in parts):
+    if footprint.model.has_part(Moe):
         yield "Each expert runs on its own tokens; code that runs all of them on all needs more."
     if recipe.attention_kernel == "flash":
         if any(needs_mask(part, recipe.ctx) for part in parts):

@@ -98,7 +98,7 @@ class RecipeSearch(NamedTuple):
     def _changes(self, adjustments: Adjustments) -> dict[str, object]:
         changes = {name: value for one in adjustments for name, value in one.options.items()}
         # On more GPUs, --enable-expert-parallel would ask to spread experts that are not there.
-        is_dense = not any(isinstance(part, Moe) for _, part in self.model.parts())
+        is_dense = not self.model.has_part(Moe)
         if self.request.enable_expert_parallel and is_dense and changes.keys() & {"tp", "num_gpus"}:
             changes.setdefault("ep", 1)
         return changes

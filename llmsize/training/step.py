@@ -267,16 +267,19 @@ class Footprint:
         steps = (Step(stage, self.recipe, self.model.settings, bound) for stage in self.stages)
         return max(steps, key=lambda step: step.peak.total)
 
-    def peak_bytes(self) -> Estimate:
+    def peak_bytes(self, central: Step) -> Estimate:
+        """The peak of `fullest_step()`, with its range."""
         framework, layout = self.recipe.framework, self.recipe.layout
         error = framework.model_parallel_error if layout.is_model_parallel else framework.error
 
-        def peak_at(bound: Bound, factor: float) -> float:
-            phases = self.fullest_step(bound).phases.values()
+        def peak_of_step(step: Step, factor: float) -> float:
+            phases = step.phases.values()
             return round(max(live.total + live.short_lived * (factor - 1) for live in phases))
 
         return Estimate(
-            peak_at("central", 1), peak_at("low", error.low), peak_at("high", error.high)
+            peak_of_step(central, 1),
+            peak_of_step(self.fullest_step("low"), error.low),
+            peak_of_step(self.fullest_step("high"), error.high),
         )
 
     def overhead_bytes(self, step: Step) -> Estimate:
@@ -293,7 +296,8 @@ class Footprint:
         return round(step.peak.total) + self.overhead_bytes(step).value <= gpu.usable_bytes.value
 
     def verdict(self, gpu: Gpu) -> Verdict:
-        needed = self.peak_bytes() + self.overhead_bytes(self.fullest_step())
+        step = self.fullest_step()
+        needed = self.peak_bytes(step) + self.overhead_bytes(step)
         return verdict_of(gpu.usable_bytes - needed)
 
     def max_batch(self, gpu: Gpu) -> Estimate:

@@ -100,7 +100,8 @@ def _warnings(footprint: Footprint, request: TrainRequest) -> Iterator[str]:
 
 
 def _memory(footprint: Footprint) -> TrainResult:
-    recipe, step, peak_bytes = footprint.recipe, footprint.fullest_step(), footprint.peak_bytes()
+    recipe, step = footprint.recipe, footprint.fullest_step()
+    peak_bytes = footprint.peak_bytes(step)
     state, overhead = step.stage.state, footprint.overhead_bytes(step)
     parameters = sum(weight.parameters * layers for weight, layers in footprint.inventory.weights())
     trainable = _adapters(footprint) if recipe.lora else Estimate.exactly(parameters)

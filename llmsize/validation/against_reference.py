@@ -8,7 +8,15 @@ from llmsize.specs.attention import CompressedAttention
 from llmsize.specs.model import Model
 from llmsize.units import format_bytes, format_count, plural
 from llmsize.validation import devices, predicted
-from llmsize.validation.checks import Check, Outcome, Progress, Site, compare, compare_parameters
+from llmsize.validation.checks import (
+    META,
+    Check,
+    Outcome,
+    Progress,
+    Site,
+    compare,
+    compare_parameters,
+)
 from llmsize.validation.reduce import reduced
 from llmsize.validation.reference.decoder import Decoder, build
 from llmsize.validation.reference.layers import parameters_by_component
@@ -29,15 +37,13 @@ TOKENS = {"full": 64, "reduced": 16}
 # A generous bound on the fp32 activations that are alive at once, each as wide as the widest.
 _LIVE_ACTIVATIONS = 16
 
-_META = Site("meta", "full")
-
 
 def against_reference(model: Model, device: str, progress: Progress) -> Outcome:
     progress(f"Building {model.name} on the meta device")
     skeleton = build_skeleton(model)
     checks = count_checks(model, skeleton)
     if reason := why_not_run(model, device):
-        unmeasured = compare(predictions(model, TOKENS["reduced"]), {}, _META)
+        unmeasured = compare(predictions(model, TOKENS["reduced"]), {}, META)
         return Outcome([*checks, *unmeasured], [reason])
 
     subject, site, notes = _subject(model, skeleton, device)
@@ -67,8 +73,8 @@ def count_checks(model: Model, skeleton: Decoder) -> list[Check]:
     """All that takes no run: parameters and RoPE."""
     rotaries = [module for module in skeleton.modules() if isinstance(module, Rotary)]
     return [
-        *compare_parameters(predicted.parameters(model), _parameters(skeleton), _META),
-        *rope_checks(model, lambda ctx: [one.frequencies(ctx).tolist() for one in rotaries], _META),
+        *compare_parameters(predicted.parameters(model), _parameters(skeleton), META),
+        *rope_checks(model, lambda ctx: [one.frequencies(ctx).tolist() for one in rotaries], META),
     ]
 
 
@@ -83,7 +89,7 @@ def build_skeleton(model: Model) -> Decoder:
 
 
 def why_not_run(model: Model, device: str) -> str | None:
-    if any(isinstance(part, CompressedAttention) for _, part in model.parts()):
+    if model.has_part(CompressedAttention):
         return "The reference model cannot run compressed attention; try --against transformers."
     if device == "meta":
         return "Nothing runs on the meta device; --device cpu measures the cache and FLOPs."

@@ -17,7 +17,7 @@ from llmsize.training.step import Footprint
 from llmsize.training.torch_kernels import KERNEL_PACKAGES
 from llmsize.units import format_count, plural
 from llmsize.validation import devices, predicted
-from llmsize.validation.checks import Check, Outcome, Progress, Site
+from llmsize.validation.checks import META, Check, Outcome, Progress, Site
 from llmsize.validation.hf.build import LIBRARY, LibraryError, library_call
 from llmsize.validation.training.configs import smaller_models, smallest_model, text_config
 from llmsize.validation.training.step import build_for_training, measure_step, supports_sdpa
@@ -40,7 +40,7 @@ _METERS = {
 def against_training(model: Model, device: str, progress: Progress) -> Outcome:
     """The whole model without data, and then a real step of as much of it as `device` takes."""
     config = text_config(model)
-    steps = [_step(model, config, Site("meta", "full"), progress)]
+    steps = [_step(_footprint(model, "meta"), config, META, progress)]
     if device != "meta":
         steps.append(_real_step(model, config, device, progress))
     checks = [check for step in steps for check in step.checks]
@@ -59,12 +59,15 @@ def _real_step(model: Model, config: Mapping[str, Any], device: str, progress: P
     for candidate in _candidates(model, config, device):
         is_quick = device == "cuda" or _parameters(candidate) <= _CPU_PARAMETERS
         footprint = _footprint(candidate, device)
-        needed = footprint.peak_bytes() + footprint.overhead_bytes(footprint.fullest_step())
-        if is_quick and (needed if device == "cuda" else footprint.peak_bytes()).high <= free:
+        step = footprint.fullest_step()
+        needed = footprint.peak_bytes(step)
+        if device == "cuda":
+            needed += footprint.overhead_bytes(step)
+        if is_quick and needed.high <= free:
             if candidate is model:
-                return _step(model, config, Site(device, "full"), progress)
+                return _step(footprint, config, Site(device, "full"), progress)
             site = Site(device, "reduced")
-            return _step(candidate, candidate.origin.config or {}, site, progress)
+            return _step(footprint, candidate.origin.config or {}, site, progress)
     return Outcome([], [f"No part of this model is small enough for a real step on {device}."])
 
 
@@ -78,15 +81,13 @@ def _candidates(model: Model, config: Mapping[str, Any], device: str) -> Iterato
 
 
 def _footprint(model: Model, device: str) -> Footprint:
-    parts = [part for _, part in model.parts()]
+    is_eager = any(needs_eager(part) for _, part in model.parts())
     # The CPU's flash kernel needs keys and values of one size, and latent attention's differ.
-    has_latent = any(isinstance(part, LatentAttention) for part in parts)
-    is_eager = any(map(needs_eager, parts)) or (has_latent and device != "cuda")
+    is_eager |= model.has_part(LatentAttention) and device != "cuda"
     is_eager |= not supports_sdpa(text_config(model))
     kernel, ctx = _recurrent_kernel(model, device), _CTX[device]
     if kernel == "torch":
-        is_mamba = any(isinstance(part, Mamba) for part in parts)
-        ctx = _TOKEN_BY_TOKEN_CTX if is_mamba else _CHUNKED_CTX
+        ctx = _TOKEN_BY_TOKEN_CTX if model.has_part(Mamba) else _CHUNKED_CTX
     request = TrainRequest(
         ctx=min(ctx, model.context or ctx),
         precision="bf16",
@@ -106,9 +107,10 @@ def _kernel_packages(model: Model) -> set[str]:
     return {KERNEL_PACKAGES[part.key] for _, part in model.parts() if part.key in KERNEL_PACKAGES}
 
 
-def _step(model: Model, config: Mapping[str, Any], site: Site, progress: Progress) -> Outcome:
-    footprint = _footprint(model, site.device)
-    recipe = footprint.recipe
+def _step(
+    footprint: Footprint, config: Mapping[str, Any], site: Site, progress: Progress
+) -> Outcome:
+    model, recipe = footprint.model, footprint.recipe
     size = f"{plural(model.layers, 'layer')}, {format_count(_parameters(model))} parameters"
     progress(f"Running a training step on {site.device} ({size})")
     notes = [

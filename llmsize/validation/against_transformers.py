@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 from math import lcm
-from types import UnionType
 from typing import Any
 
 from llmsize.specs.attention import CompressedAttention
@@ -11,7 +10,15 @@ from llmsize.specs.model import Model
 from llmsize.specs.recurrent import AnyRecurrent
 from llmsize.units import round_up
 from llmsize.validation import devices, predicted
-from llmsize.validation.checks import Check, Outcome, Progress, Site, compare, compare_parameters
+from llmsize.validation.checks import (
+    META,
+    Check,
+    Outcome,
+    Progress,
+    Site,
+    compare,
+    compare_parameters,
+)
 from llmsize.validation.hf import components, rotary, trace
 from llmsize.validation.hf.build import LIBRARY, LibraryError, build, decoder_of, library_call
 from llmsize.validation.hf.known import EXPANDED_CACHE_TYPES, known_differences
@@ -20,8 +27,6 @@ from llmsize.validation.running import IDLE_MATRICES_NOTE, holds_idle_matrices
 from llmsize.validation.spectra import rope_checks
 
 BATCH, MIN_TOKENS = 2, 8
-
-_META = Site("meta", "full")
 
 
 def against_transformers(subject: Subject, device: str, progress: Progress) -> Outcome:
@@ -32,13 +37,13 @@ def against_transformers(subject: Subject, device: str, progress: Progress) -> O
     as_built, reasons = known_differences(model, built)
     measured = components.parameters(built)
     expected, known = predicted.parameters(model), predicted.parameters(as_built)
-    checks = list(compare_parameters(expected, measured, _META, known))
+    checks = list(compare_parameters(expected, measured, META, known))
     notes = [f"Built {type(built).__name__} with {LIBRARY}."]
 
     if subject.has_own_rope:
         with library_call("give this config's RoPE", source):
             frequencies = partial(rotary.frequencies, decoder_of(built))
-            checks += rope_checks(model, frequencies, _META, as_built)
+            checks += rope_checks(model, frequencies, META, as_built)
     parts = [_run(model, as_built, built, progress)]
     if device == "cuda":
         parts.append(_on_gpu(as_built, config, built, progress))
@@ -54,7 +59,7 @@ def counts_alone(config: Mapping[str, Any], name: str, progress: Progress) -> Ou
     progress(f"Building {name} with {LIBRARY} on the meta device")
     built = build(config, name)
     counts = components.parameters(built).items()
-    checks = [Check(row, None, size, "not predicted", *_META) for row, size in counts if size]
+    checks = [Check(row, None, size, "not predicted", *META) for row, size in counts if size]
     note = f"Built {type(built).__name__} with {LIBRARY}. Components are judged by module names."
     return Outcome(checks, [note])
 
@@ -65,9 +70,11 @@ def _run(model: Model, as_built: Model, built: Any, progress: Progress) -> Outco
     progress(f"Running {ctx:,} tokens through it")
     try:
         with library_call("run this model on the meta device", None):
-            ran = trace.trace(built, BATCH, ctx, keys_are_values=_has(model, CompressedAttention))
+            ran = trace.trace(
+                built, BATCH, ctx, keys_are_values=model.has_part(CompressedAttention)
+            )
     except LibraryError as error:
-        return Outcome(list(compare(expected, {}, _META)), [f"{error}."])
+        return Outcome(list(compare(expected, {}, META)), [f"{error}."])
     measured = {"cache.decode_bytes": ran.cache_bytes, "flops.full": ran.prefill_flops}
     if ran.state_elements is not None:
         measured["cache.state_elements"] = ran.state_elements
@@ -80,7 +87,7 @@ def _run(model: Model, as_built: Model, built: Any, progress: Progress) -> Outco
     if may_expand and is_expanded and ran.cache_bytes != expected["cache.decode_bytes"]:
         known["cache.decode_bytes"] = ran.cache_bytes
         notes.append("Known: this version caches a key and a value for every query head.")
-    checks = compare(expected, measured, _META, known)
+    checks = compare(expected, measured, META, known)
     return Outcome([check for check in checks if check.predicted or check.measured], notes)
 
 
@@ -88,17 +95,13 @@ def _run_notes(model: Model, ctx: int) -> Iterator[str]:
     yield f"Ran {BATCH} sequences in bf16: {ctx - 1:,} tokens of prefill, then a decode step."
     if _spans(model):
         yield "A full window counts the token that transformers drops after each step."
-    if _has(model, CompressedAttention):
+    if model.has_part(CompressedAttention):
         yield "transformers holds the window's keys again as values; they count once."
-    if _has(model, AnyRecurrent):
+    if model.has_part(AnyRecurrent):
         yield "Convolution state leaves out the column that transformers keeps and never reads."
         yield "FLOPs leave out the recurrent mixers, which transformers runs in chunks."
     if holds_idle_matrices(model):
         yield IDLE_MATRICES_NOTE
-
-
-def _has(model: Model, kind: type | UnionType) -> bool:
-    return any(isinstance(part, kind) for _, part in model.parts())
 
 
 def _spans(model: Model) -> list[int]:
@@ -132,10 +135,8 @@ def _on_gpu(model: Model, config: Mapping[str, Any], skeleton: Any, progress: Pr
     # Towers are no part of the predicted size, and nor are the few tensors that stay in fp32.
     total = components.parameters(skeleton)["params.total"]
     beside = sum(parameter.nbytes for parameter in skeleton.parameters()) - 2 * total
-    size, site = (
-        predicted.weight_bytes(model.with_settings(dtype="bf16")) + beside,
-        Site("cuda", "full"),
-    )
+    size = predicted.weight_bytes(model.with_settings(dtype="bf16")) + beside
+    site = Site("cuda", "full")
     progress("Building it on cuda")
     before = devices.requested_bytes()
     try:

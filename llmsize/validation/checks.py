@@ -21,6 +21,9 @@ class Site(NamedTuple):
     size: ModelSize
 
 
+META = Site("meta", "full")
+
+
 @dataclass(frozen=True)
 class Check:
     name: str

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from llmsize.dtypes import TORCH_DTYPE_NAMES
 from llmsize.errors import LlmsizeError
 from llmsize.sources.hf.family import Family
 from llmsize.sources.hf.importer import import_config
@@ -14,7 +15,6 @@ from llmsize.specs.origin import Origin
 from llmsize.specs.part import ExtraWeight
 from llmsize.specs.recurrent import Mamba
 
-_TORCH_DTYPES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
 # These describe a checkpoint, and not the language model's shape.
 _NOT_COMPARED = {"name", "source", "quantization", "kv_dtype", "state_dtype", "extras", "omitted"}
 
@@ -41,7 +41,7 @@ def _written(model: Model, family: Family) -> Keys | None:
         "hidden_size": model.hidden_size,
         "num_hidden_layers": model.layers,
         "tie_word_embeddings": model.tie_embeddings,
-        "dtype": _TORCH_DTYPES[model.dtype],
+        "dtype": TORCH_DTYPE_NAMES[model.dtype],
         "pad_token_id": None,  # A type's default may lie past this vocabulary.
     }
     if model.context:

@@ -49,6 +49,7 @@ def full_attention(model: Model) -> Attention:
 
 
 def head_keys(model: Model, attention: Attention) -> Keys:
+    # Not the spec's own derived sizes: `validate` would then have their faults on both sides.
     return {
         "num_attention_heads": attention.heads,
         "num_key_value_heads": attention.kv_heads or attention.heads,
@@ -101,7 +102,7 @@ def indexer_keys(indexer: Indexer | None, top_k: int | None) -> Keys:
 
 
 def mlp_keys(model: Model, width_key: str = "intermediate_size") -> Keys:
-    """None where every layer is sparse."""
+    """Empty where every layer is sparse."""
     if not (mlp := find(model, Mlp)):
         return {}
     return {width_key: mlp.width or mlp.inner_size(model.hidden_size), "mlp_bias": mlp.bias}

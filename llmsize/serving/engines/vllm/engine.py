@@ -6,7 +6,7 @@ from functools import reduce
 
 from llmsize.analysis.kvcache import CacheFormats
 from llmsize.analysis.workload import Workload
-from llmsize.dtypes import CacheDtypeOptions
+from llmsize.dtypes import TORCH_DTYPE_NAMES, CacheDtypeOptions
 from llmsize.errors import LlmsizeError, quoted
 from llmsize.hardware.devices import Gpu, Host
 from llmsize.hardware.sharding import even_stages
@@ -24,7 +24,9 @@ from llmsize.serving.engines.vllm.constants import (
 )
 from llmsize.serving.engines.vllm.options import VllmOptions
 from llmsize.serving.engines.vllm.paging import PagingRules, vllm_paging
+from llmsize.specs.attention import CompressedAttention
 from llmsize.specs.model import Model
+from llmsize.specs.recurrent import AnyRecurrent
 from llmsize.storage.choice import WeightFormatOptions, loaded_dtype, storage_for
 from llmsize.storage.storage import Storage
 from llmsize.units import GIB
@@ -60,7 +62,7 @@ class Vllm(Engine):
     def cache_formats(self, storage: Storage, options: CacheDtypeOptions) -> CacheFormats:
         settings = storage.model.settings
         state_dtype = options.state_dtype or settings.state_dtype
-        if state_dtype not in launch.DTYPE_NAMES:
+        if state_dtype not in TORCH_DTYPE_NAMES:
             raise LlmsizeError("--state-dtype: vLLM keeps state in fp32, bf16 or fp16")
         if options.kv_dtype not in (None, "bf16", "fp16", "fp8", storage.dtype):
             raise LlmsizeError(
@@ -100,7 +102,7 @@ class Vllm(Engine):
         if self.version > self.constants.logged_until:
             logged = format_version(self.constants.logged_until)
             yield f"Overhead after vLLM {logged} is read from its code, and no log confirms it."
-        if any(part.key == "compressed_attention" for _, part in deployment.target.model.parts()):
+        if deployment.target.model.has_part(CompressedAttention):
             yield "vLLM's padding and packing of compressed attention's pages are not modelled."
         yield from launch.notes(deployment)
 
@@ -158,7 +160,7 @@ class Vllm(Engine):
         defaults = self._scheduler_defaults(deployment)
         sequences = self._max_num_seqs(deployment, workload)
         tokens = self.step_tokens(deployment, workload)
-        if kv_blocks and launch.has_recurrent_state(deployment):
+        if kv_blocks and deployment.target.model.has_part(AnyRecurrent):
             # A hybrid does not start unless every sequence could get a block.
             sequences = min(sequences, max(kv_blocks, deployment.replica_batch(workload)))
         options = self.options

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from llmsize.dtypes import TORCH_DTYPE_NAMES
 from llmsize.serving.deployment import Deployment, Holding, ServedModel
 from llmsize.serving.engines.base import path_argument
 from llmsize.serving.engines.vllm.options import VllmOptions
 from llmsize.sources.hub_ids import parse_hub_id
+from llmsize.specs.feedforward import Moe
 from llmsize.specs.recurrent import AnyRecurrent, Mamba2
 from llmsize.storage.choice import loaded_dtype
-
-DTYPE_NAMES = {"fp32": "float32", "bf16": "bfloat16", "fp16": "float16"}
 
 _VALUE_FLAGS = {
     "gpu_memory_utilization": "--gpu-memory-utilization",
@@ -30,10 +30,6 @@ def command_line(deployment: Deployment, ctx: int, options: VllmOptions) -> str:
     if options.no_prefix_caching:
         words.append("--no-enable-prefix-caching")
     return " ".join(words)
-
-
-def has_recurrent_state(deployment: Deployment) -> bool:
-    return any(isinstance(part, AnyRecurrent) for _, part in deployment.target.model.parts())
 
 
 def notes(deployment: Deployment) -> Iterator[str]:
@@ -93,19 +89,19 @@ def _layout_flags(deployment: Deployment) -> Iterator[str]:
 def _format_flags(deployment: Deployment) -> Iterator[str]:
     model, _, storage, cache = deployment.target
     if storage.dtype != loaded_dtype(model):
-        yield f"--dtype {DTYPE_NAMES[storage.dtype]}"
+        yield f"--dtype {TORCH_DTYPE_NAMES[storage.dtype]}"
     if _converts_on_load(deployment.target):
         yield "--quantization fp8"
     if cache.kv_dtype == "fp8" or cache.kv_dtype != (model.settings.kv_dtype or storage.dtype):
-        yield f"--kv-cache-dtype {DTYPE_NAMES.get(cache.kv_dtype, cache.kv_dtype)}"
-    if has_recurrent_state(deployment):  # vLLM's own default depends on the family.
-        yield f"--mamba-ssm-cache-dtype {DTYPE_NAMES[cache.state_dtype]}"
+        yield f"--kv-cache-dtype {TORCH_DTYPE_NAMES.get(cache.kv_dtype, cache.kv_dtype)}"
+    if model.has_part(AnyRecurrent):  # vLLM's own default depends on the family.
+        yield f"--mamba-ssm-cache-dtype {TORCH_DTYPE_NAMES[cache.state_dtype]}"
 
 
 def _are_separate_servers(deployment: Deployment) -> bool:
     """One vLLM server shares its experts among all its replicas."""
     layout = deployment.layout
-    has_experts = any(part.key == "moe" for _, part in deployment.target.model.parts())
+    has_experts = deployment.target.model.has_part(Moe)
     return has_experts and layout.dp > 1 and layout.ep <= layout.tp
 
 
