@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from llmsize.inventory.reach import ALL, FIXED, Reach
+from llmsize.inventory.reach import FIXED, Reach
 from llmsize.inventory.records import Cache, Piece, Split, Weight, Work
 from llmsize.inventory.roles import Role
 from llmsize.inventory.weights import linear, norm, splits, stacked
@@ -35,7 +35,7 @@ def attention(part: Attention, settings: Settings) -> Piece:
         return linear(role, "attention", (width, hidden), split, bias=qkv_bias)
 
     weights = project(Role.Q, heads * key_dim, by_head)
-    if part.gate:
+    if part.gate is True:
         weights = stacked(Role.Q, weights + project(Role.Q_GATE, heads * value_dim, by_head))
     if not part.shared_kv:
         weights += project(Role.K, kv_heads * key_dim, by_kv_head)
@@ -43,6 +43,7 @@ def attention(part: Attention, settings: Settings) -> Piece:
             weights += project(Role.V, kv_heads * value_dim, by_kv_head)
     if part.fused:
         weights = stacked(Role.QKV, weights)
+    weights += _own_gate(part, value_dim, hidden)
     weights += linear(
         Role.ATTENTION_OUT, "attention", (hidden, heads * value_dim), from_heads, bias=out_bias
     )
@@ -52,12 +53,23 @@ def attention(part: Attention, settings: Settings) -> Piece:
     if not part.shared_kv:
         weights += _qk_norm("k_norm", part, by_kv_head, settings)
 
-    reach = ALL
+    reach = Reach(top_k=part.top_k)
     if part.window or part.chunk:
         reach = Reach("window" if part.window else "chunk", part.window or part.chunk or 0)
     pair = key_dim + value_dim
     cache = Cache("kv", kv_heads * pair, reach, by_kv_head, not part.shared_kv, heads * pair)
-    return Piece(part, weights, (cache,), (_scores(2 * heads * pair, reach),))
+    piece = Piece(part, weights, (cache,), (_scores(2 * heads * pair, reach),))
+    return _joined(piece, _grouped_indexer(part.indexer, settings)) if part.indexer else piece
+
+
+def _own_gate(part: Attention | LatentAttention, value_dim: int, hidden: int) -> tuple[Weight, ...]:
+    by_head = Split(0, part.heads, "heads")
+    match part.gate:
+        case "channel":
+            return linear(Role.Q_GATE, "attention", (part.heads * value_dim, hidden), by_head)
+        case "head":
+            return linear(Role.HEAD_GATE, "attention", (part.heads, hidden), by_head)
+    return ()
 
 
 def _qk_norm(name: str, part: Attention, split: Split, settings: Settings) -> tuple[Weight, ...]:
@@ -84,6 +96,7 @@ def latent_attention(part: LatentAttention, settings: Settings) -> Piece:
         *linear(
             Role.KV_UP, "attention", (heads * (part.nope_dim + part.v_dim), part.kv_rank), by_head
         ),
+        *_own_gate(part, part.v_dim, hidden),
         *linear(
             Role.ATTENTION_OUT, "attention", (hidden, heads * part.v_dim), from_heads, bias=bias
         ),
@@ -94,17 +107,54 @@ def latent_attention(part: LatentAttention, settings: Settings) -> Piece:
     # Decoding folds kv_up into the query and the output, and attends to the latent itself.
     absorbed = 2 * heads * (latent_dim + part.kv_rank)
     work = Work(0, 2 * mha_elements, absorbed, reach)
+    piece = Piece(part, weights, (cache,), (work,))
     if not part.indexer:
-        return Piece(part, weights, (cache,), (work,))
+        return piece
+    return _joined(piece, _latent_indexer(part.indexer, part.q_rank or hidden, hidden))
 
-    index_dim = part.indexer.head_dim
-    weights += (
-        *_index_query(part.indexer, part.q_rank or hidden, hidden),
-        *linear(Role.INDEX_K, "attention", (index_dim, hidden)),
-        *norm("index_k_norm", index_dim, "layer"),
+
+def _grouped_indexer(indexer: Indexer, settings: Settings) -> Piece:
+    """As in transformers' Qwen4TextQSAIndexer. The heads' scores are summed, with no weights."""
+    hidden, head_dim = settings.hidden_size, indexer.head_dim
+    weights = (
+        *linear(Role.INDEX_Q, "attention", (indexer.heads * head_dim, hidden)),
+        *linear(Role.INDEX_K, "attention", (head_dim, hidden)),
+        *norm("index_q_norm", head_dim, settings.norm),
+        *norm("index_k_norm", head_dim, settings.norm),
     )
-    index_work = _index_scores(part.indexer, ALL)
-    return Piece(part, weights, (cache, Cache("index", index_dim)), (work, index_work))
+    caches = _index_caches(indexer, waiting_elements=head_dim)
+    return Piece(None, weights, caches, (_scores(2 * indexer.heads * head_dim, caches[0].reach),))
+
+
+def _latent_indexer(indexer: Indexer, query_size: int, hidden: int) -> Piece:
+    """DeepSeek-V3.2's. It pools as transformers' Glm5NextTextIndexer does, by a gate a channel."""
+    head_dim = indexer.head_dim
+    weights = (
+        *_index_query(indexer, query_size, hidden),
+        *linear(Role.INDEX_K, "attention", (head_dim, hidden)),
+        *norm("index_k_norm", head_dim, "layer"),
+    )
+    if indexer.pool > 1:
+        weights += (
+            *linear(Role.INDEX_POOL_GATE, "attention", (head_dim, hidden)),
+            Weight(Role.INDEX_POOL_POSITIONS, "attention", (indexer.pool, head_dim)),
+        )
+    caches = _index_caches(indexer, waiting_elements=2 * head_dim)
+    return Piece(None, weights, caches, (_index_scores(indexer, caches[0].reach),))
+
+
+def _index_caches(indexer: Indexer, waiting_elements: int) -> tuple[Cache, ...]:
+    """Its keys, and room for what each token leaves while its pool fills."""
+    if indexer.pool == 1:
+        return (Cache("index", indexer.head_dim),)
+    keys = Cache("index", indexer.head_dim, Reach("compressed", indexer.pool))
+    return keys, Cache("state", indexer.pool * waiting_elements, FIXED)
+
+
+def _joined(piece: Piece, more: Piece) -> Piece:
+    return Piece(
+        piece.part, piece.weights + more.weights, piece.caches + more.caches, piece.work + more.work
+    )
 
 
 def compressed_attention(part: CompressedAttention, settings: Settings) -> Piece:

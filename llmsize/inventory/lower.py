@@ -6,7 +6,7 @@ from typing import Any
 from llmsize.inventory import attention, feedforward, recurrent
 from llmsize.inventory.records import Group, Inventory, Piece, Weight
 from llmsize.inventory.roles import Role
-from llmsize.inventory.weights import extra, linear, norm
+from llmsize.inventory.weights import extra, linear, norm, vocabulary_split
 from llmsize.specs.model import AnyPart, Model, Settings
 
 _LOWERINGS: Mapping[str, Callable[[Any, Settings], Piece]] = {
@@ -69,7 +69,7 @@ def _piece(part: AnyPart, settings: Settings) -> Piece:
 def _inputs(settings: Settings) -> tuple[Weight, ...]:
     hidden, vocab = settings.hidden_size, settings.vocab_size
     shape = (vocab, settings.embedding_dim or hidden)
-    split = feedforward.vocabulary_split(vocab)
+    split = vocabulary_split(vocab)
     weights = [Weight(Role.EMBEDDING, "embedding", shape, "lookup", split)]
     if settings.embedding_dim:
         weights += linear(Role.PROJECT_IN, "other", (hidden, settings.embedding_dim))
@@ -82,13 +82,14 @@ def _inputs(settings: Settings) -> tuple[Weight, ...]:
 
 
 def _outputs(settings: Settings) -> tuple[Weight, ...]:
-    hidden, vocab = settings.hidden_size, settings.vocab_size
+    hidden = settings.hidden_size
     weights = list(extra(settings.extra_weights, hidden))
     if settings.final_norm:
         weights += norm("final_norm", hidden, settings.norm)
     if settings.embedding_dim:
         weights += linear(Role.PROJECT_OUT, "other", (settings.embedding_dim, hidden))
-    shape = (vocab, settings.embedding_dim or hidden)
-    split = feedforward.vocabulary_split(vocab)
-    head, *bias = linear(Role.HEAD, "head", shape, split, bias=settings.head_bias)
+    if not (rows := settings.logits):
+        return tuple(weights)
+    shape = (rows, settings.embedding_dim or hidden)
+    head, *bias = linear(Role.HEAD, "head", shape, vocabulary_split(rows), bias=settings.head_bias)
     return (*weights, head._replace(tied=settings.tie_embeddings), *bias)

@@ -78,6 +78,11 @@ def deltanet(part: DeltaNet, settings: Settings) -> Piece:
 def kda(part: Kda, settings: Settings) -> Piece:
     hidden, head_dim, inner = settings.hidden_size, part.head_dim, part.heads * part.head_dim
     into, out_of = splits(part.heads, "recurrent heads")
+    if part.full_rank_gate:
+        gate = linear(Role.Z, "recurrent", (inner, hidden), into)
+    else:
+        gate = linear(Role.Z_DOWN, "recurrent", (head_dim, hidden))
+        gate += linear(Role.Z_UP, "recurrent", (inner, head_dim), into)
     weights = (
         *linear(Role.Q, "recurrent", (inner, hidden), into),
         *linear(Role.K, "recurrent", (inner, hidden), into),
@@ -86,8 +91,7 @@ def kda(part: Kda, settings: Settings) -> Piece:
         *linear(Role.STEP_DOWN, "recurrent", (head_dim, hidden)),
         *linear(Role.STEP_UP, "recurrent", (inner, head_dim), into, bias=True),
         _per_head(Role.DECAY, into),
-        *linear(Role.Z_DOWN, "recurrent", (head_dim, hidden)),
-        *linear(Role.Z_UP, "recurrent", (inner, head_dim), into),
+        *gate,
         *norm("gated_norm", head_dim),
         *linear(Role.OUT, "recurrent", (hidden, inner), out_of),
     )

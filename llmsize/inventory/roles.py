@@ -16,6 +16,7 @@ class Role(StrEnum):
     # Attention.
     Q = auto()
     Q_GATE = auto()
+    HEAD_GATE = auto()
     K = auto()
     V = auto()
     ATTENTION_OUT = "o"

@@ -9,6 +9,18 @@ from llmsize.specs.part import Part
 from llmsize.specs.rope import Rope
 
 
+class Indexer(Spec):
+    """Scores every earlier position cheaply, so that attention can keep the best `top_k`."""
+
+    heads: Size
+    head_dim: Size
+    pool: Size = Field(
+        1,
+        description="One key is cached for this many tokens: their mean in attention, and a "
+        "learned mix in mla.",
+    )
+
+
 class Attention(Part):
     """Multi-head, grouped-query or multi-query attention."""
 
@@ -29,13 +41,21 @@ class Attention(Part):
     window: Tokens | None = Field(None, description="Attend to this many latest tokens.")
     chunk: Tokens | None = Field(None, description="Attend within chunks of this many tokens.")
     sinks: bool = Field(False, description="A learned logit for each head.")
-    gate: bool = Field(False, description="A sigmoid gate on the output, from the input.")
+    gate: Annotated[Literal[False, True, "channel", "head"], AnyCase] = Field(
+        False,
+        description="A sigmoid gate on the output: from the query's matrix, or from one of its "
+        "own, with a value for each channel or for each head.",
+    )
     keys_as_values: bool = Field(False, description="No value projection; both are still cached.")
     shared_kv: bool = Field(
         False, description="Read the cache of the last layer that has one with the same window."
     )
     softcap: Positive | None = Field(None, description="Squash the scores with tanh, to this.")
     fused: bool = Field(False, description="The checkpoint holds q, k and v as one matrix.")
+    top_k: Tokens | None = Field(
+        None, description="Attend to this many positions, chosen by the indexer."
+    )
+    indexer: Indexer | None = None
     rope: Rope | None = None
 
     @property
@@ -52,13 +72,6 @@ class Attention(Part):
         return self.head_size(hidden_size)
 
 
-class Indexer(Spec):
-    """Scores every earlier position cheaply, so that attention can keep the best `top_k`."""
-
-    heads: Size
-    head_dim: Size
-
-
 class LatentAttention(Part):
     """Multi-head latent attention: all heads share one cached low-rank vector a token."""
 
@@ -68,9 +81,12 @@ class LatentAttention(Part):
     q_rank: Size | None = Field(None, description="Default: a full-rank query projection.")
     kv_rank: Size
     nope_dim: Count = Field(description="The part of a key head that comes from the latent.")
-    rope_dim: Size = Field(description="The part that is cached beside it, and rotates.")
+    rope_dim: Count = Field(description="The part that is cached beside it, and rotates.")
     v_dim: Size
     bias: bool = Field(False, description="Biases on the down and output projections.")
+    gate: Annotated[Literal[False, "channel", "head"], AnyCase] = Field(
+        False, description="A sigmoid gate on the output, for each channel or for each head."
+    )
     top_k: Tokens | None = Field(
         None,
         description="Attend to this many positions, chosen by this or the last earlier indexer.",

@@ -69,6 +69,9 @@ class Settings(Spec):
     )
     embedding_norm: bool = Field(False, description="A norm after the embedding.")
     final_norm: bool = Field(True, description="A norm before the head.")
+    head_outputs: Count | None = Field(
+        None, description="A classifier's labels, or 0 for no head. Default: vocab_size."
+    )
     head_bias: bool = False
     logit_softcap: Positive | None = Field(None, description="Squash the logits with tanh.")
     extra_weights: ExtraWeights = ()
@@ -80,6 +83,11 @@ class Settings(Spec):
     state_dtype: Dtype = Field("fp32", description="The format of recurrent state.")
     extras: Extras | None = None
     omitted: tuple[str, ...] = Field((), description="What the source declares and is not counted.")
+
+    @property
+    def logits(self) -> int:
+        """The head's outputs for one token."""
+        return self.vocab_size if self.head_outputs is None else self.head_outputs
 
 
 class Run(NamedTuple):

@@ -22,14 +22,17 @@ Dimension = Annotated[int | _NamedSize, BeforeValidator(_parse_dimension)]
 
 
 class ExtraWeight(Spec):
-    """A family's one-off tensor. A matrix, `[out, in]`, costs a product for every token."""
+    """A family's one-off tensor. A matrix, `[out, in]`, costs a product for every token, unless
+    it is an embedding, `[rows, width]`."""
 
     name: str
     shape: Annotated[tuple[Dimension, ...], Field(min_length=1, max_length=2)] = Field(
         description="Each size is a number, `hidden_size`, a multiple such as `4 x hidden_size`, "
         "or in a moe part, `experts`."
     )
-    component: Annotated[Literal["norm", "router", "other"], AnyCase] = "other"
+    component: Annotated[
+        Literal["embedding", "attention", "mlp", "norm", "router", "other"], AnyCase
+    ] = "other"
 
     def sizes(self, hidden_size: int, experts: int = 0) -> tuple[int, ...]:
         named = {"hidden_size": hidden_size, "experts": experts}

@@ -20,6 +20,9 @@ def shape_problems(model: Model) -> Iterator[Problem]:
         yield from _part_problems(path, part, settings.hidden_size)
     if settings.learned_positions and not settings.context:
         yield Problem("bad-value", "learned positions need a context; add it", ("context",))
+    if settings.tie_embeddings and settings.head_outputs not in (None, settings.vocab_size):
+        message = "a tied head has an output for each token; remove it, or untie the head"
+        yield Problem("bad-value", message, ("head_outputs",))
     mtp_block = settings.extras and settings.extras.mtp_block
     if mtp_block and mtp_block not in model.blocks:
         message = f"there is no such block; {suggestion(mtp_block, model.blocks)}"
@@ -55,6 +58,12 @@ def _attention_problems(path: FieldPath, part: Attention, hidden_size: int) -> I
         yield Problem("head-size", message, (*path, "heads"))
     if part.window and part.chunk:
         yield Problem("bad-value", "a layer has a window or a chunk; remove one", (*path, "chunk"))
+    if bool(part.top_k) != bool(part.indexer):
+        message = "top_k and an indexer go together; add the other"
+        yield Problem("bad-value", message, (*path, "top_k" if part.top_k else "indexer"))
+    if part.top_k and (part.window or part.chunk):
+        message = "an indexer chooses among all positions; remove the window or chunk"
+        yield Problem("bad-value", message, (*path, "top_k"))
     if part.keys_as_values and part.value_size(hidden_size) != part.head_size(hidden_size):
         yield Problem("bad-value", "keys that serve as values set its size", (*path, "v_dim"))
 
@@ -66,6 +75,9 @@ def _sparse_problems(
         yield Problem("bad-value", "an indexer needs top_k; add it", (*path, "indexer"))
     if isinstance(part, CompressedAttention):
         yield from _uneven((*path, "out_groups"), part.heads, "heads", part.out_groups, "groups")
+        if part.indexer and part.indexer.pool > 1:
+            message = "this indexer pools by ratio; remove its pool"
+            yield Problem("bad-value", message, (*path, "indexer"))
         if part.top_k and not (part.indexer and part.ratio):
             yield Problem("bad-value", "needs an indexer and a ratio; add them", (*path, "top_k"))
 

@@ -68,6 +68,7 @@ class Kda(Part):
     heads: Size
     head_dim: Size
     kernel: Size = 4
+    full_rank_gate: bool = Field(False, description="The output gate is one matrix, and not two.")
 
 
 class ShortConv(Part):

@@ -33,6 +33,7 @@ def _traits(part: AnyPart) -> list[str]:
         case Attention():
             reach = "local" if part.window else "chunked" if part.chunk else "global"
             marks = {reach: True, "shared": part.shared_kv, "rope": part.rope}
+            marks["indexer"] = bool(part.indexer)
             return [word for word, applies in marks.items() if applies]
         case LatentAttention():
             return [part.key, "indexer"] if part.indexer else [part.key]

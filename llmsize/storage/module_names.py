@@ -31,6 +31,8 @@ _WITHIN_MOE: _Names = {
 # By role; the first name is the usual one.
 _LEAVES: Mapping[Role, tuple[str, ...]] = {
     Role.Q: ("q_proj",),
+    Role.Q_GATE: ("gate_proj", "g_proj"),
+    Role.HEAD_GATE: ("g_proj",),
     Role.K: ("k_proj",),
     Role.V: ("v_proj",),
     Role.ATTENTION_OUT: ("o_proj", "out_proj", "dense", "c_proj"),
@@ -40,8 +42,8 @@ _LEAVES: Mapping[Role, tuple[str, ...]] = {
     Role.KV_DOWN: ("kv_a_proj_with_mqa", "kv_proj"),
     Role.KV_UP: ("kv_b_proj", "embed_q", "unembed_out"),  # MLX holds it in two halves.
     Role.O_DOWN: ("o_a_proj",),
-    Role.INDEX_Q: ("indexer.wq_b",),
-    Role.INDEX_K: ("indexer.wk",),
+    Role.INDEX_Q: ("indexer.wq_b", "indexer.index_qk_proj", "index_q_proj"),
+    Role.INDEX_K: ("indexer.wk", "indexer.index_qk_proj", "index_k_proj"),
     Role.INDEX_MIX: ("indexer.weights_proj", "indexers_proj"),
     Role.GATE: ("gate_proj", "w1"),
     Role.UP: ("up_proj", "w3", "fc1", "c_fc", "fc_in", "dense_h_to_4h"),
@@ -56,7 +58,7 @@ _LEAVES: Mapping[Role, tuple[str, ...]] = {
     Role.SELECT: ("x_proj",),
     Role.STEP: ("dt_proj", "in_proj_a"),
     Role.BETA: ("in_proj_b", "b_proj"),
-    Role.Z: ("in_proj_z",),
+    Role.Z: ("in_proj_z", "g_proj"),
     Role.QKVZ: ("in_proj_qkvz",),
     Role.BA: ("in_proj_ba",),
     Role.STEP_DOWN: ("f_a_proj",),
@@ -70,7 +72,7 @@ _LEAVES: Mapping[Role, tuple[str, ...]] = {
     Role.MTP_JOIN: ("eh_proj", "fc"),
     Role.EMBEDDING: ("embed_tokens", "embeddings", "wte", "word_embeddings", "embed_in"),
     Role.POSITIONS: ("wpe", "embed_positions"),
-    Role.HEAD: ("lm_head", "head", "embed_out"),
+    Role.HEAD: ("lm_head", "head", "embed_out", "score"),
 }
 _ROOTS = ("model.", "model.language_model.", "language_model.model.", "backbone.")
 _OUTER_ROOTS = (*_ROOTS, "language_model.", "transformer.")

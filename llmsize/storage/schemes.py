@@ -22,7 +22,7 @@ ALL_LINEAR = "Linear"
 
 _QUANTIZED_COMPONENTS = ("attention", "recurrent", "mlp", "experts", "shared_experts")
 # These give one value a head. They are too narrow for a group or a block, and tools skip them.
-_NARROW_ROLES = (Role.BETA, Role.STEP, Role.INDEX_MIX)
+_NARROW_ROLES = (Role.BETA, Role.STEP, Role.INDEX_MIX, Role.HEAD_GATE)
 # transformers 5 holds routed experts in one tensor, and gives bitsandbytes linear modules only.
 _BITSANDBYTES_FORMATS = ("nf4", "bnb-int8")
 

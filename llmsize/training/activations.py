@@ -21,6 +21,7 @@ from llmsize.training.torch_kernels import TORCH_KERNELS
 Bound = Literal["low", "central", "high"]
 """Which end of the range is being worked out, where implementations of one spec differ."""
 
+_GATES = (Role.Q_GATE, Role.HEAD_GATE)
 _INT64 = 8
 
 
@@ -138,6 +139,9 @@ def part_ops(tape: Tape) -> Iterator[Op]:
             hidden, kind, max(tape.recipe.hidden_element_bytes, _scale_bytes(part, tape))
         )
     yield from _PARTS.get(part.key, _recurrent_or_guessed)(part, tape)
+    for module in tape.find(Role.EXTRA):
+        if module.first.use == "matmul":
+            yield from tape.linears([module])
     if part.norm_after:
         yield tape.norm(hidden, kind, _scale_bytes(part, tape))
     # A one-off scale over the hidden state belongs to a norm, as Gemma 4's router's does.
@@ -183,7 +187,7 @@ def loss_memory(tape: Tape) -> LossMemory:
         # the hidden state's gradient.
         logits, saved = tape.settings.hidden_size, BF16
     else:
-        logits, saved = tape.find(Role.HEAD)[0].outputs, per_logit.saved
+        logits, saved = sum(head.outputs for head in tape.find(Role.HEAD)), per_logit.saved
         if tape.settings.logit_softcap:  # tanh saves its output.
             saved += BF16
     elements = tape.recipe.tokens * logits
@@ -203,9 +207,11 @@ def needs_mask(part: AnyPart, ctx: int) -> bool:
 
 
 def is_modelled(part: AnyPart, recipe: Recipe) -> bool:
+    if any(len(weight.shape) == 2 for weight in part.extra_weights):
+        return False
     if part.key in TORCH_KERNELS:
         return recipe.recurrent_kernel == "torch"
-    return part.key in _PARTS and not (isinstance(part, LatentAttention) and part.top_k)
+    return part.key in _PARTS and not (isinstance(part, AnyAttention) and part.top_k)
 
 
 def checkpointed_masks_bytes(parts: Iterable[AnyPart | None], recipe: Recipe) -> int:
@@ -221,7 +227,7 @@ def _attention(part: Attention, tape: Tape) -> Iterator[Op]:
     heads, kv_heads = _local_heads(output[0].first.split), _local_heads(tape.piece.caches[0].split)
     key_dim, value_dim = part.head_size(hidden), part.value_size(hidden)
     is_flash = tape.recipe.attention_kernel == "flash"
-    yield from tape.linears_on_hidden(tape.find(Role.Q, Role.Q_GATE, Role.K, Role.V))
+    yield from tape.linears_on_hidden(tape.find(Role.Q, *_GATES, Role.K, Role.V))
     if part.qk_norm:
         kind = "plain" if part.qk_norm == "plain" else tape.settings.norm
         width = (heads if part.shared_kv else heads + kv_heads) * key_dim
@@ -237,11 +243,10 @@ def _attention(part: Attention, tape: Tape) -> Iterator[Op]:
     elif needs_mask(part, tape.recipe.ctx) and tape.bound != "low":
         kv_heads = heads
         yield tape.per_token(BF16 * tape.recipe.ctx)
+    yield from _selection(part, tape)
     qkv_width = heads * key_dim + kv_heads * (key_dim + value_dim)
     yield _scores(part, tape, heads, qkv_width, heads * value_dim)
-    if part.gate:
-        # The sigmoid's output, and the attention's output unless the flash kernel has saved it.
-        yield tape.per_token(BF16 * heads * value_dim * (1 if is_flash else 2))
+    yield from _gating(part, tape, heads, value_dim)
     # After `torch.cat` on the queries, the attention output needs `.contiguous()`, which copies it.
     is_copied = part.rope and (part.fused or part.rope.rotary_dims(key_dim) < key_dim)
     yield from tape.linears(output, input_is_saved=is_flash and not (part.gate or is_copied))
@@ -250,18 +255,34 @@ def _attention(part: Attention, tape: Tape) -> Iterator[Op]:
 def _latent_attention(part: LatentAttention, tape: Tape) -> Iterator[Op]:
     output = tape.find(Role.ATTENTION_OUT)
     heads, key_dim = _local_heads(output[0].first.split), part.nope_dim + part.rope_dim
-    yield from tape.linears_on_hidden(tape.find(Role.Q, Role.Q_DOWN, Role.KV_DOWN))
+    yield from tape.linears_on_hidden(tape.find(Role.Q, *_GATES, Role.Q_DOWN, Role.KV_DOWN))
     yield tape.norm((part.q_rank or 0) + part.kv_rank)
     for module in tape.find(Role.Q_UP, Role.KV_UP):
         yield from tape.linears([module])
-    if part.top_k:  # A mask for the chosen positions, and the indexer's scores as temporaries.
-        score_bytes = FP32 * tape.recipe.ctx * (part.indexer.heads if part.indexer else 1)
-        temporaries = tape.at_bound(low=0, central=0, high=2 * score_bytes)
-        yield tape.per_token(BF16 * tape.recipe.ctx, temporaries, temporaries)
+    yield from _selection(part, tape)
     # The values are a view of `kv_up`'s output, which keeps its keys alive too.
     qkv_width = heads * (2 * key_dim + part.nope_dim + part.v_dim)
     yield _scores(part, tape, heads, qkv_width, heads * part.v_dim)
+    yield from _gating(part, tape, heads, part.v_dim)
     yield from tape.linears(output)
+
+
+def _selection(part: Attention | LatentAttention, tape: Tape) -> Iterator[Op]:
+    """A mask for the chosen positions, and the indexer's scores as temporaries."""
+    if part.top_k:
+        score_bytes = FP32 * tape.recipe.ctx * (part.indexer.heads if part.indexer else 1)
+        temporaries = tape.at_bound(low=0, central=0, high=2 * score_bytes)
+        yield tape.per_token(BF16 * tape.recipe.ctx, temporaries, temporaries)
+
+
+def _gating(
+    part: Attention | LatentAttention, tape: Tape, heads: int, value_dim: int
+) -> Iterator[Op]:
+    """The sigmoid's output, and the attention's output unless the flash kernel has saved it."""
+    if part.gate:
+        gates = heads if part.gate == "head" else heads * value_dim
+        outputs = 0 if tape.recipe.attention_kernel == "flash" else heads * value_dim
+        yield tape.per_token(BF16 * (gates + outputs))
 
 
 def _local_heads(split: Split | None) -> int:
@@ -344,13 +365,14 @@ def _short_conv(part: ShortConv, tape: Tape) -> Iterator[Op]:
 
 def _recurrent_or_guessed(part: AnyPart, tape: Tape) -> Iterator[Op]:
     """Its projections, and a kernel between them. A fused one is a guess: twice their outputs."""
-    *inward, output = (module for module in tape.modules if module.first.use == "matmul")
+    own = (module for module in tape.modules if module.first.role is not Role.EXTRA)
+    *inward, output = (module for module in own if module.first.use == "matmul")
     hidden = tape.settings.hidden_size
     yield from tape.linears_on_hidden([module for module in inward if module.inputs == hidden])
     for module in inward:
         if module.inputs != hidden:
             yield from tape.linears([module])
-    if is_modelled(part, tape.recipe) and part.key in TORCH_KERNELS:
+    if part.key in TORCH_KERNELS and tape.recipe.recurrent_kernel == "torch":
         yield tape.per_token(*TORCH_KERNELS[part.key](part, hidden))
     else:
         projected_bytes = BF16 * sum(module.outputs for module in inward)

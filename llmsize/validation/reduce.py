@@ -4,15 +4,16 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from llmsize.specs.attention import Attention, CompressedAttention, LatentAttention
+from llmsize.specs.attention import AnyAttention, Attention, CompressedAttention
 from llmsize.specs.feedforward import Mlp, Moe
 from llmsize.specs.model import AnyPart, Model, Run
+from llmsize.specs.part import ExtraWeight
 from llmsize.specs.recurrent import DeltaNet, Mamba, Mamba2
 
 LAYERS_A_BLOCK = 2
 
 # No two are alike, so that swapped fields cannot cancel. Head sizes stay, and with them RoPE.
-_SETTINGS_LIMITS = {"vocab_size": 211, "hidden_size": 72, "embedding_dim": 44}
+_SETTINGS_LIMITS = {"vocab_size": 211, "hidden_size": 72, "embedding_dim": 44, "head_outputs": 211}
 _PART_LIMITS = {
     "heads": 6,
     "width": 104,
@@ -28,6 +29,8 @@ _PART_LIMITS = {
     "chunk": 6,
     "top_k": 7,
 }
+_INDEXER_LIMITS = {"heads": 3, "pool": 5}
+_MAX_EXTRA_SIZE = 131
 _MAX_GROUPS, _MAX_HEADS_A_GROUP, _MAX_POSITIONS = 2, 3, 256
 
 
@@ -52,16 +55,15 @@ def reduced(model: Model) -> Model:
 
 
 def _reduced_part(part: AnyPart, hidden_size: int) -> AnyPart:
-    changes = _limited(part, _PART_LIMITS)
+    changes = _limited(part, _PART_LIMITS) | {"extra_weights": _reduced_extras(part.extra_weights)}
+    if isinstance(part, AnyAttention) and part.indexer:
+        changes["indexer"] = part.indexer.replace(**_limited(part.indexer, _INDEXER_LIMITS))
     match part:
         case Attention():
             changes |= _grouped("heads", part.heads, "kv_heads", part.kv_head_count)
             changes["head_dim"] = part.head_size(hidden_size)
         case CompressedAttention():
             changes |= _grouped("heads", part.heads, "out_groups", part.out_groups)
-        case LatentAttention() if part.indexer:
-            heads = _limited(part.indexer, {"heads": _MAX_HEADS_A_GROUP})
-            changes["indexer"] = part.indexer.replace(**heads)
         case Mamba2():
             changes |= _grouped("heads", part.heads, "groups", part.groups)
         case DeltaNet():
@@ -71,6 +73,13 @@ def _reduced_part(part: AnyPart, hidden_size: int) -> AnyPart:
         case Moe():
             changes["top_k"] = min(part.top_k, 3)
     return part.replace(**changes)
+
+
+def _reduced_extras(weights: tuple[ExtraWeight, ...]) -> list[ExtraWeight]:
+    def limited(size: int | str) -> int | str:
+        return min(size, _MAX_EXTRA_SIZE) if isinstance(size, int) else size
+
+    return [weight.replace(shape=tuple(map(limited, weight.shape))) for weight in weights]
 
 
 def _limited(spec: object, limits: dict[str, int]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def run_checks(model: Model, ctx: int, site: Site) -> Iterator[Check]:
     decoder = build(model, site.device)
     if is_cuda:
         yield devices.weights_check(predicted.weight_bytes(model), before, decoder, site)
-    tokens = torch.randint(model.vocab_size, (BATCH, ctx)).to(decoder.head.weight.device)
+    tokens = torch.randint(model.vocab_size, (BATCH, ctx)).to(decoder.embedding.weight.device)
     cache = KvCache()
     with torch.no_grad():
         measured = _measure(decoder, tokens, cache)

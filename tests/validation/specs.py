@@ -22,6 +22,10 @@ MECHANISMS = {
     ],
     "mla": [[{"mla": MLA | {"rope": ROPE}}]],
     "indexer": [[{"mla": MLA | {"top_k": 4, "indexer": INDEXER}}], [{"mla": MLA | {"top_k": 4}}]],
+    "pooled_indexer": [
+        [{"attention": GQA | {"top_k": 4, "indexer": INDEXER | {"pool": 3}, "gate": "head"}}],
+        [{"mla": MLA | {"top_k": 4, "indexer": INDEXER | {"pool": 2}, "rope_dim": 0}}],
+    ],
     "moe": [[{"moe": MOE | {"shared_width": 13, "shared_gate": True, "bias": True}}]],
     "latent_moe": [[{"moe": MOE | {"latent_dim": 9, "gated": False, "router_bias": True}}]],
     "mamba": [[{"mamba": {"state": 5, "inner_norms": True, "dt_rank": 3}}]],
@@ -42,6 +46,8 @@ def model_of(blocks, **settings):
 flag = st.booleans()
 size = st.integers(1, 13)
 few = st.integers(1, 3)
+_INDEXERS = st.fixed_dictionaries({"heads": few, "head_dim": size, "pool": st.integers(1, 5)})
+SPARSE = st.fixed_dictionaries({"top_k": size, "indexer": _INDEXERS})
 
 
 def one(*choices):
@@ -78,14 +84,15 @@ def ropes(draw, head_dim):
 def attention(draw):
     kv_heads, head_dim = draw(few), draw(st.integers(2, 13))
     shape = {"heads": kv_heads * draw(few), "kv_heads": kv_heads, "head_dim": head_dim}
-    reach = draw(one({}, {"window": draw(size)}, {"chunk": draw(size)}))
+    reach = draw(one({}, {"window": draw(size)}, {"chunk": draw(size)}, draw(SPARSE)))
     values = draw(one({}, {"v_dim": draw(size)}, {"keys_as_values": True}))
     traits = part(
         {"rope": ropes(head_dim)},
         bias=one(True, "qkv", "out"),
         qk_norm=one("head", "per_head", "full", "plain"),
         softcap=st.just(5),
-        **dict.fromkeys(("sinks", "gate", "fused"), flag),
+        gate=one(True, "channel", "head"),
+        **dict.fromkeys(("sinks", "fused"), flag),
     )
     return shape | reach | values | draw(traits)
 
@@ -94,9 +101,9 @@ def attention(draw):
 def mla(draw):
     rope_dim = draw(st.integers(2, 9))
     sizes = {"heads": few, "kv_rank": size, "nope_dim": st.integers(0, 7), "v_dim": size}
-    sparse = {"top_k": draw(size), "indexer": {"heads": draw(few), "head_dim": draw(size)}}
-    traits = draw(part(sizes | {"rope": ropes(rope_dim)}, q_rank=size, bias=flag))
-    return traits | {"rope_dim": rope_dim} | draw(one({}, sparse))
+    gate = one("channel", "head")
+    traits = draw(part(sizes | {"rope": ropes(rope_dim)}, q_rank=size, bias=flag, gate=gate))
+    return traits | {"rope_dim": rope_dim} | draw(one({}, draw(SPARSE)))
 
 
 def _times(key, unit):
@@ -132,7 +139,7 @@ PARTS = {
         {"key_heads": few, "value_heads": few, "key_dim": size, "value_dim": size} | _CONVOLVED,
         fused=flag,
     ).map(_times("value_heads", "key_heads")),
-    "kda": part({"heads": few, "head_dim": size} | _CONVOLVED),
+    "kda": part({"heads": few, "head_dim": size} | _CONVOLVED, full_rank_gate=flag),
     "conv": part(_CONVOLVED, bias=flag),
     "layer_embedding": part({"width": size}, vocab_size=size),
 }
@@ -160,7 +167,9 @@ def models(draw, first):
     blocks = [[{first: lead}, *({key: draw(PARTS[key])} for key in draw(others))]]
     if first == "attention" and draw(flag):
         blocks.append([{first: lead | {"shared_kv": True}}])
-    if "indexer" in lead:
+    if first == "mla" and "indexer" in lead:
         blocks.append([{first: lead | {"indexer": None}}])
     settings = draw(SETTINGS)
+    if not settings.get("tie_embeddings"):
+        settings["head_outputs"] = draw(one(None, 0, 3))
     return model_of(blocks, **settings | {"layers": max(settings["layers"], len(blocks))})

@@ -188,7 +188,7 @@ class LlamaCpp(Engine):
         layer_bytes += _MASK_BYTES * self._cells(ALL, ctx)
         if not inventory.outputs:
             return layer_bytes
-        return max(layer_bytes, _FLOAT_BYTES * (model.vocab_size + 2 * model.hidden_size))
+        return max(layer_bytes, _FLOAT_BYTES * (model.settings.logits + 2 * model.hidden_size))
 
     def _cells(self, reach: Reach, ctx: int) -> int:
         """For one sequence. A window also holds the micro-batch (src/llama-kv-cache-iswa.cpp)."""

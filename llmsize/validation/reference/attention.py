@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from llmsize.specs import attention as specs
 from llmsize.specs.model import Settings
 from llmsize.validation.reference.cache import ForwardPass
+from llmsize.validation.reference.indexer import GroupedIndexerModule, keep_best
 from llmsize.validation.reference.layers import Linear, Norm, softcap, split_heads
 from llmsize.validation.reference.rope import Rotary
 from llmsize.validation.reference.sizes import head_channels
@@ -42,6 +43,22 @@ class Scoring(NamedTuple):
         return (weights.to(v.dtype) @ v).transpose(1, 2)
 
 
+def output_gate(
+    part: specs.Attention | specs.LatentAttention, value_dim: int, hidden: int
+) -> Linear | None:
+    if not part.gate:
+        return None
+    has_query_bias = part.gate is True and part.bias in (True, "qkv")
+    return Linear(hidden, part.heads * (1 if part.gate == "head" else value_dim), has_query_bias)
+
+
+def gated(y: Tensor, gate: Linear | None, x: Tensor) -> Tensor:
+    """The heads' outputs side by side, through the gate if there is one."""
+    if gate:
+        y = y * split_heads(gate(x), y.shape[2]).sigmoid()
+    return y.flatten(2)
+
+
 class AttentionModule(nn.Module):
     component = "attention"
 
@@ -59,7 +76,8 @@ class AttentionModule(nn.Module):
             self.k_norm = self._qk_norm(kv_heads, settings)
             if not part.keys_as_values:
                 self.v = Linear(hidden, kv_heads * self.value_dim, bias)
-        self.gate = Linear(hidden, heads * self.value_dim, bias) if part.gate else None
+        self.gate = output_gate(part, self.value_dim, hidden)
+        self.indexer = GroupedIndexerModule(part.indexer, settings) if part.indexer else None
         self.out = Linear(heads * self.value_dim, hidden, part.bias in (True, "out"))
         self.sinks = nn.Parameter(torch.zeros(heads)) if part.sinks else None
         self.rotary = Rotary(part.rope, self.key_dim) if part.rope else None
@@ -72,11 +90,10 @@ class AttentionModule(nn.Module):
             step.shared_kv[kind] = self._keys_and_values(x, step)
         k, v = step.shared_kv[kind]
         mask = step.mask(k.shape[1], part.window, part.chunk)
+        if self.indexer and part.top_k:
+            mask = keep_best(mask, self.indexer(x, step), part.top_k)
         scoring = Scoring(self.key_dim**-0.5, part.softcap, self.sinks)
-        y = scoring.attend(q, k, v, mask, step.skip_masked).flatten(2)
-        if self.gate:
-            y = y * self.gate(x).sigmoid()
-        return self.out(y)
+        return self.out(gated(scoring.attend(q, k, v, mask, step.skip_masked), self.gate, x))
 
     def _keys_and_values(self, x: Tensor, step: ForwardPass) -> tuple[Tensor, Tensor]:
         k = self.k(x)

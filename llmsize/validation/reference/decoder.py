@@ -82,7 +82,8 @@ class Decoder(nn.Module):
         self.extra = held(settings.extra_weights, hidden)
         self.final_norm = _norm_if(settings.final_norm, settings)
         self.project_out = Linear(hidden, narrow) if narrow else nn.Identity()
-        head = Linear(narrow or hidden, settings.vocab_size, settings.head_bias)
+        outputs = settings.vocab_size if settings.head_outputs is None else settings.head_outputs
+        head = Linear(narrow or hidden, outputs, settings.head_bias) if outputs else nn.Identity()
         self.head = counted_as("head", head)
         if settings.tie_embeddings:
             self.head.weight = self.embedding.weight

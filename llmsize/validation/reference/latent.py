@@ -2,12 +2,12 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
 from llmsize.specs import attention as specs
 from llmsize.specs.model import Settings
-from llmsize.validation.reference.attention import Scoring
+from llmsize.validation.reference.attention import Scoring, gated, output_gate
 from llmsize.validation.reference.cache import ForwardPass
+from llmsize.validation.reference.indexer import LatentIndexerModule, keep_best
 from llmsize.validation.reference.layers import Held, Linear, Norm, split_heads
 from llmsize.validation.reference.rope import Rotary
 
@@ -28,10 +28,13 @@ class LatentAttentionModule(nn.Module):
         self.kv_down = Linear(hidden, part.kv_rank + part.rope_dim, part.bias)
         self.kv_norm = Norm(part.kv_rank)
         self.kv_up = Linear(part.kv_rank, heads * (part.nope_dim + part.v_dim))
+        self.gate = output_gate(part, part.v_dim, hidden)
         self.out = Linear(heads * part.v_dim, hidden, part.bias)
         self.rotary = Rotary(part.rope, part.rope_dim) if part.rope else None
         self.indexer = (
-            IndexerModule(part.indexer, query_size or hidden, hidden) if part.indexer else None
+            LatentIndexerModule(part.indexer, query_size or hidden, hidden)
+            if part.indexer
+            else None
         )
         self.scoring = Scoring((part.nope_dim + part.rope_dim) ** -0.5)
 
@@ -50,10 +53,9 @@ class LatentAttentionModule(nn.Module):
         if self.indexer:
             step.ratings = self.indexer(x, query, step)
         if part.top_k and step.ratings is not None:
-            best = step.ratings.argsort(descending=True, stable=True)[..., : part.top_k]
-            mask = mask & mask.new_zeros(mask.shape).scatter(-1, best, True)
+            mask = keep_best(mask, step.ratings, part.top_k)
         attend = self._absorbed if step.start else self._expanded
-        return self.out(attend(q_nope, q_rope, entries, mask, step).flatten(2))
+        return self.out(gated(attend(q_nope, q_rope, entries, mask, step), self.gate, x))
 
     def _expanded(
         self, q_nope: Tensor, q_rope: Tensor, entries: Tensor, mask: Tensor, step: ForwardPass
@@ -83,32 +85,6 @@ def _each_head(x: Tensor, matrices: Tensor) -> Tensor:
     """(batch, tokens, heads, in) through (heads, in, out)."""
     y = x.flatten(0, 1).transpose(0, 1) @ matrices
     return y.transpose(0, 1).reshape(*x.shape[:3], -1)
-
-
-class IndexerModule(nn.Module):
-    """Scores every earlier position with one small key that all its heads share."""
-
-    def __init__(self, spec: specs.Indexer, query_size: int, hidden: int) -> None:
-        super().__init__()
-        self.q = Linear(query_size, spec.heads * spec.head_dim)
-        self.k = nn.Sequential(Linear(hidden, spec.head_dim), Norm(spec.head_dim, kind="layer"))
-        self.mix = Linear(hidden, spec.heads)
-
-    def forward(self, x: Tensor, query: Tensor, step: ForwardPass) -> Tensor:
-        """(batch, queries, positions), with -inf for the future."""
-        k = step.extend(self, "keys", self.k(x))
-        q = split_heads(self.q(query), self.mix.out_features)
-        mix = self.mix(x)[:, :, None]
-
-        def scores(rows: slice, positions: int) -> Tensor:
-            by_head: Tensor = (q[:, rows] @ k[:, None, :positions].mT).relu()
-            return pad((mix[:, rows] @ by_head)[:, :, 0], (0, step.end - positions))
-
-        if step.skip_masked:
-            rows = [scores(slice(t, t + 1), step.start + t + 1) for t in range(x.shape[1])]
-        else:
-            rows = [scores(slice(None), step.end)]
-        return torch.cat(rows, dim=1).masked_fill(~step.mask(step.end), -torch.inf)
 
 
 class CompressedAttentionModule(nn.Module):

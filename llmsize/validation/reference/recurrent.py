@@ -148,7 +148,7 @@ class DeltaNetModule(Mixer):
 
 
 class KdaModule(Mixer):
-    """DeltaNet with a decay for each key channel, and low-rank gates."""
+    """DeltaNet with a decay for each key channel."""
 
     def __init__(self, part: specs.Kda, settings: Settings) -> None:
         super().__init__()
@@ -159,7 +159,11 @@ class KdaModule(Mixer):
         self.beta = Linear(hidden, part.heads)
         self.time = nn.Sequential(Linear(hidden, size), Linear(size, inner, bias=True))
         self.log_rate = _zeros(part.heads, 1)
-        self.gate = nn.Sequential(Linear(hidden, size), Linear(size, inner))
+        self.gate: nn.Module
+        if part.full_rank_gate:
+            self.gate = Linear(hidden, inner)
+        else:
+            self.gate = nn.Sequential(Linear(hidden, size), Linear(size, inner))
         self.norm = Norm(size)
         self.out = Linear(inner, hidden)
 

@@ -37,7 +37,7 @@ def activation_peak_bytes(
     expert_workspace = bytes_per_channel * max(map(_expert_workspace_elements, pieces))
     if not holding.inventory.outputs:
         return forward + expert_workspace
-    sampler = sampler_bytes_per_vocabulary_entry * model.vocab_size
+    sampler = sampler_bytes_per_vocabulary_entry * model.settings.logits
     return sampler.at_least(forward) + expert_workspace
 
 

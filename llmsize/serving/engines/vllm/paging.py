@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from llmsize.analysis.kvcache import CacheFormats
-from llmsize.inventory.reach import FIXED, Reach
+from llmsize.inventory.reach import ALL, FIXED, Reach
 from llmsize.inventory.records import Cache, Piece
 from llmsize.serving.deployment import Holding
 from llmsize.serving.engines.base import Paging
-from llmsize.specs.attention import LatentAttention
+from llmsize.specs.attention import Attention, LatentAttention
 from llmsize.units import ceil_div, round_up
 
 # fp8 entries of sparse attention carry an fp32 scale for this many elements.
@@ -54,14 +54,23 @@ def vllm_paging(holdings: Sequence[Holding], ctx: int, rules: PagingRules) -> Pa
 def _layer_kinds(piece: Piece, formats: CacheFormats) -> Iterator[_LayerKind]:
     """A part's caches that are kept alike share a page."""
     sizes: Counter[Reach] = Counter()
+    indexer = getattr(piece.part, "indexer", None)
+    has_pooled_indexer = indexer and indexer.pool > 1
     for cache in piece.caches:
-        if cache.owned and cache.elements:
-            sizes[cache.reach._replace(top_k=None)] += _entry_bytes(piece, cache, formats)
+        if not (cache.owned and cache.elements):
+            continue
+        entry_bytes = _entry_bytes(piece, cache, formats)
+        if not has_pooled_indexer:
+            sizes[cache.reach._replace(top_k=None)] += entry_bytes
+        elif cache.reach != FIXED:  # The few tokens that wait to be pooled are left out.
+            sizes[ALL] += ceil_div(entry_bytes, cache.reach.span)
     return (_LayerKind(reach, size) for reach, size in sizes.items())
 
 
 def _entry_bytes(piece: Piece, cache: Cache, formats: CacheFormats) -> int:
     part = piece.part
+    if cache.kind == "index" and isinstance(part, Attention):
+        return 2 * cache.elements  # These keys stay in bf16 unless `indexer_kv_dtype` is set.
     if cache.kind == "index":
         return _packed_fp8_bytes(cache.elements)
     if isinstance(part, LatentAttention) and part.top_k and formats.kv_dtype == "fp8":
