@@ -19,6 +19,8 @@ ProblemKind = Literal[
     "layer-list",
     "misspelt-key",
     "duplicate-key",
+    "unread-key",
+    "draft-head",
     "unused-window",
     "layout",
     "context-past-wavelength",

@@ -80,7 +80,7 @@ def rope(model: Model, request: RopeRequest) -> RopeResult:
         longest_wavelength=max((one.longest_wavelength for one in ropes), default=None),
         ropes=ropes,
         layers_without_rope=without,
-        assumptions=(_CAVEAT, *model.origin.notes) if ropes else model.origin.notes,
+        assumptions=(*([_CAVEAT] if ropes else []), *model.origin.rope_notes, *model.origin.notes),
         warnings=call_warnings(model, request, ctx),
         explanation=tuple(formulas) if request.explain else (),
     )

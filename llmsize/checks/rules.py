@@ -72,6 +72,18 @@ _CATALOGUE = (
         "A JSON key is given twice, or a size under two of its names, with different values.",
     ),
     Rule(
+        "W103",
+        "unread-key",
+        "A key that changes the shape of other model types is set, and this type does not read it. "
+        "Either the key does nothing, or the model has code of its own and the figures are wrong.",
+    ),
+    Rule(
+        "W104",
+        "draft-head",
+        "The file is a draft head for speculative decoding. It is counted as a whole language "
+        "model, so the figures that budgets see are only near its own.",
+    ),
+    Rule(
         "W201",
         "context-past-wavelength",
         "A layer attends further than its longest RoPE wavelength, after scaling, so even its "

@@ -1,8 +1,8 @@
 """Lowering the parts that work on each token alone."""
 
-from llmsize.inventory.records import Component, Piece, Weight
+from llmsize.inventory.records import VOCABULARY, Component, Piece, Split, Weight
 from llmsize.inventory.roles import Role
-from llmsize.inventory.weights import linear, splits, stacked, vocabulary_split
+from llmsize.inventory.weights import linear, splits, stacked
 from llmsize.specs.feedforward import LayerEmbedding, Mlp, Moe
 from llmsize.specs.model import Settings
 
@@ -44,6 +44,10 @@ def layer_embedding(part: LayerEmbedding, settings: Settings) -> Piece:
             *linear(Role.LAYER_OUTPUT, "other", (hidden, part.width)),
         ),
     )
+
+
+def vocabulary_split(rows: int) -> Split:
+    return Split(0, rows, VOCABULARY)
 
 
 def _network(

@@ -6,7 +6,7 @@ from typing import Any
 from llmsize.inventory import attention, feedforward, recurrent
 from llmsize.inventory.records import Group, Inventory, Piece, Weight
 from llmsize.inventory.roles import Role
-from llmsize.inventory.weights import extra, linear, norm, vocabulary_split
+from llmsize.inventory.weights import extra, linear, norm
 from llmsize.specs.model import AnyPart, Model, Settings
 
 _LOWERINGS: Mapping[str, Callable[[Any, Settings], Piece]] = {
@@ -69,7 +69,7 @@ def _piece(part: AnyPart, settings: Settings) -> Piece:
 def _inputs(settings: Settings) -> tuple[Weight, ...]:
     hidden, vocab = settings.hidden_size, settings.vocab_size
     shape = (vocab, settings.embedding_dim or hidden)
-    split = vocabulary_split(vocab)
+    split = feedforward.vocabulary_split(vocab)
     weights = [Weight(Role.EMBEDDING, "embedding", shape, "lookup", split)]
     if settings.embedding_dim:
         weights += linear(Role.PROJECT_IN, "other", (hidden, settings.embedding_dim))
@@ -91,5 +91,7 @@ def _outputs(settings: Settings) -> tuple[Weight, ...]:
     if not (rows := settings.logits):
         return tuple(weights)
     shape = (rows, settings.embedding_dim or hidden)
-    head, *bias = linear(Role.HEAD, "head", shape, vocabulary_split(rows), bias=settings.head_bias)
+    head, *bias = linear(
+        Role.HEAD, "head", shape, feedforward.vocabulary_split(rows), bias=settings.head_bias
+    )
     return (*weights, head._replace(tied=settings.tie_embeddings), *bias)

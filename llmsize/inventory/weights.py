@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from llmsize.inventory.records import VOCABULARY, Component, Split, Weight
+from llmsize.inventory.records import Component, Split, Weight
 from llmsize.inventory.roles import Role
 from llmsize.specs.model import NormKind
 from llmsize.specs.part import ExtraWeight
@@ -54,18 +54,14 @@ def splits(units: int, noun: str) -> tuple[Split, Split]:
     return Split(0, units, noun), Split(1, units, noun)
 
 
-def vocabulary_split(rows: int) -> Split:
-    return Split(0, rows, VOCABULARY)
-
-
 def extra(weights: Iterable[ExtraWeight], hidden_size: int, experts: int = 0) -> tuple[Weight, ...]:
-    return tuple(_extra(weight, weight.sizes(hidden_size, experts)) for weight in weights)
-
-
-def _extra(extra: ExtraWeight, shape: tuple[int, ...]) -> Weight:
-    weight = Weight(Role.EXTRA, extra.component, shape, own_name=extra.name)
-    if len(shape) == 1:
-        return weight
-    if extra.component == "embedding":
-        return weight._replace(use="lookup", split=vocabulary_split(shape[0]))
-    return weight._replace(use="matmul")
+    return tuple(
+        Weight(
+            Role.EXTRA,
+            weight.component,
+            weight.sizes(hidden_size, experts),
+            "matmul" if len(weight.shape) == 2 else "elementwise",
+            own_name=weight.name,
+        )
+        for weight in weights
+    )

@@ -41,11 +41,14 @@ def report(
     result: Result, headline: str, sections: Sequence[Section], *, has_estimates: bool = False
 ) -> Report:
     """`has_estimates` is for estimates among a result's rows, which `ranges` does not list."""
-    certainty = "All figures are exact."
     if result.warnings:
-        certainty = "The arithmetic is exact, but see the warnings."
-    if result.ranges or has_estimates:
+        certainty = "See the warnings, which may bear on any figure."
+        if result.ranges or has_estimates:
+            certainty = f"~ marks an estimate. {certainty}"
+    elif result.ranges or has_estimates:
         certainty = "~ marks an estimate; other figures are exact."
+    else:
+        certainty = "All figures are exact."
     return Report(headline, sections, (certainty, *result.assumptions), result.explanation)
 
 

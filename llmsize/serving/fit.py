@@ -237,6 +237,8 @@ def _decode_rate(deployment: Deployment, workload: Workload) -> Estimate | None:
 def _notes(deployment: Deployment, workload: Workload) -> Iterator[str]:
     yield from deployment.engine.notes(deployment, workload)
     yield from dict.fromkeys(note for gpu in deployment.gpus for note in gpu.notes())
+    if omitted := [name for name in deployment.target.model.settings.omitted if name != "mtp"]:
+        yield f"Not counted, so leave room if the engine loads it: {', '.join(omitted)}."
     caches = [cache for cache, _ in deployment.target.inventory.caches()]
     if any(cache.reach.retention != "all" or cache.kind == "index" for cache in caches):
         yield "The cache is in the engine's pages and formats, so it differs from `kvcache`'s."

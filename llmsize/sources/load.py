@@ -71,6 +71,8 @@ def change(model: Model, overrides: Overrides) -> Model:
     for problem in shape_problems(changed):
         raise LlmsizeError(f"with {told}: {problem.message}", model.origin.label)
     origin = replace(model.origin, notes=(*model.origin.notes, f"Changed: {told}."), config=None)
+    if any("rope" in path for path in values):
+        origin = replace(origin, rope_notes=())
     if values.keys() <= _SAME_CHECKPOINT:
         return replace(changed, origin=origin)
     if origin.file_bytes:

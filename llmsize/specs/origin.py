@@ -16,6 +16,8 @@ class Origin:
     """The file, preset or Hub id, as the user named it."""
     notes: tuple[str, ...] = ()
     """What the reading assumed, to be shown with every answer."""
+    rope_notes: tuple[str, ...] = ()
+    """What it assumed about RoPE alone, which changes no size."""
     problems: tuple[Problem, ...] = ()
     """Those that did not stop the reading."""
     notices: tuple[str, ...] = ()

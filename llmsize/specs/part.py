@@ -22,17 +22,14 @@ Dimension = Annotated[int | _NamedSize, BeforeValidator(_parse_dimension)]
 
 
 class ExtraWeight(Spec):
-    """A family's one-off tensor. A matrix, `[out, in]`, costs a product for every token, unless
-    it is an embedding, `[rows, width]`."""
+    """A family's one-off tensor. A matrix, `[out, in]`, costs a product for every token."""
 
     name: str
     shape: Annotated[tuple[Dimension, ...], Field(min_length=1, max_length=2)] = Field(
         description="Each size is a number, `hidden_size`, a multiple such as `4 x hidden_size`, "
         "or in a moe part, `experts`."
     )
-    component: Annotated[
-        Literal["embedding", "attention", "mlp", "norm", "router", "other"], AnyCase
-    ] = "other"
+    component: Annotated[Literal["attention", "mlp", "norm", "router", "other"], AnyCase] = "other"
 
     def sizes(self, hidden_size: int, experts: int = 0) -> tuple[int, ...]:
         named = {"hidden_size": hidden_size, "experts": experts}
@@ -53,13 +50,15 @@ def _without_experts(weights: tuple[ExtraWeight, ...]) -> tuple[ExtraWeight, ...
 
 ExtraWeights = Annotated[tuple[ExtraWeight, ...], AfterValidator(_without_experts)]
 
+Norms = Literal["before", "after", "both", "none"]
+
 
 class Part(Spec):
     """One residual branch of a block: h + part(norm(h))."""
 
     key: ClassVar[str]
 
-    norms: Annotated[Literal["before", "after", "both", "none"], AnyCase] = Field(
+    norms: Annotated[Norms, AnyCase] = Field(
         "before", description="Which sides of the part have a norm of their own."
     )
     parallel: bool = Field(

@@ -140,8 +140,7 @@ def part_ops(tape: Tape) -> Iterator[Op]:
         )
     yield from _PARTS.get(part.key, _recurrent_or_guessed)(part, tape)
     for module in tape.find(Role.EXTRA):
-        if module.first.use == "matmul":
-            yield from tape.linears([module])
+        yield from tape.linears([module])
     if part.norm_after:
         yield tape.norm(hidden, kind, _scale_bytes(part, tape))
     # A one-off scale over the hidden state belongs to a norm, as Gemma 4's router's does.

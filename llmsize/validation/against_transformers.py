@@ -5,6 +5,7 @@ from functools import partial
 from math import lcm
 from typing import Any
 
+from llmsize.inventory.lower import lower
 from llmsize.specs.attention import CompressedAttention
 from llmsize.specs.model import Model
 from llmsize.specs.recurrent import AnyRecurrent
@@ -21,7 +22,11 @@ from llmsize.validation.checks import (
 )
 from llmsize.validation.hf import components, rotary, trace
 from llmsize.validation.hf.build import LIBRARY, LibraryError, build, decoder_of, library_call
-from llmsize.validation.hf.known import EXPANDED_CACHE_TYPES, known_differences
+from llmsize.validation.hf.known import (
+    EXPANDED_CACHE_TYPES,
+    known_differences,
+    pooled_angle_elements,
+)
 from llmsize.validation.hf.subject import Subject
 from llmsize.validation.running import IDLE_MATRICES_NOTE, holds_idle_matrices
 from llmsize.validation.spectra import rope_checks
@@ -87,6 +92,11 @@ def _run(model: Model, as_built: Model, built: Any, progress: Progress) -> Outco
     if may_expand and is_expanded and ran.cache_bytes != expected["cache.decode_bytes"]:
         known["cache.decode_bytes"] = ran.cache_bytes
         notes.append("Known: this version caches a key and a value for every query head.")
+    if angles := pooled_angle_elements(model):
+        known["cache.state_elements"] += BATCH * angles
+        notes.append(
+            "Known: transformers keeps RoPE's angles with the keys that wait to be pooled."
+        )
     checks = compare(expected, measured, META, known)
     return Outcome([check for check in checks if check.predicted or check.measured], notes)
 
@@ -120,7 +130,8 @@ def _tokens_for(model: Model, built: Any) -> int:
     context = model.context
     spans = [*_spans(model), *trace.windows(built.config)]
     spans = [span for span in spans if not context or span < context]
-    pooled = lcm(*(getattr(part, "ratio", None) or 1 for _, part in model.parts()))
+    reaches = (cache.reach for cache, _ in lower(model).caches())
+    pooled = lcm(*(reach.span for reach in reaches if reach.retention == "compressed"))
     tokens = round_up(max(MIN_TOKENS, max(spans, default=0) + 2), pooled)
     return max(2, min(tokens, context or tokens))
 

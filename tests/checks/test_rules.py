@@ -55,6 +55,12 @@ CASES = [
     ("E103", config(KV, num_key_value_head=8), config(num_key_value_head=8)),
     ("E103", config(KV, num_ky_value_head=8), config(KV, num_ky_vlue_head=8)),
     ("E103", config(KV, xnum_key_value_heads=8), config(KV, _num_key_value_heads=8)),
+    ("W103", config(kv_lora_rank=512), config(kv_lora_rank=None)),
+    (
+        "W104",
+        config(architectures=["LlamaForCausalLMEagle3"]),
+        config(architectures=["Eagle2Chat"]),
+    ),
     ("E201", config(num_key_value_heads=5), config(num_key_value_heads=4)),
     ("E202", spec("32, kv", "24, kv"), spec("32, kv", "24, head_dim: 128, kv")),
     ("E203", config(head_dim=127), config(head_dim=126)),

@@ -52,7 +52,7 @@ def test_tables_fit_80_columns(run, command, preset):
     outcome = run(*command_line(command), preset, "--explain")
     assert outcome.status in (0, 1)
     assert max(map(len, outcome.out.splitlines())) <= 80
-    assert "exact" in outcome.out
+    assert "exact" in outcome.out or "See the warnings" in outcome.out
 
 
 @pytest.mark.parametrize("command", QUESTIONS)

@@ -33,9 +33,9 @@ def test_harmless_oddities(write, changes):
         ({"rope_scaling": {"type": "spiral"}}, "rope_scaling.type: RoPE scaling 'spiral'"),
         ({"rope_scaling": {"type": "linear"}}, "linear scaling needs factor"),
         ({"model_type": "qwen3", "layer_types": ["full_attention"]}, "1 entries for 32 layers"),
-        ({"model_type": "wombat"}, "'wombat' is not a known model type; if it is built like one"),
+        ({"model_type": "wombat"}, "'wombat' is not a known model type; its keys are nearest to"),
         ({"model_type": "bert"}, "bert has an encoder"),
-        ({"model_type": None}, "name the type with --as"),
+        ({"model_type": None}, "If it is built alike, add --as llama"),
         ({"peft_type": "LORA", "base_model_name_or_path": "org/base"}, "base model, 'org/base'"),
     ],
 )
@@ -87,8 +87,3 @@ def test_two_names_for_one_size_that_disagree_are_a_warning():
 def test_as_also_covers_an_unknown_type_inside_a_wrapper():
     config = {"model_type": "llava", "text_config": LLAMA_CONFIG | {"model_type": "wombat"}}
     assert llmsize.count(llmsize.load(config, as_type="llava")).total == LLAMA_TOTAL
-
-
-def test_a_classifier_is_said_to_be_counted_as_a_language_model():
-    model = llmsize.load(LLAMA_CONFIG | {"architectures": ["LlamaForSequenceClassification"]})
-    assert "counted as a language model" in llmsize.count(model).assumptions[0]

@@ -3,8 +3,9 @@
 import random
 
 from transformers import CONFIG_MAPPING
+from transformers.models.auto.modeling_auto import MODEL_FOR_MULTIMODAL_LM_MAPPING_NAMES
 
-from llmsize.sources.hf.registry import WRAPPERS
+from llmsize.sources.hf.registry import FAMILIES, RECORDS, WRAPPERS
 
 LAYERS = 6
 
@@ -60,6 +61,19 @@ TEXT_SIZES = {
     "interleave_moe_layer_step": 3,
     "moe_layer_interval": 2,
     "no_rope_layer_interval": 3,
+    **dict.fromkeys(("num_shared_experts", "additional_vocab_size"), 5),
+    **dict.fromkeys(("dense_intermediate_size", "prefix_dense_intermediate_size"), 152),
+    **dict.fromkeys(("gated_norm_rank", "hc_lowrank", "laurel_rank"), 9),
+    **dict.fromkeys(("index_kpool", "indexer_compress_ratio", "index_block_size"), 2),
+    **dict.fromkeys(("hc_count", "altup_num_inputs", "global_attn_every_n_layers"), 3),
+    "mlp_only_intermediate_size": 152,
+    "share_expert_dim": 76,
+    "output_vocab_size": 293,
+    "indexer_n_heads": 5,
+    "indexer_head_dim": 28,
+    "indexer_budget": 4,
+    "index_topk_blocks": 3,
+    "window_size": 5,
 }
 VISION_SIZES = {
     **dict.fromkeys(("depth", "num_hidden_layers"), 2),
@@ -95,12 +109,26 @@ NEVER_FLIPPED = (
 )
 
 _HYBRID = ["linear_attention", "full_attention", "linear_attention"] * 2
+_WINDOWED = ["sliding_attention", "full_attention", "sliding_attention"] * 2
+_EXPERTS = {"num_experts_per_tok": 3, "n_shared_experts": 5}
+_INDEXER = {key: size for key, size in TEXT_SIZES.items() if key.startswith("indexer_")}
+_UNTIED = {"tie_word_embeddings": False}
+
+
+def _mrope(*sections):
+    """The sections share out the pairs that rotate."""
+    return {"rope_scaling": {"type": "default", "mrope_section": list(sections)}}
+
+
 _MROPE = {"rope_scaling": {"type": "mrope", "mrope_section": [2, 3, 3]}}
 # What a type needs to be valid, or to show all its kinds of layer. None leaves a key out.
 PARTICULARS = {
+    "apertus1p5_text": _UNTIED,
     "bamba": {"attn_layer_indices": [1, 4]},
-    "deepseek_v4": {"compress_ratios": [0, 4, 128], "num_hidden_layers": 3, "head_dim": 32},
     "deepseek_v2": {"num_experts_per_tok": 3},
+    "deepseek_v4": {"compress_ratios": [0, 4, 128], "num_hidden_layers": 3, "head_dim": 32},
+    "dots1": _EXPERTS,
+    "gemma3n_text": {"layer_types": _WINDOWED, "num_kv_shared_layers": 2},
     "gemma4_text": {
         "layer_types": ["sliding_attention", "full_attention"] * 3,
         "global_head_dim": 32,
@@ -109,16 +137,55 @@ PARTICULARS = {
         "moe_intermediate_size": 44,
         "top_k_experts": 3,
     },
+    "glm4v_moe_text": _mrope(1, 1, 2),
+    "glm4v_text": _mrope(2, 3, 3),
+    "glm5_next_text": {
+        "qk_rope_head_dim": 0,
+        "layer_types": ["linear_attention", "full_attention", "full_attention"] * 2,
+        "index_topk_pattern": "FFS" * 2,
+    },
     "glm_moe_dsa": {"index_topk_freq": 2},
+    "glm_ocr_text": _mrope(2, 3, 3),
+    "gpt_neo": {"attention_types": [[["global", "local"], 2], [["local"], 2]], "num_heads": 6},
+    "granite4_vision": {"deepstack_layer_map": [[-1, 0]], "downsample_rate": "1/2"},
     "granitemoehybrid": {"layer_types": _HYBRID, "position_embedding_type": "rope"},
+    "hunyuan_vl_text": _mrope(3, 3, 3, 3),
+    "hy_v4_vl_text": _mrope(2, 2, 2),
+    "internlm3": {"attention_bias": True, "mlp_bias": True},
+    "kolibri1_1": {
+        "layer_types": ["sliding_attention", "indexed_attention"] * 3,
+        "head_dim": 32,
+        "index_num_heads": 2,
+        "sliding_window": 5,
+        "index_topk": 64,
+    },
+    "laguna": {
+        "layer_types": _WINDOWED,
+        "num_attention_heads_per_layer": [9, 6, 9] * 2,
+        "moe_apply_router_weight_on_input": False,
+    },
     "lfm2": {"full_attn_idxs": [2, 5]},
     "lfm2_moe": {"layer_types": ["conv", "full_attention", "conv"] * 2},
+    "mellum": {"layer_types": _WINDOWED, "mlp_layer_types": ["dense", "sparse", "sparse"] * 2},
+    "minimax_m3_vl_text": {
+        "layer_types": ["full_attention", "indexed_attention", "indexed_attention"] * 2,
+        "moe_layer_freq": [0, 1, 1, 1, 1, 1],
+        "index_n_heads": 3,
+        "partial_rotary_factor": 0.5,
+        "rotary_dim": 12,
+    },
     "ministral3": {"rope_scaling": None},
+    "molmo2_text": _UNTIED,
     "nemotron_h": {"hybrid_override_pattern": "M-*EME"},
+    "paddleocr_vl_text": _mrope(3, 4, 5),
     "phimoe": {"num_experts_per_tok": 2},
-    "qwen3_vl_moe_text": {"sliding_window": None},
+    "qwen2_5_omni_text": _mrope(2, 3, 3),
     "qwen2_5_vl_text": _MROPE,
     "qwen2_vl_text": _MROPE,
+    "qwen3_omni_moe_text": {"sliding_window": None},
+    "qwen3_vl_moe_text": {"sliding_window": None},
+    "qwen4_exp_text": _INDEXER | {"indexer_kv_heads": 1},
+    "step3p5": {"layer_types": _WINDOWED, "num_sliding_attention_heads": 9, "sliding_window": 5},
 }
 SCALINGS = (
     {"rope_type": "default"},
@@ -133,24 +200,38 @@ SCALINGS = (
         "original_max_position_embeddings": 128,
     },
 )
-_OWN_SCALING = ("phi3", "phimoe")
+# Two are draft heads. The towers of the rest need timm, or have defaults that do not build.
+NOT_BUILT = (
+    *("gemma4_assistant", "gemma4_unified_assistant", "fast_vlm", "gemma3n", "perception_lm"),
+    *("apertus1p5", "aya_vision", "fun_asr_nano"),
+)
+# transformers builds these only inside a wrapper whose tower must be made to match.
+ONLY_WRAPPED = ("granite4_vision_text", "granite_docling_text")
+_OWN_SCALING = ("mistral4", "phi3", "phimoe")
 
 
 def library_defaults(model_type):
     return CONFIG_MAPPING[model_type]().to_dict()
 
 
+def wrappers_without_records():
+    """transformers' generative types whose default language model is one that llmsize reads."""
+    generative = MODEL_FOR_MULTIMODAL_LM_MAPPING_NAMES.keys() - RECORDS.keys()
+    for model_type in sorted(generative):
+        sections = CONFIG_MAPPING[model_type].sub_configs
+        if "thinker_config" in sections:
+            yield model_type
+        elif "text_config" in sections and model_type not in NOT_BUILT:
+            text_type = library_defaults(model_type)["text_config"]["model_type"]
+            yield from [model_type] * (text_type in FAMILIES)
+
+
 def generate(model_type, seed):
     """Odd seeds flip the flags that the even seed before them did not, and leave keys out."""
     defaults = library_defaults(model_type)
     config = {"model_type": model_type} | _flags(defaults, model_type, seed)
-    if wrapper := WRAPPERS.get(model_type):
-        vision = defaults["vision_config"] or library_defaults(f"{model_type}_vision")
-        config["text_config"] = generate(wrapper.text.types[0], seed)
-        config["vision_config"] = {key: VISION_SIZES[key] for key in VISION_SIZES if key in vision}
-        if "projection_hidden_size" in defaults:
-            config["projection_hidden_size"] = VISION_SIZES["hidden_size"]
-        return config
+    if model_type not in FAMILIES:
+        return config | _wrapped(model_type, defaults, seed)
 
     chance = random.Random(f"{model_type} {seed}")
     for key, size in TEXT_SIZES.items():
@@ -164,6 +245,27 @@ def generate(model_type, seed):
     config |= {key: 0 for key in defaults if key.endswith("_token_id")}
     config |= PARTICULARS.get(model_type, {})
     return {key: value for key, value in config.items() if value is not None}
+
+
+def _wrapped(model_type, defaults, seed):
+    """A tower that llmsize counts is made small and uneven. Any other keeps its defaults."""
+    if thinker := defaults.get("thinker_config"):
+        return {"thinker_config": generate(thinker["model_type"], seed)}
+    text = generate(defaults["text_config"]["model_type"], seed)
+    if not (model_type in WRAPPERS and WRAPPERS[model_type].tower):
+        is_tied = "tie_word_embeddings" in defaults and text.get("tie_word_embeddings", False)
+        text["tie_word_embeddings"] = is_tied
+        repeated = {key: text[key] for key in ("hidden_size", "vocab_size") if key in defaults}
+        if "out_hidden_size" in (defaults.get("vision_config") or {}):
+            defaults["vision_config"]["out_hidden_size"] = text["hidden_size"]
+        repeated |= {"text_config": text, "tie_word_embeddings": is_tied}
+        return defaults | repeated | PARTICULARS.get(model_type, {})
+    vision = defaults["vision_config"] or library_defaults(f"{model_type}_vision")
+    config = {"text_config": text}
+    config["vision_config"] = {key: VISION_SIZES[key] for key in VISION_SIZES if key in vision}
+    if "projection_hidden_size" in defaults:
+        config["projection_hidden_size"] = VISION_SIZES["hidden_size"]
+    return config
 
 
 def _flags(defaults, model_type, seed):

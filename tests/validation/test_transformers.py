@@ -9,6 +9,8 @@ import pytest
 import llmsize
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.exporter import export_config
+from llmsize.sources.hf.families.qwen4 import QWEN4_MOE_TEXT
+from llmsize.sources.hf.heads import SCORING_TASKS
 from llmsize.sources.hf.registry import EVERY_ALIAS, FAMILIES, RECORDS, WRAPPERS
 from llmsize.sources.presets import preset_files
 from tests.samples import LLAMA_CONFIG
@@ -21,7 +23,13 @@ import transformers
 from llmsize.validation.hf import components
 from llmsize.validation.hf.build import build
 from llmsize.validation.hf.trace import trace
-from tests.validation.configs import generate, library_defaults
+from llmsize.validation.running import holds_idle_matrices
+from tests.validation.configs import (
+    ONLY_WRAPPED,
+    generate,
+    library_defaults,
+    wrappers_without_records,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
@@ -36,7 +44,16 @@ TYPES = [
 ]
 IS_OLDER = tuple(map(int, transformers.__version__.split(".")[:2])) < (5, 27)
 # transformers' own defaults for these make no model that runs.
-UNUSABLE_DEFAULTS = {"deepseek_v2": {"num_experts_per_tok": 2}, "glm4_moe": {"head_dim": 128}}
+UNUSABLE_DEFAULTS = {
+    "deepseek_v2": {"num_experts_per_tok": 2},
+    "dots1": {"n_routed_experts": 8, "num_experts_per_tok": 2},
+    "glm4_moe": {"head_dim": 128},
+    "glm4v_moe_text": {"head_dim": 128},
+    "qwen3_omni_moe_text": {"head_dim": 128},
+    "qwen4_exp_text": {
+        key: size for key, size in QWEN4_MOE_TEXT.defaults.items() if "indexer" in key
+    },
+}
 UNKNOWN = LLAMA_CONFIG | {"model_type": "helium", "num_hidden_layers": 2}
 
 
@@ -57,17 +74,34 @@ def figures(config):
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-@pytest.mark.parametrize("model_type", TYPES)
+@pytest.mark.parametrize("model_type", [one for one in TYPES if one.values[0] not in ONLY_WRAPPED])
 def test_a_generated_config(model_type, seed):
-    found = statuses(generate(model_type, seed))
+    assert_confirmed(model_type, seed)
+
+
+@pytest.mark.parametrize("model_type", list(wrappers_without_records()))
+def test_a_wrapper_needs_no_record(model_type):
+    assert_confirmed(model_type, 0)
+    config = generate(model_type, 0)
+    towers = config.get("thinker_config", config)
+    omitted = llmsize.count(llmsize.load(config)).omitted
+    assert {name for name in ("vision", "audio") if towers.get(f"{name}_config")} <= set(omitted)
+
+
+def assert_confirmed(model_type, seed):
+    config = generate(model_type, seed)
+    found = statuses(config)
     assert "mismatch" not in found.values(), found
     measured = {name for name, status in found.items() if status != "not measured"}
     assert {"params.total", "rope.pairs"} <= measured
     if IS_OLDER and model_type == "falcon_h1" and "flops.full" not in measured:
         pytest.skip("this version cannot decode a batch with a gated norm")
+    if model_type == "granite4_vision":  # Its forward pass reads values, which meta tensors lack.
+        return
     assert {"cache.decode_bytes", "cache.state_elements"} & measured
-    assert ("flops.full" in measured) == (model_type != "deepseek_v4")
-    assert ("extras.vision" in measured) == (model_type in WRAPPERS)
+    assert ("flops.full" in measured) != holds_idle_matrices(llmsize.load(config))
+    has_tower = model_type in WRAPPERS and WRAPPERS[model_type].tower is not None
+    assert ("extras.vision" in measured) == has_tower
 
 
 @pytest.mark.parametrize("model_type", TYPES)
@@ -89,12 +123,15 @@ def test_defaults_are_those_of_transformers(model_type):
     # The class's own, where it goes on to derive another: -1 to the last layer, say.
     fields = dataclasses.fields(transformers.CONFIG_MAPPING[model_type])
     declared = {one.name: one.default for one in fields if isinstance(one.default, int | float)}
+    if model_type == "step3p5":  # It declares this too, and builds n_routed_experts.
+        declared["num_local_experts"] = declared["n_routed_experts"]
     compare(RECORDS[model_type].defaults, defaults | declared)
     if model_type in FAMILIES:
         # A bare config means what transformers fills in, be it derived or nested.
         needed = {key: defaults[key] for key in ("layers_block_type",) if key in defaults}
         needed |= UNUSABLE_DEFAULTS.get(model_type, {})
         assert figures({"model_type": model_type} | needed) == figures(defaults | needed)
+        assert llmsize.count(llmsize.load(defaults | needed)).warnings == ()
 
 
 def test_mistral3_keeps_the_head_that_transformers_ties():
@@ -123,6 +160,13 @@ def test_a_known_difference_passes_and_is_shown(run, write, model_type, keys, kn
     assert outcome.status == 0
     assert {row["name"] for row in outcome.json["checks"] if row["status"] == "known"} == known
     assert any(note.startswith("Known: ") for note in outcome.json["assumptions"])
+
+
+@pytest.mark.parametrize("task", ["Model", *SCORING_TASKS])
+def test_the_head_is_that_of_the_class_that_the_config_names(task):
+    config = generate("qwen3", 0) | {"architectures": [f"Qwen3{task}"], "num_labels": 5}
+    assert differing(config) == {}
+    assert type(build(config, None)).__name__ == f"Qwen3{task}"
 
 
 @pytest.mark.parametrize("model_type", ["gpt_oss", "qwen3_next", "deepseek_v3"])

@@ -4,19 +4,22 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.rope import read_rope
+from llmsize.sources.hf.rope import read_rope, rope_for
 from llmsize.specs.attention import Attention, LatentAttention
 from llmsize.specs.feedforward import Mlp, Moe
 from llmsize.specs.model import AnyPart, Block, NormKind
 from llmsize.specs.part import ExtraWeight
 
 _IS_LOCAL = {"sliding_attention": True, "full_attention": False, "attention": False}
+IS_SET = {1: True, 0: False}
 IS_RECURRENT = {
     "linear_attention": True,
     "mamba": True,
     "conv": True,
     "full_attention": False,
     "attention": False,
+    "indexed_attention": False,
+    "deepseek_sparse_attention": False,
 }
 
 
@@ -30,11 +33,16 @@ class Architecture(NamedTuple):
     embedding_dim: int | None = None
     embedding_norm: bool = False
     final_norm: bool = True
+    vocab_size: int | None = None
+    """The embedding's rows, where they are not the config's `vocab_size`."""
+    head_outputs: int | None = None
     head_bias: bool = False
     logit_softcap: float | None = None
     extra_weights: tuple[ExtraWeight, ...] = ()
     mtp_like_layer: int | None = None
     """The layer whose block an MTP layer repeats. With none, declared MTP layers are omitted."""
+    notes: tuple[str, ...] = ()
+    """Where the spec can only come near the model."""
 
 
 def stack(config: Config, *columns: AnyPart | Sequence[AnyPart]) -> list[Block]:
@@ -74,7 +82,7 @@ def latent_attention(config: Config, **traits: Any) -> LatentAttention:
         q_rank=config.optional_size("q_lora_rank"),
         kv_rank=config.size("kv_lora_rank"),
         nope_dim=config.count("qk_nope_head_dim"),
-        rope_dim=config.size("qk_rope_head_dim"),
+        rope_dim=config.count("qk_rope_head_dim"),
         v_dim=config.optional_size("v_head_dim") or max(1, config.hidden_size // heads),
         bias=config.flag("attention_bias"),
         **traits,
@@ -114,6 +122,27 @@ def local_layers(config: Config, otherwise: Sequence[bool]) -> Sequence[bool]:
 
 def windowed(config: Config, attention: Attention, **changes: object) -> Attention:
     return attention.replace(window=config.tokens("sliding_window"), **changes)
+
+
+def rope_in_windows_only(
+    config: Config, attention: Attention, usually_local: Sequence[bool]
+) -> list[AnyPart]:
+    """Global layers go without RoPE, unless the model has no window at all."""
+    if not config.tokens("sliding_window"):
+        return [attention] * config.layers
+    local = local_layers(config, usually_local)
+    return choose(local, windowed(config, attention), attention.replace(rope=None))
+
+
+def windows_by_layer_type(
+    config: Config, usually_local: Sequence[bool], *, partial: bool = False, **traits: Any
+) -> list[Attention]:
+    """Local and global layers that differ in their window and their RoPE alone."""
+    full = grouped_attention(
+        config, rope=rope_for(config, "full_attention", partial=partial), **traits
+    )
+    local = windowed(config, full, rope=rope_for(config, "sliding_attention", partial=partial))
+    return [local if is_local else full for is_local in local_layers(config, usually_local)]
 
 
 def sparse_layers(config: Config, leading_dense_key: str = "first_k_dense_replace") -> list[bool]:

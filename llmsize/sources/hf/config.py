@@ -24,6 +24,7 @@ COMMON_ALIASES: Aliases = {
     "num_experts": ("num_local_experts", "n_routed_experts"),
     "num_nextn_predict_layers": ("num_mtp_layers", "mtp_num_hidden_layers", "num_mtp_modules"),
     "layer_types": ("layers_block_type",),
+    "n_shared_experts": ("num_shared_experts",),
     "dtype": ("torch_dtype",),
     "rope_type": ("type",),
 }
@@ -49,7 +50,11 @@ class Config:
     aliases: Aliases = field(default_factory=merged_aliases)
     asked: set[str] = field(default_factory=set)
     defaulted_sizes: dict[str, int] = field(default_factory=dict)
+    defaulted_bases: dict[str, float] = field(default_factory=dict)
+    """The RoPE bases that the file does not state."""
     sections: list["Config"] = field(default_factory=list)
+    is_default: bool = False
+    """This whole section is the family's default, and is not in the file."""
 
     def spelling(self, key: str) -> str:
         """The name that `key` goes by in this file."""
@@ -67,6 +72,10 @@ class Config:
         self.asked.add(key)
         name = self.spelling(key)
         return self.data[name] if name in self.data else self.defaults.get(key)
+
+    def states(self, key: str) -> bool:
+        """Whether the file itself gives it a value other than null."""
+        return self.has(key) and not self.is_default and self.data[self.spelling(key)] is not None
 
     def optional(self, key: str, parse: Callable[[Any], T]) -> T | None:
         if (value := self.raw(key)) is None:
@@ -121,6 +130,17 @@ class Config:
             raise self.error(key, message, "layer-list")
         return entries[: self.layers]
 
+    def for_each_layer(self, key: str, parse: Callable[[Any], T]) -> list[T] | None:
+        """A value that is given once, or once for each layer."""
+        if not isinstance(entries := self.raw(key), list):
+            value = self.optional(key, parse)
+            return None if value is None else [value] * self.layers
+        return self.per_layer(key, dict(zip(entries, self.listed(key, parse) or (), strict=True)))
+
+    def size_of_each_layer(self, key: str) -> list[int]:
+        listed = self.for_each_layer(key, parse_size) if isinstance(self.raw(key), list) else None
+        return listed or [self.size(key)] * self.layers
+
     def schedule(self, key: str, meanings: Mapping[Any, T]) -> list[T] | None:
         """A list, or a string of letters, with each entry replaced by its meaning."""
         if (entries := self.raw(key)) in (None, [], ""):
@@ -137,8 +157,10 @@ class Config:
     def section(self, key: str, defaults: Mapping[str, Any] | None = None) -> "Config":
         """A nested mapping. One that is absent is empty."""
         data = self.optional(key, _parse_mapping) or {}
-        self.sections.append(Config(data, defaults or {}, self.field_of(key), self.aliases))
-        return self.sections[-1]
+        section = Config(data, defaults or {}, self.field_of(key), self.aliases)
+        section.is_default = self.is_default or not self.has(key)
+        self.sections.append(section)
+        return section
 
     @cached_property
     def layers(self) -> int:

@@ -25,6 +25,10 @@ class Family:
     """Its own names for keys that importers ask for. A config is written with the first."""
     gguf: tuple[str, ...] = ()
     """Each `general.architecture` of a GGUF file that means it."""
+    ignores: tuple[str, ...] = ()
+    """Keys in its published configs that shape other families, and say nothing new in this one."""
+    remote_code: bool = False
+    """Its class comes with each checkpoint. The importer follows vLLM 0.35.0's class for it."""
     write: Callable[[Model], Keys] | None = None
     """The keys that describe a model's layers. It need not check that the model is of this family,
     since what it writes is read back."""
@@ -32,12 +36,15 @@ class Family:
 
 @dataclass(frozen=True, kw_only=True)
 class Wrapper:
-    """A multimodal model: a language model in `text_config`, and a vision tower beside it."""
+    """A multimodal model. One needs a record only where the rule in wrappers.py is not enough."""
 
     types: tuple[str, ...]
     text: Family
-    """Unless `text_config` names another."""
-    tower: Tower
-    defaults: Mapping[str, Any]
+    """Its language model, unless the config names another."""
+    tower: Tower | None = None
+    """With none, the vision tower is listed as omitted."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    usual_vision_config: Mapping[str, Any] | None = None
+    """The tower that every checkpoint without a `vision_config` has."""
     text_decides_tying: bool = False
     """Where the wrapper and `text_config` disagree on a tied head, checkpoints follow the text."""

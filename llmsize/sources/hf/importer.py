@@ -8,15 +8,16 @@ from typing import Any
 from pydantic import ValidationError
 
 from llmsize.dtypes import WEIGHT_DTYPE_BYTES, canonical_dtype
-from llmsize.errors import FieldPath, LlmsizeError, Problem, quoted
-from llmsize.request import parse_flag
+from llmsize.errors import FieldPath, LlmsizeError, Problem, dotted, quoted
 from llmsize.sources.hf.builders import Architecture
-from llmsize.sources.hf.config import Config, merged_aliases
-from llmsize.sources.hf.encoders import has_encoder
-from llmsize.sources.hf.family import Wrapper
+from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.heads import head_of
 from llmsize.sources.hf.near_misses import near_misses, rival_spellings
 from llmsize.sources.hf.quantization import read_quantization
-from llmsize.sources.hf.registry import EVERY_ALIAS, FAMILIES, RECORDS, WRAPPERS, parse_model_type
+from llmsize.sources.hf.registry import RECORDS, parse_model_type
+from llmsize.sources.hf.shaping_keys import unread_shaping_keys
+from llmsize.sources.hf.wrappers import Located, is_tied, locate_decoder, towers_of, usual_text_type
+from llmsize.specs.attention import AnyAttention
 from llmsize.specs.expand import validated
 from llmsize.specs.model import Extras, Model, Settings
 from llmsize.specs.origin import Origin
@@ -33,7 +34,8 @@ _CONFIG_KEYS = {
     "kv_heads": "num_key_value_heads",
     "head_dim": "head_dim",
     "rope_dim": "qk_rope_head_dim",
-    "top_k": "num_experts_per_tok",
+    "top_k": "index_topk",
+    "head_outputs": "tie_word_embeddings",
     "groups": "mamba_n_groups",
     "key_heads": "linear_num_key_heads",
     "out_groups": "o_groups",
@@ -45,98 +47,76 @@ _CONFIG_KEYS = {
 
 def import_config(data: Mapping[str, Any], name: str, origin: Origin, as_type: str | None) -> Model:
     root = Config(data)
-    model_type = _model_type(root, as_type)
-    root.defaults = RECORDS[model_type].defaults
-    wrapper = WRAPPERS.get(model_type)
-    text, text_type = _language_model(root, model_type, is_forced=bool(as_type))
-    family = FAMILIES[text_type]
-    text.defaults = {**text.defaults, **family.defaults}
-    # A type that we don't know may have any family's names for its keys.
-    text.aliases = EVERY_ALIAS if as_type else merged_aliases(family.aliases)
+    located = locate_decoder(root, as_type)
+    text, family = located.text, located.family
     try:
         architecture = family.read(text)
     except ValidationError:  # Each key was in range, so a product of them was not.
         raise LlmsizeError("its sizes multiply out to one past the limits; check them") from None
+    has_native_classes = not family.remote_code and root.text("model_type") in RECORDS
+    head, towers = head_of(root, has_native_classes=has_native_classes), towers_of(located)
 
-    notes = list(_head_note(data))
-    if as_type:
-        notes.insert(0, f"Read as {model_type}, as asked; nothing confirms that it is one.")
-    fields = {"name": name, "vocab_size": text.size("vocab_size"), "hidden_size": text.hidden_size}
-    fields |= {key: getattr(architecture, key) for key in _ARCHITECTURE_SETTINGS}
+    notes = [*_type_note(located, as_type), *head.notes, *towers.notes, *architecture.notes]
+    fields = {key: getattr(architecture, key) for key in _ARCHITECTURE_SETTINGS}
     fields |= {
+        "name": name,
         "source": origin.checkpoint if isinstance(origin.checkpoint, str) else None,
+        "vocab_size": architecture.vocab_size or text.size("vocab_size"),
+        "hidden_size": text.hidden_size,
         "layers": len(architecture.layers),
         "context": text.tokens("max_position_embeddings"),
-        "tie_embeddings": _is_tied(root, text, wrapper),
+        "tie_embeddings": is_tied(located),
+        **head.settings,
     }
     fields |= _dtypes(root, text, notes) | read_quantization(root, text, len(architecture.layers))
     model = model_from_layers(validated(Settings, fields, ()), architecture.layers)
-    model = _with_extras(model, architecture, root, text, wrapper)
+    model = _with_extras(model, architecture, text, towers.vision_parameters)
+    if omitted := (*towers.omitted, *head.omitted, *model.settings.omitted):
+        model = model.with_settings(omitted=omitted)
 
     if defaulted := text.defaulted_sizes:
         listed = ", ".join(f"{key}={size}" for key, size in defaulted.items())
-        notes.append(f"Not in the config, so {text_type}'s defaults: {listed}.")
-    problems = (
-        *origin.problems,
-        *_unused_window(text, model),
-        *near_misses(root),
-        *rival_spellings(text),
+        notes.append(f"Not in the config, so {located.text_type}'s defaults: {listed}.")
+    origin = replace(
+        origin,
+        notes=tuple(notes),
+        rope_notes=tuple(_rope_notes(located, model)),
+        problems=(*origin.problems, *head.problems, *_key_problems(located, architecture, model)),
+        config=data,
+        spelling=partial(_config_key, text),
     )
-    spelling = partial(_config_key, text)
-    origin = replace(origin, notes=tuple(notes), problems=problems, config=data, spelling=spelling)
     return replace(model, origin=origin)
 
 
-def _model_type(config: Config, as_type: str | None) -> str:
+def _type_note(located: Located, as_type: str | None) -> Iterator[str]:
     if as_type:
-        return parse_flag("as", parse_model_type, as_type)
-    if not (model_type := config.text("model_type")):
-        raise config.error("model_type", "is missing; add it, or name the type with --as")
-    if model_type not in RECORDS:
-        raise _unknown_type(config, model_type)
-    return model_type
+        yield f"Read as {parse_model_type(as_type)}, as asked; nothing confirms that it is one."
+    elif not (located.wrapper or usual_text_type(located.root.text("model_type") or "")):
+        yield f"Its language model is the {located.text_type} in {dotted(located.text.path)}."
 
 
-def _unknown_type(config: Config, model_type: str) -> LlmsizeError:
-    if has_encoder(config.data):
-        message = f"{model_type} has an encoder and is not a decoder-only model; give one that is"
-    else:
-        message = (
-            f"{quoted(model_type)} is not a known model type; if it is built like one, say so "
-            "(--as llama), or measure it with `llmsize validate --against transformers`"
-        )
-    return config.error("model_type", message, "unsupported")
+def _rope_notes(located: Located, model: Model) -> Iterator[str]:
+    bases = {
+        part.rope.base for _, part in model.parts() if isinstance(part, AnyAttention) and part.rope
+    }
+    for key, base in located.text.defaulted_bases.items():
+        if base in bases:
+            default = f"{located.text_type}'s default, {base:,.0f}"
+            yield f"The config has no {key}, so the base is {default}."
 
 
-def _language_model(root: Config, model_type: str, is_forced: bool) -> tuple[Config, str]:
-    """Its part of the config, and its type."""
-    wrapper = WRAPPERS.get(model_type)
-    usual_type = wrapper.text.types[0] if wrapper else model_type
-    if not root.raw("text_config"):
-        if wrapper and not root.has("hidden_size"):
-            raise root.error("text_config", "is missing; give the model's whole config")
-        return root, usual_type
-    text = root.section("text_config")
-    stated = text.text("model_type") if wrapper else None
-    if not stated or stated == model_type:
-        return text, usual_type
-    if stated not in FAMILIES and not is_forced:
-        raise _unknown_type(text, stated)
-    return text, stated if stated in FAMILIES else usual_type
-
-
-def _is_tied(root: Config, text: Config, wrapper: Wrapper | None) -> bool:
-    """What the file states comes before either default."""
-    key = "tie_word_embeddings"
-    order = (text, root) if not wrapper or wrapper.text_decides_tying else (root, text)
-    return next((config for config in order if config.has(key)), order[0]).flag(key)
-
-
-def _head_note(data: Mapping[str, Any]) -> Iterator[str]:
-    """Only a note, since `architectures` can name the wrong class."""
-    classes = str(data.get("architectures"))
-    if "draft_vocab_size" in data or "Classification" in classes or "Reward" in classes:
-        yield "It is counted as a language model; a classifier's or a draft model's head differs."
+def _key_problems(located: Located, architecture: Architecture, model: Model) -> Iterator[Problem]:
+    text = located.text
+    found = [*_unused_window(text, model), *near_misses(located.root), *rival_spellings(text)]
+    yield from found
+    reported = {problem.field for problem in found}
+    for field in unread_shaping_keys(text, located.family, architecture.layers):
+        if field not in reported:
+            message = (
+                f"changes the shape of other model types, and is not read for {located.text_type}, "
+                "so the figures may be wrong; if the model uses it, describe the model in a spec"
+            )
+            yield Problem("unread-key", message, field)
 
 
 def _dtypes(root: Config, text: Config, notes: list[str]) -> dict[str, Any]:
@@ -150,16 +130,9 @@ def _dtypes(root: Config, text: Config, notes: list[str]) -> dict[str, Any]:
     )
 
 
-def _with_extras(
-    model: Model, architecture: Architecture, root: Config, text: Config, wrapper: Wrapper | None
-) -> Model:
-    extras: dict[str, Any] = {}
-    omitted = ["audio"] if root.raw("audio_config") else []
-    if root.raw("vision_config"):
-        vision = root.section("vision_config", root.defaults.get("vision_config"))
-        extras["vision"] = wrapper.tower(root, vision, text.hidden_size) if wrapper else 0
-        if not extras["vision"]:
-            omitted.append("vision")
+def _with_extras(model: Model, architecture: Architecture, text: Config, vision: int) -> Model:
+    extras: dict[str, Any] = {"vision": vision} if vision else {}
+    omitted = []
     if text.has("num_nextn_predict_layers") and (layers := text.count("num_nextn_predict_layers")):
         if architecture.mtp_like_layer is None:
             omitted.append("mtp")
@@ -187,4 +160,6 @@ def _config_key(text: Config, field: FieldPath) -> FieldPath:
     key = _CONFIG_KEYS.get(str(field[-1])) if field else None
     if field[-2:] == ("moe", "width") and "moe_intermediate_size" in text.data:
         key = "moe_intermediate_size"
+    if field[-2:] == ("moe", "top_k"):
+        key = "num_experts_per_tok"
     return text.field_of(key) if key else field

@@ -1,14 +1,18 @@
 """RoPE settings, from `rope_parameters` or the older `rope_theta` and `rope_scaling`."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from llmsize.errors import quoted
 from llmsize.sources.hf.config import Config
+from llmsize.specs.attention import Attention
 from llmsize.specs.expand import validated
 from llmsize.specs.rope import Rope
 from llmsize.units import parse_positive
 
 _UNSCALED = ("default", "mrope", "proportional")
+_OLDER_NAMES = {"su": "longrope", "deepseek_yarn": "yarn", "xdrope": "dynamic"}
 _SCALED = ("linear", "dynamic", "yarn", "llama3", "longrope")
 
 
@@ -30,6 +34,24 @@ def rope_for(
     return rope_from(config, section, base_key, partial=partial)
 
 
+def with_layer_bases(config: Config, mixers: Sequence[Attention]) -> list[Attention]:
+    """`layer_rope_theta` gives each layer its base, or 0 for no RoPE."""
+    if not (bases := config.for_each_layer("layer_rope_theta", _parse_base)):
+        return list(mixers)
+
+    @cache
+    def rebased(mixer: Attention, base: float) -> Attention:
+        return mixer.replace(rope=mixer.rope.replace(base=base) if mixer.rope and base else None)
+
+    return list(map(rebased, mixers, bases))
+
+
+def _parse_base(value: object) -> float:
+    if value and (base := parse_positive(value)) <= 1:
+        raise ValueError(f"must be above 1, or 0 for no RoPE, not {base:g}")
+    return parse_positive(value) if value else 0
+
+
 def rope_section(config: Config) -> Config:
     return config.section("rope_scaling" if config.raw("rope_scaling") else "rope_parameters")
 
@@ -43,14 +65,17 @@ def rope_from(
     scaling_is: str | None = None,
 ) -> Rope:
     kind = section.text("rope_type") or "default"
-    if kind not in (*_UNSCALED, *_SCALED, "su"):
+    kind = _OLDER_NAMES.get(kind, kind)
+    if kind not in (*_UNSCALED, *_SCALED):
         raise section.unsupported("rope_type", f"RoPE scaling {quoted(kind)}")
-    if kind == "su" or (scaling_is and kind not in _UNSCALED):
-        kind = scaling_is or "longrope"
+    if scaling_is and kind not in _UNSCALED:
+        kind = scaling_is
     # Where the section has a key, the top level is not asked, so its absence there is no slip.
     holder, key = (section, "rope_theta") if "rope_theta" in section.data else (config, base_key)
     if (base := holder.number(key) or 10_000.0) <= 1:
         raise holder.error(key, f"must be above 1, not {base:g}")
+    if not holder.states(key):
+        config.defaulted_bases[base_key] = base
     fields: dict[str, Any] = {"base": base, "proportional": kind == "proportional"}
     if partial or kind == "proportional":
         holder = section if "partial_rotary_factor" in section.data else config

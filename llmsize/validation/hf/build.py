@@ -12,14 +12,21 @@ import transformers
 from transformers.models.auto import modeling_auto
 
 from llmsize.errors import LlmsizeError, quoted, shortened
+from llmsize.sources.hf.heads import SCORING_TASKS, class_of
 from llmsize.sources.hf.registry import WRAPPERS
+from llmsize.sources.hf.wrappers import usual_text_type
 
 LIBRARY = f"transformers {transformers.__version__}"
 
 # Keys that name code to fetch or kernels to use, or say how the weights are stored.
 _IGNORED_KEYS = ("auto_map", "quantization_config", "attn_implementation", "experts_implementation")
-_CAUSAL = modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
-_MULTIMODAL = modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+# The first that has a type builds it.
+_GENERATIVE = (
+    (modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES, "AutoModelForImageTextToText"),
+    (modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES, "AutoModelForCausalLM"),
+    (modeling_auto.MODEL_FOR_MULTIMODAL_LM_MAPPING_NAMES, "AutoModelForMultimodalLM"),
+)
+_SCORE_HEADS = ("score", "classifier", "qa_outputs")
 
 
 class LibraryError(LlmsizeError):
@@ -47,12 +54,7 @@ def build(data: Mapping[str, Any], source: str | None, device: str = "meta") -> 
     """In bf16, with the plain attention and experts that torch's FLOP counter can see into."""
     with library_call("build this config", source):
         config = library_config(data, source)
-        is_multimodal = config.model_type in _MULTIMODAL
-        auto: Any = (
-            transformers.AutoModelForImageTextToText
-            if is_multimodal
-            else transformers.AutoModelForCausalLM
-        )
+        auto = getattr(transformers, _auto_class(data, config.model_type))
         with torch.device(device):
             model = auto.from_config(
                 config,
@@ -65,17 +67,45 @@ def build(data: Mapping[str, Any], source: str | None, device: str = "meta") -> 
         return model.eval().requires_grad_(False)
 
 
+def _auto_class(data: Mapping[str, Any], model_type: str) -> str:
+    """A class that `architectures` names is built only where its head is not a language head."""
+    name = class_of(data)
+    for task in SCORING_TASKS:
+        if name.endswith(task):
+            return f"AutoModel{task}"
+    if name == modeling_auto.MODEL_MAPPING_NAMES.get(model_type):
+        return "AutoModel"
+    return next(auto for types, auto in _GENERATIVE if model_type in types)
+
+
 def decoder_of(model: Any) -> Any:
     """The language model, without its head or any tower."""
     decoder = model.get_decoder()
     return decoder.model if decoder.get_output_embeddings() else decoder
 
 
+def head_of(model: Any) -> Any:
+    """None where it has none."""
+    heads = (
+        model.get_output_embeddings(),
+        model.get_decoder().get_output_embeddings(),
+        *(getattr(model, name, None) for name in _SCORE_HEADS),
+    )
+    return next((head for head in heads if head is not None), None)
+
+
 def library_config(data: Mapping[str, Any], source: str | None) -> Any:
+    if isinstance(thinker := data.get("thinker_config"), Mapping):  # The rest only makes speech.
+        data = {"model_type": f"{data.get('model_type')}_thinker", **thinker}
     model_type = str(data.get("model_type"))
-    builds = (*_CAUSAL, *_MULTIMODAL)
-    wrapper = next((name for name, one in WRAPPERS.items() if model_type in one.text.types), None)
-    if model_type not in builds and wrapper not in builds:
+    builds = {name for types, _ in _GENERATIVE for name in types}
+    wrappers = (
+        name
+        for name in (*WRAPPERS, model_type.removesuffix("_text"))
+        if name in builds and usual_text_type(name) == model_type
+    )
+    wrapper = model_type if model_type in builds else next(wrappers, None)
+    if not wrapper:
         raise LlmsizeError(
             f"{LIBRARY} has no language model of type {quoted(data.get('model_type'))}, and remote "
             "code is never run; a newer version may have it",
@@ -87,7 +117,7 @@ def library_config(data: Mapping[str, Any], source: str | None) -> Any:
     # Some text-only types have a head only inside their wrapper.
     tied = getattr(config, "tie_word_embeddings", False)
     wrapped = {"text_config": _cleaned(data), "tie_word_embeddings": tied}
-    return transformers.CONFIG_MAPPING[str(wrapper)].from_dict(wrapped)
+    return transformers.CONFIG_MAPPING[wrapper].from_dict(wrapped)
 
 
 def _cleaned(data: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,11 +7,12 @@ from typing import Any
 from torch import nn
 
 from llmsize.inventory.records import COMPONENTS
+from llmsize.validation.hf.build import decoder_of, head_of
 
-_BESIDE = {"audio": r"audio", "vision": r"vision|visual|projector|^model\.merger"}
+_AUDIO = re.compile("audio|sound|speech")
 # The first that matches a parameter's path names its component.
 _FEED_FORWARD = {
-    "router": r"\.(router|gate|shared_expert_gate)\.",
+    "router": r"\.(router|gate|shared_expert_gate)\.|\.expert_bias$",
     "shared_experts": r"\.shared_(experts?|mlp)\.",
     "experts": r"\.(experts|block_sparse_moe)\.",
     "mlp": r"\.(mlp|feed_forward|ffn|mixer|fc\d)\.",
@@ -22,13 +23,18 @@ def parameters(model: Any) -> dict[str, int]:
     """`params.total` leaves out the towers, as `count` does."""
     mixers = tuple(f"{path}." for path, module in model.named_modules() if is_recurrent(module))
     counts: Counter[str] = Counter()
+    own = {id(p) for part in (decoder_of(model), head_of(model)) if part for p in part.parameters()}
     for path, parameter in model.named_parameters():
-        counts[_component(model, path, mixers)] += parameter.numel()
+        beside = "audio" if _AUDIO.search(path) else "vision"
+        name = _component(model, path, mixers) if id(parameter) in own else beside
+        counts[name] += parameter.numel()
     if not counts["experts"]:  # With nothing routed, a shared expert is simply the MLP.
         counts["mlp"] += counts.pop("shared_experts", 0)
     figures = {f"params.{name}": counts[name] for name in COMPONENTS}
     figures["params.total"] = sum(figures.values())
-    return figures | {f"extras.{name}": counts[name] for name in _BESIDE if counts[name]}
+    return figures | {
+        f"extras.{name}": counts[name] for name in ("audio", "vision") if counts[name]
+    }
 
 
 def is_recurrent(module: nn.Module) -> bool:
@@ -37,16 +43,14 @@ def is_recurrent(module: nn.Module) -> bool:
 
 
 def _component(model: Any, path: str, mixers: tuple[str, ...]) -> str:
-    if beside := _first_match(_BESIDE, path):
-        return beside
     names = path.split(".")
     around = [model.get_submodule(".".join(names[:depth])) for depth in range(1, len(names))]
     owner = around[-1] if around else model
-    if "Norm" in type(owner).__name__:
-        return "norm"
     if isinstance(owner, nn.Embedding):
         return "embedding"
-    if owner is model.get_output_embeddings():
+    if any("Norm" in type(module).__name__ for module in around):
+        return "norm"
+    if owner is head_of(model):
         return "head"
     if path.startswith(mixers):
         return "recurrent"

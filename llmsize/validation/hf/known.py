@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from llmsize.sources.hf.registry import WRAPPERS
 from llmsize.sources.load import read_model
+from llmsize.specs.attention import Attention
 from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import AnyPart, Model
 
@@ -17,6 +18,7 @@ EXPANDED_CACHE_TYPES = ("deepseek_v32", "falcon", "glm_moe_dsa")
 
 _OLDER_KEYS = {
     "minimax_m2": ("rotary_dim",),
+    "cohere2_moe": ("rope_scaling",),
     "gpt_neox": ("rope_theta", "partial_rotary_factor"),
     "mimo_v2_flash": (
         *("sliding_window_size", "swa_num_key_value_heads", "swa_rope_theta"),
@@ -42,11 +44,12 @@ def known_differences(model: Model, built: Any) -> tuple[Model, list[str]]:
 
 def _wrapper_tying(model: Model, config: Mapping[str, Any], built: Any) -> Difference | None:
     """Only where the config leaves room for two readings."""
-    if not (wrapper := WRAPPERS.get(config.get("model_type", ""))):
+    wrapper = WRAPPERS.get(config.get("model_type", ""))
+    if not (wrapper or config.get("text_config")) or not built.get_output_embeddings():
         return None
     key = "tie_word_embeddings"
     outer, inner = config.get(key), (config.get("text_config") or config).get(key)
-    if wrapper.text_decides_tying:
+    if not wrapper or wrapper.text_decides_tying:
         is_open = outer is None or outer != inner
     else:
         is_open = outer is None and inner is not None
@@ -86,6 +89,27 @@ def _older_keys(model: Model, config: Mapping[str, Any], built: Any) -> Differen
     )
 
 
+def _no_windows(model: Model, config: Mapping[str, Any], built: Any) -> Difference:
+    def unbounded(part: AnyPart) -> AnyPart:
+        return part.replace(window=None) if isinstance(part, Attention) else part
+
+    return Difference(
+        model.with_parts(unbounded),
+        "transformers masks this type's windows, and caches every token.",
+    )
+
+
+def pooled_angle_elements(model: Model) -> int:
+    """transformers keeps cosines and sines with the keys that wait to be pooled, in a sequence."""
+    elements = 0
+    for name in model.layer_blocks:
+        for part in model.blocks[name]:
+            if isinstance(part, Attention) and part.rope and part.indexer and part.indexer.pool > 1:
+                dims = part.rope.rotary_dims(part.head_size(model.hidden_size))
+                elements += part.indexer.pool * 2 * dims
+    return elements
+
+
 def _every_expert(model: Model, config: Mapping[str, Any], built: Any) -> Difference:
     def unrouted(part: AnyPart) -> AnyPart:
         return part.replace(top_k=part.experts) if isinstance(part, Moe) else part
@@ -97,12 +121,16 @@ def _every_expert(model: Model, config: Mapping[str, Any], built: Any) -> Differ
 
 
 _BY_TYPE: Mapping[str, Callable[[Model, Mapping[str, Any], Any], Difference | None]] = {
+    "cohere2_moe": _older_keys,
+    "gpt_neo": _no_windows,
     "gpt_neox": _older_keys,
     "kimi_linear": _never_tied,
     "llama4": _every_expert,
     "llama4_text": _every_expert,
     "mimo_v2_flash": _older_keys,
     "minimax_m2": _older_keys,
+    "molmo3": _never_tied,
+    "molmo3_text": _never_tied,
     "mpt": _mpt,
     "nemotron_h": _never_tied,
 }

@@ -43,8 +43,8 @@ def run_on_cpu(rotary: Any) -> None:
 def _held(rotary: Any, length: int) -> Iterator[list[float]]:
     for name in [name for name, _ in rotary.named_buffers() if "original" not in name]:
         layer_type = name.removesuffix("inv_freq").rstrip("_")
-        # Multimodal RoPE has a position for time, height and width.
-        axes = (3,) if hasattr(rotary, "mrope_section") else ()
+        # Multimodal RoPE has a position for each section: time, height and width.
+        axes = (len(rotary.mrope_section),) if hasattr(rotary, "mrope_section") else ()
         positions = torch.full((*axes, 1, 1), length - 1)
         rotary(torch.zeros(1), positions, *[layer_type] * bool(layer_type))
         yield getattr(rotary, name).tolist()

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 from transformers import Cache
 
-from llmsize.validation.hf.build import decoder_of
+from llmsize.validation.hf.build import decoder_of, head_of
 from llmsize.validation.hf.components import is_recurrent
 from llmsize.validation.hf.rotary import is_rotary, run_on_cpu
 
@@ -28,14 +28,16 @@ class Trace(NamedTuple):
 def trace(model: Any, batch: int, ctx: int, *, keys_are_values: bool = False) -> Trace:
     """Shapes decide all of this, so a model on the meta device serves at full size."""
     decoder = decoder_of(model)
-    decoder.config.pad_token_id = None  # Or it looks for padding, in tokens that have no values.
+    # Or it looks for padding, in tokens that have no values. Some classes refuse to be given None.
+    vars(decoder.config)["pad_token_id"] = None
     tokens = torch.zeros(batch, ctx, dtype=torch.long, device=model.device)
     for module in filter(is_rotary, decoder.modules()):
         run_on_cpu(module)
     with FlopCounterMode(display=False) as counter:
         left_out = _flops_within(decoder, counter)
         output = decoder(input_ids=tokens[:, :-1], use_cache=True)
-        model.get_output_embeddings()(output.last_hidden_state)
+        if head := head_of(model):
+            head(output.last_hidden_state)
         flops = counter.get_total_flops() - sum(left_out)
     key, cache = next((key, value) for key, value in output.items() if isinstance(value, Cache))
     decoder(input_ids=tokens[:, -1:], use_cache=True, **{key: cache})

@@ -1,10 +1,12 @@
-"""DeepSeek V2 to V3.2: latent attention, and fine-grained experts beside shared ones."""
+"""DeepSeek MoE to V3.2: latent attention, and fine-grained experts beside shared ones."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from llmsize.sources.hf.builders import (
     Architecture,
     choose,
+    grouped_attention,
     latent_attention,
     mlp,
     moe_with_shared_experts,
@@ -12,7 +14,7 @@ from llmsize.sources.hf.builders import (
     stack,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.family import Family, Wrapper
 from llmsize.sources.hf.writers import (
     Keys,
     dense_then_sparse_keys,
@@ -26,7 +28,9 @@ from llmsize.specs.model import AnyPart, Model
 
 def read_deepseek_v2(config: Config) -> Architecture:
     feedforward = dense_then_sparse(config, bias=config.flag("mlp_bias"))
-    return Architecture(stack(config, latent_attention(config), feedforward))
+    # The smallest models of DeepSeek-VL2, and DeepSeek-OCR, have plain attention.
+    attention = latent_attention if config.flag("use_mla") else grouped_attention
+    return Architecture(stack(config, attention(config), feedforward))
 
 
 def read_deepseek_v3(config: Config) -> Architecture:
@@ -40,12 +44,29 @@ def read_deepseek_v32(config: Config) -> Architecture:
 
 
 def with_indexers(config: Config, indexed: Sequence[bool]) -> Architecture:
-    borrowing = latent_attention(config, top_k=config.size("index_topk"))
-    mixers = choose(indexed, borrowing.replace(indexer=read_indexer(config)), borrowing)
+    mixers = sparse_latent_attention(config, indexed, read_indexer(config))
     last_indexed = max((layer for layer, has in enumerate(indexed) if has), default=None)
     return Architecture(
         stack(config, mixers, dense_then_sparse(config)), mtp_like_layer=last_indexed
     )
+
+
+def sparse_latent_attention(
+    config: Config, indexed: Sequence[bool], indexer: Indexer, **traits: Any
+) -> list[AnyPart]:
+    """A layer with no indexer attends to the positions that the last one chose."""
+    borrowing = latent_attention(config, top_k=config.size("index_topk"), **traits)
+    return choose(indexed, borrowing.replace(indexer=indexer), borrowing)
+
+
+def indexed_layers(config: Config) -> list[bool]:
+    """The layers with an indexer of their own: listed, or one in every `index_topk_freq`."""
+    meanings = {"full": True, "F": True, "shared": False, "S": False}
+    for key in ("indexer_types", "index_topk_pattern"):
+        if listed := config.per_layer(key, meanings):
+            return listed
+    period, offset = config.count("index_topk_freq") or 1, config.count("index_skip_topk_offset")
+    return [max(layer - offset + 1, 0) % period == 0 for layer in range(config.layers)]
 
 
 def read_indexer(config: Config) -> Indexer:
@@ -89,6 +110,7 @@ DEEPSEEK_V2 = Family(
         "qk_rope_head_dim": 64,
         "v_head_dim": 128,
         "moe_intermediate_size": 1407,
+        "use_mla": True,
     },
 )
 
@@ -133,3 +155,15 @@ DEEPSEEK_V32 = Family(
         "index_n_heads": 64,
     },
 )
+
+
+DEEPSEEK = Family(
+    types=("deepseek",),
+    read=read_deepseek_v2,
+    remote_code=True,
+    aliases=DEEPSEEK_V2.aliases,
+    defaults={},
+)
+
+
+DEEPSEEK_VL_V2 = Wrapper(types=("deepseek_vl_v2",), text=DEEPSEEK_V2, text_decides_tying=True)

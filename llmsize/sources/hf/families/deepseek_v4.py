@@ -7,6 +7,7 @@ from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.deepseek import read_indexer
 from llmsize.sources.hf.family import Family
 from llmsize.sources.hf.rope import rope_from, rope_section
+from llmsize.sources.hf.streams import stream_mixing
 from llmsize.sources.hf.writers import (
     Keys,
     MissingPartError,
@@ -19,7 +20,6 @@ from llmsize.sources.hf.writers import (
 )
 from llmsize.specs.attention import CompressedAttention
 from llmsize.specs.model import Model
-from llmsize.specs.part import ExtraWeight
 from llmsize.specs.rope import Rope
 
 _SPARSE, _HEAVY = "compressed_sparse_attention", "heavily_compressed_attention"
@@ -28,9 +28,8 @@ _LAYER_TYPES = {0: "sliding_attention", 4: _SPARSE, 128: _HEAVY}
 
 
 def read_deepseek_v4(config: Config) -> Architecture:
-    # Hyper-connections widen the residual to several streams, and learn how each part mixes them.
     streams = config.size("hc_mult")
-    mixing = _stream_mixing(config, outputs=(2 + streams) * streams, scales=3)
+    mixing = stream_mixing(config, outputs=(2 + streams) * streams, scales=3)
     rates = config.section("compress_rates", _RATES)
 
     @cache
@@ -54,7 +53,7 @@ def read_deepseek_v4(config: Config) -> Architecture:
     routed = moe(config, shared_bias=config.flag("mlp_bias"), extra_weights=mixing)
     experts = with_shared_experts(routed)
     layers = stack(config, [attention(kind) for kind in _layer_types(config)], experts)
-    return Architecture(layers, extra_weights=_stream_mixing(config, outputs=streams, scales=1))
+    return Architecture(layers, extra_weights=stream_mixing(config, outputs=streams, scales=1))
 
 
 def _layer_types(config: Config) -> list[str]:
@@ -83,14 +82,6 @@ def _rope(config: Config, pooled: bool) -> Rope:
     ):
         return rope.replace(fraction=1, dims=dims)
     return rope
-
-
-def _stream_mixing(config: Config, outputs: int, scales: int) -> tuple[ExtraWeight, ...]:
-    return (
-        ExtraWeight(name="stream_mix", shape=(outputs, f"{config.size('hc_mult')} x hidden_size")),
-        ExtraWeight(name="stream_mix_bias", shape=(outputs,)),
-        ExtraWeight(name="stream_mix_scale", shape=(scales,)),
-    )
 
 
 def write_deepseek_v4(model: Model) -> Keys:
@@ -126,6 +117,7 @@ DEEPSEEK_V4 = Family(
     types=("deepseek_v4",),
     read=read_deepseek_v4,
     write=write_deepseek_v4,
+    ignores=("mlp_layer_types",),
     aliases={"num_experts": ("n_routed_experts",)},
     defaults={
         "vocab_size": 129_280,

@@ -1,4 +1,4 @@
-"""ERNIE 4.5."""
+"""ERNIE 4.5, whose dense form is also the language model of PaddleOCR-VL."""
 
 from llmsize.sources.hf.builders import (
     Architecture,
@@ -28,6 +28,11 @@ def read_ernie4_5_moe(config: Config) -> Architecture:
     )
 
 
+def read_ernie4_5(config: Config) -> Architecture:
+    bias = config.flag("use_bias")
+    return Architecture(stack(config, grouped_attention(config, bias=bias), mlp(config, bias=bias)))
+
+
 ERNIE4_5_MOE = Family(
     types=("ernie4_5_moe",),
     read=read_ernie4_5_moe,
@@ -52,6 +57,24 @@ ERNIE4_5_MOE = Family(
         "moe_layer_start_index": 1,
         "moe_layer_end_index": -1,
         "moe_layer_interval": 1,
+        "rope_theta": 500_000,
+    },
+)
+
+
+ERNIE4_5 = Family(
+    types=("ernie4_5", "paddleocr_vl_text"),
+    read=read_ernie4_5,
+    defaults={
+        "vocab_size": 103_424,
+        "hidden_size": 1024,
+        "num_hidden_layers": 18,
+        "max_position_embeddings": 131_072,
+        "intermediate_size": 3072,
+        "num_attention_heads": 16,
+        "num_key_value_heads": 2,
+        "head_dim": 128,
+        "tie_word_embeddings": True,
         "rope_theta": 500_000,
     },
 )

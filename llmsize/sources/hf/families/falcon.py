@@ -68,6 +68,7 @@ def write_falcon(model: Model) -> Keys:
 FALCON = Family(
     types=("falcon",),
     read=read_falcon,
+    ignores=("num_key_value_heads",),
     write=write_falcon,
     aliases={"num_key_value_heads": ("num_kv_heads",)},
     defaults={
@@ -86,6 +87,7 @@ FALCON = Family(
 FALCON_H1 = Family(
     types=("falcon_h1",),
     read=read_falcon_h1,
+    ignores=("mamba_expand",),
     defaults={
         "vocab_size": 128_000,
         "hidden_size": 4096,

@@ -1,4 +1,4 @@
-"""Gemma 1 to 3."""
+"""Gemma 1 to 3, and VaultGemma."""
 
 from llmsize.sources.hf import towers
 from llmsize.sources.hf.builders import (
@@ -31,7 +31,7 @@ from llmsize.specs.model import Model
 
 
 def read_gemma(config: Config) -> Architecture:
-    refuse_bidirectional(config)
+    _refuse_bidirectional_alone(config)
     return Architecture(stack(config, grouped_attention(config), mlp(config)), norm="centered_rms")
 
 
@@ -41,7 +41,13 @@ def read_gemma2(config: Config) -> Architecture:
     return _interleaved(config, windowed(config, attention), attention, period=2)
 
 
+def read_vaultgemma(config: Config) -> Architecture:
+    attention = grouped_attention(config, softcap=config.number("attn_logit_softcapping"))
+    return _interleaved(config, windowed(config, attention), attention, period=2)
+
+
 def read_gemma3(config: Config) -> Architecture:
+    refuse_bidirectional(config)
     rope = rope_for(config, "full_attention")
     full = grouped_attention(config, norms="both", qk_norm="head", rope=rope)
     local_rope = rope_for(config, "sliding_attention", "rope_local_base_freq")
@@ -50,13 +56,19 @@ def read_gemma3(config: Config) -> Architecture:
 
 
 def _interleaved(config: Config, local: Attention, full: Attention, period: int) -> Architecture:
-    refuse_bidirectional(config)
+    _refuse_bidirectional_alone(config)
     mixers = choose(local_layers(config, all_but_every(config, period)), local, full)
     return Architecture(
-        stack(config, mixers, mlp(config, norms="both")),
+        stack(config, mixers, mlp(config, norms=full.norms)),
         norm="centered_rms",
         logit_softcap=config.number("final_logit_softcapping"),
     )
+
+
+def _refuse_bidirectional_alone(config: Config) -> None:
+    """Within PaliGemma, the key lets only the prompt's tokens see each other."""
+    if not config.path:
+        refuse_bidirectional(config)
 
 
 def refuse_bidirectional(config: Config) -> None:
@@ -159,4 +171,11 @@ GEMMA3 = Wrapper(
             "vision_use_head": True,
         },
     },
+)
+
+
+VAULTGEMMA = Family(
+    types=("vaultgemma",),
+    read=read_vaultgemma,
+    defaults=GEMMA2.defaults,
 )

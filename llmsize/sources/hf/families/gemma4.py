@@ -130,6 +130,11 @@ GEMMA4_TEXT = Family(
     read=read_gemma4,
     write=write_gemma4,
     aliases={"num_experts_per_tok": ("top_k_experts",)},
+    # Each of these waits on a switch, and a saved config has them whether it is on or not.
+    ignores=(
+        *("num_experts", "num_experts_per_tok", "moe_intermediate_size"),
+        *("num_global_key_value_heads", "use_double_wide_mlp"),
+    ),
     defaults={
         "vocab_size": 262_144,
         "hidden_size": 2304,
@@ -172,5 +177,19 @@ GEMMA4 = Wrapper(
             "patch_size": 16,
             "position_embedding_size": 10_240,
         },
+    },
+)
+
+
+GEMMA4_UNIFIED_TEXT = Family(
+    types=("gemma4_unified_text",),
+    read=read_gemma4,
+    aliases=GEMMA4_TEXT.aliases,
+    ignores=GEMMA4_TEXT.ignores,
+    defaults={
+        **GEMMA4_TEXT.defaults,
+        "max_position_embeddings": 262_144,
+        "sliding_window": 1024,
+        "hidden_size_per_layer_input": 0,
     },
 )

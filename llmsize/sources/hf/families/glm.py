@@ -1,7 +1,9 @@
-"""GLM 4.5, and GLM 5, which takes up DeepSeek's sparse attention."""
+"""GLM with experts. GLM 5 takes up DeepSeek's sparse attention, and GLM 5 Next adds KDA."""
 
 from llmsize.sources.hf.builders import (
+    IS_RECURRENT,
     Architecture,
+    all_but_every,
     choose,
     grouped_attention,
     mlp,
@@ -10,9 +12,18 @@ from llmsize.sources.hf.builders import (
     stack,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.families.deepseek import with_indexers, write_deepseek_v32
+from llmsize.sources.hf.families.deepseek import (
+    indexed_layers,
+    read_deepseek_v3,
+    read_indexer,
+    sparse_latent_attention,
+    with_indexers,
+    write_deepseek_v32,
+)
+from llmsize.sources.hf.families.kimi import kda_mixer
 from llmsize.sources.hf.family import Family
 from llmsize.sources.hf.rope import read_rope
+from llmsize.sources.hf.streams import stream_mixing
 from llmsize.sources.hf.writers import (
     Keys,
     MissingPartError,
@@ -38,15 +49,24 @@ def read_glm4_moe(config: Config) -> Architecture:
 
 
 def read_glm_moe_dsa(config: Config) -> Architecture:
-    meanings = {"full": True, "F": True, "shared": False, "S": False}
-    indexed = config.per_layer("indexer_types", meanings)
-    if not (indexed := indexed or config.per_layer("index_topk_pattern", meanings)):
-        period, offset = (
-            config.count("index_topk_freq") or 1,
-            config.count("index_skip_topk_offset"),
-        )
-        indexed = [max(layer - offset + 1, 0) % period == 0 for layer in range(config.layers)]
-    return with_indexers(config, indexed)
+    return with_indexers(config, indexed_layers(config))
+
+
+def read_glm5_next(config: Config) -> Architecture:
+    streams = config.size("hc_mult")
+    mixing = stream_mixing(config, outputs=(2 + streams) * streams, scales=3)
+    if config.count("qk_rope_head_dim"):
+        raise config.unsupported("qk_rope_head_dim", "a rotary part in this type")
+    indexer = read_indexer(config).replace(pool=config.size("index_kpool"))
+    attention = sparse_latent_attention(
+        config, indexed_layers(config), indexer, rope=None, extra_weights=mixing
+    )
+    kda = kda_mixer(config, config.section("linear_attn_config"), extra_weights=mixing)
+    recurrent = config.per_layer("layer_types", IS_RECURRENT) or all_but_every(config, 4)
+    mixers = [kda if is_kda else mla for is_kda, mla in zip(recurrent, attention, strict=True)]
+    experts = moe_with_shared_experts(config, extra_weights=mixing)
+    feedforward = choose(sparse_layers(config), experts, mlp(config, extra_weights=mixing))
+    return Architecture(stack(config, mixers, feedforward))
 
 
 def write_glm4_moe(model: Model) -> Keys:
@@ -112,5 +132,76 @@ GLM_MOE_DSA = Family(
         "index_n_heads": 32,
         "first_k_dense_replace": 3,
         "index_skip_topk_offset": 2,
+    },
+)
+
+
+GLM4V_MOE_TEXT = Family(
+    types=("glm4v_moe_text",),
+    read=read_glm4_moe,
+    aliases=GLM4_MOE.aliases,
+    defaults={
+        **GLM4_MOE.defaults,
+        "vocab_size": 151_424,
+        "max_position_embeddings": 65_536,
+        "attention_bias": True,
+    },
+)
+
+
+GLM4_MOE_LITE = Family(
+    types=("glm4_moe_lite",),
+    read=read_deepseek_v3,
+    aliases={"num_experts": ("n_routed_experts",)},
+    defaults={
+        "vocab_size": 154_880,
+        "hidden_size": 2048,
+        "num_hidden_layers": 47,
+        "max_position_embeddings": 202_752,
+        "intermediate_size": 10_240,
+        "num_attention_heads": 20,
+        "moe_intermediate_size": 1536,
+        "n_shared_experts": 1,
+        "num_experts": 64,
+        "num_experts_per_tok": 4,
+        "first_k_dense_replace": 1,
+        "kv_lora_rank": 512,
+        "q_lora_rank": 768,
+        "qk_rope_head_dim": 64,
+        "qk_nope_head_dim": 192,
+        "v_head_dim": 256,
+    },
+)
+
+
+GLM5_NEXT_TEXT = Family(
+    types=("glm5_next_text",),
+    read=read_glm5_next,
+    aliases={"num_experts": ("n_routed_experts",)},
+    defaults={
+        "vocab_size": 154_880,
+        "hidden_size": 4096,
+        "num_hidden_layers": 45,
+        "max_position_embeddings": 1_048_576,
+        "intermediate_size": 12_288,
+        "num_attention_heads": 64,
+        "moe_intermediate_size": 2048,
+        "n_shared_experts": 1,
+        "num_experts": 288,
+        "num_experts_per_tok": 8,
+        "first_k_dense_replace": 3,
+        "kv_lora_rank": 512,
+        "q_lora_rank": 1536,
+        "qk_nope_head_dim": 256,
+        "v_head_dim": 256,
+        "index_topk": 2048,
+        "index_head_dim": 128,
+        "index_n_heads": 32,
+        "index_kpool": 16,
+        "index_skip_topk_offset": 2,
+        "linear_head_dim": 128,
+        "linear_num_heads": 64,
+        "linear_conv_kernel_dim": 4,
+        "hc_mult": 4,
     },
 )

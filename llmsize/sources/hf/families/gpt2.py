@@ -1,11 +1,19 @@
 """GPT-2, and the models that keep its learned positions and plain MLP."""
 
-from llmsize.sources.hf.builders import Architecture, mlp, multi_head_attention, plain_mlp, stack
+from llmsize.errors import quoted
+from llmsize.sources.hf.builders import (
+    Architecture,
+    choose,
+    mlp,
+    multi_head_attention,
+    plain_mlp,
+    stack,
+)
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
 from llmsize.sources.hf.writers import Keys, first, mlp_keys
 from llmsize.specs.attention import Attention
-from llmsize.specs.model import Model
+from llmsize.specs.model import MAX_LAYERS, Model
 
 
 def read_gpt2(config: Config) -> Architecture:
@@ -37,6 +45,32 @@ def read_opt(config: Config) -> Architecture:
         embedding_dim=None if embedding_dim == config.hidden_size else embedding_dim,
         final_norm=pre_norm and not config.flag("_remove_final_layer_norm"),
     )
+
+
+def read_gpt_neo(config: Config) -> Architecture:
+    attention = multi_head_attention(config, bias="out")
+    local = attention.replace(window=config.tokens("window_size"))
+    mixers = choose(_gpt_neo_local_layers(config), local, attention)
+    layers = stack(config, mixers, plain_mlp(config, "intermediate_size", bias=True))
+    return Architecture(layers, norm="layer", learned_positions=True)
+
+
+def _gpt_neo_local_layers(config: Config) -> list[bool]:
+    """`attention_types` has runs such as [["global", "local"], 12]."""
+    key = "attention_types"
+    local = [one for run in config.listed(key, _parse_run) or () for one in run]
+    if len(local) != config.layers:
+        message = f"gives {len(local)} layers, and the model has {config.layers}; make them agree"
+        raise config.error(key, message, "layer-list")
+    return local
+
+
+def _parse_run(value: object) -> list[bool]:
+    match value:
+        case [[*kinds], int(times)] if all(kind in ("global", "local") for kind in kinds):
+            if len(kinds) * times <= MAX_LAYERS:
+                return [kind == "local" for kind in kinds] * times
+    raise ValueError(f'expected runs such as [["global", "local"], 12], not {quoted(value)}')
 
 
 def write_gpt2(model: Model) -> Keys:
@@ -87,5 +121,22 @@ OPT = Family(
         "enable_bias": True,
         "layer_norm_elementwise_affine": True,
         "tie_word_embeddings": True,
+    },
+)
+
+
+GPT_NEO = Family(
+    types=("gpt_neo",),
+    read=read_gpt_neo,
+    aliases={"num_attention_heads": ("num_heads",)},
+    defaults={
+        "vocab_size": 50_257,
+        "hidden_size": 2048,
+        "num_hidden_layers": 24,
+        "max_position_embeddings": 2048,
+        "num_attention_heads": 16,
+        "tie_word_embeddings": True,
+        "window_size": 256,
+        "attention_types": [[["global", "local"], 12]],
     },
 )

@@ -1,19 +1,23 @@
-"""Granite: Llama, with experts, and with Mamba 2 in most layers."""
+"""Granite: Llama, with experts, with windows and sinks, or with Mamba 2 in most layers."""
 
 from llmsize.sources.hf.builders import (
     IS_RECURRENT,
     Architecture,
     choose,
     grouped_attention,
+    local_layers,
     mlp,
     moe,
     stack,
+    windowed,
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.llama import read_llama
 from llmsize.sources.hf.families.mamba import expanded_mamba2_mixer
 from llmsize.sources.hf.family import Family
-from llmsize.sources.hf.rope import read_rope
+from llmsize.sources.hf.rope import read_rope, with_layer_bases
+from llmsize.specs.attention import Attention
+from llmsize.specs.feedforward import Moe
 
 
 def read_granitemoe(config: Config) -> Architecture:
@@ -24,11 +28,34 @@ def read_granitemoehybrid(config: Config) -> Architecture:
     rope = read_rope(config) if config.text("position_embedding_type") == "rope" else None
     recurrent = config.per_layer("layer_types", IS_RECURRENT) or [True] * config.layers
     mixers = choose(recurrent, expanded_mamba2_mixer(config), grouped_attention(config, rope=rope))
-    shared = "shared_intermediate_size"
     if not config.count("num_experts"):
-        return Architecture(stack(config, mixers, mlp(config, shared, fused=True)))
-    experts = moe(config, "intermediate_size", shared_width=config.count(shared))
-    return Architecture(stack(config, mixers, experts))
+        dense = mlp(config, "shared_intermediate_size", fused=True)
+        return Architecture(stack(config, mixers, dense))
+    return Architecture(stack(config, mixers, _experts(config)))
+
+
+def read_granitemoeshared(config: Config) -> Architecture:
+    return Architecture(stack(config, grouped_attention(config), _experts(config)))
+
+
+def read_granite_swa(config: Config) -> Architecture:
+    feedforward = mlp(config, bias=config.flag("mlp_bias"))
+    return Architecture(stack(config, _windows_with_sinks(config), feedforward))
+
+
+def read_granitemoe_swa(config: Config) -> Architecture:
+    return Architecture(stack(config, _windows_with_sinks(config), _experts(config)))
+
+
+def _windows_with_sinks(config: Config) -> list[Attention]:
+    full = grouped_attention(config, sinks=True)
+    local = windowed(config, full)
+    is_local = local_layers(config, [layer % 4 != 0 for layer in range(config.layers)])
+    return with_layer_bases(config, [local if one else full for one in is_local])
+
+
+def _experts(config: Config) -> Moe:
+    return moe(config, "intermediate_size", shared_width=config.count("shared_intermediate_size"))
 
 
 GRANITE = Family(
@@ -67,4 +94,58 @@ GRANITEMOEHYBRID = Family(
         "mamba_expand": 2,
         "mamba_conv_bias": True,
     },
+)
+
+
+GRANITEMOESHARED = Family(
+    types=("granitemoeshared",),
+    read=read_granitemoeshared,
+    defaults=GRANITEMOE.defaults,
+)
+
+
+GRANITE_SWA = Family(
+    types=("granite_swa",),
+    read=read_granite_swa,
+    defaults={
+        "vocab_size": 100_352,
+        "hidden_size": 2560,
+        "num_hidden_layers": 24,
+        "max_position_embeddings": 8192,
+        "intermediate_size": 8192,
+        "num_attention_heads": 20,
+        "num_key_value_heads": 4,
+        "tie_word_embeddings": True,
+        "sliding_window": 128,
+    },
+)
+
+
+GRANITEMOE_SWA = Family(
+    types=("granitemoe_swa",),
+    read=read_granitemoe_swa,
+    defaults={**GRANITEMOE.defaults, "sliding_window": 128},
+)
+
+
+GRANITE_DOCLING_TEXT = Family(
+    types=("granite_docling_text",),
+    read=read_llama,
+    defaults={
+        "vocab_size": 133_800,
+        "hidden_size": 1024,
+        "num_hidden_layers": 28,
+        "max_position_embeddings": 32_768,
+        "intermediate_size": 2048,
+        "num_attention_heads": 16,
+        "num_key_value_heads": 4,
+        "tie_word_embeddings": True,
+    },
+)
+
+
+GRANITE4_VISION_TEXT = Family(
+    types=("granite4_vision_text",),
+    read=read_llama,
+    defaults=GRANITE.defaults,
 )

@@ -1,7 +1,16 @@
-"""Kimi Linear, and Kimi K2.5, which puts a vision tower before DeepSeek V3's design."""
+"""Kimi Linear and K3, and the models that put a vision tower before DeepSeek V3's design."""
+
+from functools import cache
+from typing import Any
 
 from llmsize.sources.hf import towers
-from llmsize.sources.hf.builders import IS_RECURRENT, Architecture, choose, latent_attention, stack
+from llmsize.sources.hf.builders import (
+    IS_RECURRENT,
+    Architecture,
+    choose,
+    latent_attention,
+    stack,
+)
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.deepseek import DEEPSEEK_V3, dense_then_sparse
 from llmsize.sources.hf.family import Family, Wrapper
@@ -14,24 +23,59 @@ from llmsize.sources.hf.writers import (
     recurrent_layer_keys,
 )
 from llmsize.specs.feedforward import Moe
-from llmsize.specs.model import Model
+from llmsize.specs.model import AnyPart, Model
+from llmsize.specs.part import ExtraWeight
 from llmsize.specs.recurrent import Kda
 
 
 def read_kimi_linear(config: Config) -> Architecture:
+    """Kimi K3 shares this type. transformers ignores its added keys, so those follow vLLM."""
+    if config.raw("dsa_config"):
+        raise config.unsupported("dsa_config", "Kimi with sparse attention")
     linear = config.section("linear_attn_config")
-    kda = Kda(
-        heads=linear.optional_size("num_heads") or config.size("linear_num_heads"),
-        head_dim=linear.optional_size("head_dim") or config.size("linear_head_dim"),
-        kernel=linear.optional_size("short_conv_kernel_size")
-        or config.size("linear_conv_kernel_dim"),
-    )
+    residuals = _attention_residuals(config)
+    kda = kda_mixer(config, linear, full_rank_gate=linear.flag("use_full_rank_gate"))
     full = linear.indices("full_attn_layers") or range(5, config.layers + 1, 4)  # Counted from 1.
     recurrent = config.per_layer("layer_types", IS_RECURRENT) or [
         layer + 1 not in full for layer in range(config.layers)
     ]
-    mixers = choose(recurrent, kda, latent_attention(config, rope=None))
-    return Architecture(stack(config, mixers, dense_then_sparse(config)))
+    gate = config.flag("mla_use_output_gate") and "channel"
+    mixers = choose(recurrent, kda, latent_attention(config, rope=None, gate=gate))
+    latent_dim = config.optional_size("routed_expert_hidden_size")
+    has_latent_norm = config.flag("latent_moe_use_norm")
+
+    @cache
+    def completed(part: AnyPart) -> AnyPart:
+        extras = residuals
+        if isinstance(part, Moe) and latent_dim:
+            part = part.replace(latent_dim=latent_dim)
+            if has_latent_norm:
+                extras += (ExtraWeight(name="latent_norm", shape=(latent_dim,), component="norm"),)
+        return part.replace(extra_weights=extras)
+
+    layers = stack(config, mixers, dense_then_sparse(config))
+    return Architecture([tuple(map(completed, one)) for one in layers], extra_weights=residuals)
+
+
+def kda_mixer(config: Config, linear: Config, **traits: Any) -> Kda:
+    """Its sizes are in `linear_attn_config`, or at the top under transformers' names."""
+    return Kda(
+        heads=linear.optional_size("num_heads") or config.size("linear_num_heads"),
+        head_dim=linear.optional_size("head_dim") or config.size("linear_head_dim"),
+        kernel=linear.optional_size("short_conv_kernel_size")
+        or config.size("linear_conv_kernel_dim"),
+        **traits,
+    )
+
+
+def _attention_residuals(config: Config) -> tuple[ExtraWeight, ...]:
+    """Each part, and the head, weighs the outputs of earlier layers by one learned query."""
+    if not config.count("attn_res_block_size"):
+        return ()
+    return (
+        ExtraWeight(name="residual_norm", shape=("hidden_size",), component="norm"),
+        ExtraWeight(name="residual_query", shape=(1, "hidden_size")),
+    )
 
 
 def write_kimi_linear(model: Model) -> Keys:
@@ -95,3 +139,6 @@ KIMI_K25 = Wrapper(
         },
     },
 )
+
+
+KIMI_VL = Wrapper(types=("kimi_vl",), text=DEEPSEEK_V3, text_decides_tying=True)

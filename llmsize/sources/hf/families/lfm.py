@@ -1,4 +1,4 @@
-"""LFM 2: a short convolution in most layers, and attention in the rest."""
+"""LFM 2 and 3: a short convolution in most layers, and attention in the rest."""
 
 from llmsize.sources.hf.builders import (
     IS_RECURRENT,
@@ -9,11 +9,14 @@ from llmsize.sources.hf.builders import (
     moe,
     sparse_layers,
     stack,
+    windowed,
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.rope import rope_for
 from llmsize.specs.feedforward import Mlp
-from llmsize.specs.model import AnyPart
+from llmsize.specs.model import AnyPart, Block
+from llmsize.specs.part import Norms
 from llmsize.specs.recurrent import ShortConv
 from llmsize.units import round_up
 
@@ -37,8 +40,26 @@ def _lfm2_mixers(config: Config) -> list[AnyPart]:
     if not recurrent:
         full = config.indices("full_attn_idxs")
         recurrent = [full is not None and layer not in full for layer in range(config.layers)]
-    convolution = ShortConv(kernel=config.size("conv_L_cache"), bias=config.flag("conv_bias"))
-    return choose(recurrent, convolution, grouped_attention(config, bias=False, qk_norm="head"))
+    attention = grouped_attention(config, bias=False, qk_norm="head")
+    return choose(recurrent, _convolution(config), attention)
+
+
+def read_lfm3(config: Config) -> Architecture:
+    norms: Norms = "both" if config.flag("use_sandwich_norm") else "before"
+    gate = config.flag("use_attention_gate") and "head"
+    rope = rope_for(config, "full_attention")
+    full = grouped_attention(config, qk_norm="head", gate=gate, norms=norms, rope=rope)
+    local = windowed(config, full, rope=rope_for(config, "sliding_attention"))
+    conv = _convolution(config).replace(norms=norms)
+    kinds: dict[str, AnyPart] = {"conv": conv, "sliding_attention": local, "full_attention": full}
+    period: Block = (local, conv, full, conv)
+    usual = [conv, *(period[layer % 4] for layer in range(1, config.layers))]
+    mixers = config.per_layer("layer_types", kinds) or usual
+    return Architecture(stack(config, mixers, mlp(config, norms=norms)))
+
+
+def _convolution(config: Config) -> ShortConv:
+    return ShortConv(kernel=config.size("conv_L_cache"), bias=config.flag("conv_bias"))
 
 
 LFM2 = Family(
@@ -83,5 +104,35 @@ LFM2_MOE = Family(
         "num_experts_per_tok": 4,
         "num_experts": 32,
         "rope_theta": 1_000_000,
+    },
+)
+
+
+LFM3 = Family(
+    types=("lfm3",),
+    read=read_lfm3,
+    defaults={
+        "vocab_size": 128_000,
+        "hidden_size": 2048,
+        "num_hidden_layers": 24,
+        "max_position_embeddings": 128_000,
+        "intermediate_size": 7680,
+        "num_attention_heads": 16,
+        "num_key_value_heads": 4,
+        "head_dim": 128,
+        "tie_word_embeddings": True,
+        "conv_L_cache": 7,
+        "sliding_window": 256,
+        "use_sandwich_norm": True,
+        "use_attention_gate": True,
+        "rope_theta": 1_000_000,
+        "rope_parameters": {
+            "sliding_attention": {"rope_theta": 10_000},
+            "full_attention": {
+                "rope_type": "proportional",
+                "rope_theta": 1_000_000,
+                "partial_rotary_factor": 0.5,
+            },
+        },
     },
 )

@@ -38,6 +38,14 @@ LLAVA = Wrapper(
     text=LLAMA,
     tower=towers.llava,
     text_decides_tying=True,
+    # CLIP ViT-L/14 at 336 pixels.
+    usual_vision_config={
+        "hidden_size": 1024,
+        "intermediate_size": 4096,
+        "num_hidden_layers": 24,
+        "image_size": 336,
+        "patch_size": 14,
+    },
     defaults={
         "multimodal_projector_bias": True,
         "vision_config": {

@@ -28,7 +28,11 @@ def read_mamba(config: Config) -> Architecture:
 
 
 def read_mamba2(config: Config) -> Architecture:
-    heads, head_dim = config.size("num_heads"), config.size("head_dim")
+    if config.has("num_heads") and config.has("head_dim") and not config.has("mamba_expand"):
+        heads, head_dim = config.size("num_heads"), config.size("head_dim")
+    else:
+        width = config.size("mamba_expand") * config.hidden_size
+        heads, head_dim = _heads_of(config, width, "num_heads", "head_dim")
     return Architecture(
         stack(config, mamba2_mixer(config, heads, head_dim, bias=config.flag("use_bias")))
     )
@@ -59,15 +63,28 @@ def mamba2_mixer(config: Config, heads: int, head_dim: int, **traits: Any) -> Ma
 
 
 def expanded_mamba2_mixer(config: Config, width: int | None = None, **traits: Any) -> Mamba2:
-    heads = config.size("mamba_n_heads")
     width = width or config.size("mamba_expand") * config.hidden_size
-    head_dim = _size_unless_auto(config, "mamba_d_head") or width // heads
-    if heads * head_dim != width:
-        message = f"{heads} heads of {head_dim} are not the mixer's {width} channels; change one"
-        raise config.error("mamba_n_heads", message, "head-size")
+    heads, head_dim = _heads_of(config, width, "mamba_n_heads", "mamba_d_head")
     return mamba2_mixer(
         config, heads, head_dim, **{"bias": config.flag("mamba_proj_bias")} | traits
     )
+
+
+def _heads_of(config: Config, width: int, heads_key: str, size_key: str) -> tuple[int, int]:
+    """The heads fill the mixer's width, so a file that gives their number or size gives both."""
+    if config.has(heads_key) and not config.has(size_key):
+        head_dim = None
+    else:
+        head_dim = _size_unless_auto(config, size_key)
+    if head_dim and not config.has(heads_key):
+        heads = max(1, width // head_dim)
+    else:
+        heads = config.size(heads_key)
+    head_dim = head_dim or max(1, width // heads)
+    if heads * head_dim != width:
+        message = f"{heads} heads of {head_dim} are not the mixer's {width} channels; change one"
+        raise config.error(heads_key, message, "head-size")
+    return heads, head_dim
 
 
 def _size_unless_auto(config: Config, key: str) -> int | None:
@@ -115,12 +132,13 @@ FALCON_MAMBA = Family(
 MAMBA2 = Family(
     types=("mamba2",),
     read=read_mamba2,
+    ignores=("mamba_dt_rank",),
     aliases=MAMBA_ALIASES,
     defaults={
         "vocab_size": 32_768,
         "hidden_size": 4096,
         "num_hidden_layers": 64,
-        "num_heads": 128,
+        "mamba_expand": 2,
         "head_dim": 64,
         "mamba_d_state": 128,
         "mamba_d_conv": 4,

@@ -1,6 +1,7 @@
-"""MiMo V2: most layers have a short window, with sinks and more KV heads."""
+"""MiMo 7B, which is built as Qwen2 is, and V2, where most layers have a short window and sinks."""
 
 from llmsize.sources.hf.builders import (
+    IS_SET,
     Architecture,
     all_but_every,
     choose,
@@ -12,10 +13,9 @@ from llmsize.sources.hf.builders import (
     stack,
 )
 from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.families.qwen import read_qwen2
 from llmsize.sources.hf.family import Family
 from llmsize.sources.hf.rope import rope_for
-
-_SET = {1: True, 0: False}
 
 
 def read_mimo_v2_flash(config: Config) -> Architecture:
@@ -34,15 +34,16 @@ def read_mimo_v2_flash(config: Config) -> Architecture:
         rope=rope_for(config, "sliding_attention", "swa_rope_theta", partial=True),
     )
     usual = [False, *all_but_every(config, 6)[1:]]
-    is_local = local_layers(config, config.per_layer("hybrid_layer_pattern", _SET) or usual)
-    sparse = config.per_layer("moe_layer_freq", _SET) or sparse_layers(config)
+    is_local = local_layers(config, config.per_layer("hybrid_layer_pattern", IS_SET) or usual)
+    sparse = config.per_layer("moe_layer_freq", IS_SET) or sparse_layers(config)
     feedforward = choose(sparse, moe(config), mlp(config))
     return Architecture(stack(config, choose(is_local, local, full), feedforward))
 
 
 MIMO_V2_FLASH = Family(
-    types=("mimo_v2_flash",),
+    types=("mimo_v2_flash", "mimo_v2"),
     read=read_mimo_v2_flash,
+    ignores=("attention_chunk_size",),
     defaults={
         "vocab_size": 152_576,
         "hidden_size": 4096,
@@ -62,4 +63,12 @@ MIMO_V2_FLASH = Family(
         "partial_rotary_factor": 0.334,
         "first_k_dense_replace": 1,
     },
+)
+
+
+MIMO = Family(
+    types=("mimo",),
+    read=read_qwen2,
+    remote_code=True,
+    defaults={},
 )

@@ -1,13 +1,26 @@
-"""MiniCPM 3: latent attention in a dense model."""
+"""MiniCPM: Llama, then with latent attention (3), then with gated attention and experts (5)."""
 
-from llmsize.sources.hf.builders import Architecture, latent_attention, mlp, stack
+from llmsize.sources.hf.builders import (
+    Architecture,
+    grouped_attention,
+    latent_attention,
+    mlp,
+    stack,
+)
 from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.families.deepseek import dense_then_sparse
+from llmsize.sources.hf.families.llama import read_llama
 from llmsize.sources.hf.family import Family
 
 
 def read_minicpm3(config: Config) -> Architecture:
     feedforward = mlp(config, bias=config.flag("mlp_bias"))
     return Architecture(stack(config, latent_attention(config), feedforward))
+
+
+def read_minicpm5_moe(config: Config) -> Architecture:
+    attention = grouped_attention(config, gate=True)
+    return Architecture(stack(config, attention, dense_then_sparse(config)))
 
 
 MINICPM3 = Family(
@@ -25,5 +38,36 @@ MINICPM3 = Family(
         "q_lora_rank": 768,
         "qk_nope_head_dim": 64,
         "qk_rope_head_dim": 32,
+    },
+)
+
+
+MINICPM = Family(
+    types=("minicpm",),
+    read=read_llama,
+    remote_code=True,
+    defaults={"tie_word_embeddings": True},
+)
+
+
+MINICPM5_MOE = Family(
+    types=("minicpm5_moe",),
+    read=read_minicpm5_moe,
+    aliases={"num_experts": ("n_routed_experts",)},
+    defaults={
+        "vocab_size": 130_560,
+        "hidden_size": 2048,
+        "num_hidden_layers": 28,
+        "max_position_embeddings": 524_288,
+        "intermediate_size": 8192,
+        "num_attention_heads": 32,
+        "num_key_value_heads": 2,
+        "head_dim": 128,
+        "moe_intermediate_size": 512,
+        "num_experts": 160,
+        "num_experts_per_tok": 16,
+        "n_shared_experts": 1,
+        "first_k_dense_replace": 1,
+        "rope_theta": 5_000_000,
     },
 )

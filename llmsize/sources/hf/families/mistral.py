@@ -1,4 +1,4 @@
-"""Mistral, Ministral and Mixtral."""
+"""Mistral, Ministral and Mixtral, and Mistral 4, which is built as DeepSeek V3 is."""
 
 from llmsize.sources.hf import towers
 from llmsize.sources.hf.builders import (
@@ -12,6 +12,7 @@ from llmsize.sources.hf.builders import (
     windowed,
 )
 from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.families.deepseek import read_deepseek_v3
 from llmsize.sources.hf.families.llama import write_llama
 from llmsize.sources.hf.family import Family, Wrapper
 from llmsize.sources.hf.writers import Keys, attention_keys, local_attention, moe_keys
@@ -119,6 +120,36 @@ MISTRAL3 = Wrapper(
             "intermediate_size": 4096,
             "num_hidden_layers": 24,
             "patch_size": 16,
+        },
+    },
+)
+
+
+MISTRAL4 = Family(
+    types=("mistral4",),
+    read=read_deepseek_v3,
+    aliases={"num_experts": ("n_routed_experts",)},
+    defaults={
+        "vocab_size": 131_072,
+        "hidden_size": 4096,
+        "num_hidden_layers": 36,
+        "max_position_embeddings": 1_048_576,
+        "intermediate_size": 12_288,
+        "num_attention_heads": 32,
+        "moe_intermediate_size": 2048,
+        "n_shared_experts": 1,
+        "num_experts": 128,
+        "num_experts_per_tok": 4,
+        "kv_lora_rank": 256,
+        "q_lora_rank": 1024,
+        "qk_rope_head_dim": 64,
+        "qk_nope_head_dim": 64,
+        "v_head_dim": 128,
+        "rope_parameters": {
+            "rope_type": "yarn",
+            "rope_theta": 10_000,
+            "factor": 128,
+            "original_max_position_embeddings": 8192,
         },
     },
 )

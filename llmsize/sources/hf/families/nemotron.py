@@ -1,9 +1,10 @@
-"""Nemotron-H: each layer is Mamba 2, attention, an MLP or experts."""
+"""Nemotron 4, and Nemotron-H, where each layer is Mamba 2, attention, an MLP or experts."""
 
-from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, moe
+from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, moe, stack
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.mamba import MAMBA_ALIASES, mamba2_mixer
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import (
     Keys,
     find,
@@ -56,6 +57,12 @@ def _nemotron_part(config: Config, kind: str) -> AnyPart:
     )
 
 
+def read_nemotron(config: Config) -> Architecture:
+    attention = grouped_attention(config, rope=read_rope(config, partial=True))
+    feedforward = mlp(config, gated=False, bias=config.flag("mlp_bias"))
+    return Architecture(stack(config, attention, feedforward), norm="layer")
+
+
 def write_nemotron_h(model: Model) -> Keys:
     mixer = first(model, Mamba2)
     letters = (_LETTERS.get(model.blocks[name][0].key, "?") for name in model.layer_blocks)
@@ -89,7 +96,9 @@ NEMOTRON_H = Family(
         "mamba_d_state": ("ssm_state_size",),
         "mamba_ssm_dtype": ("mamba_ssm_cache_dtype",),
         "num_experts": ("n_routed_experts",),
+        "head_dim": ("head_dim", "attention_head_dim"),
     },
+    ignores=("mamba_expand", "mamba_dt_rank", "n_shared_experts", "partial_rotary_factor"),
     defaults={
         "vocab_size": 131_072,
         "hidden_size": 4096,
@@ -108,5 +117,20 @@ NEMOTRON_H = Family(
         "moe_intermediate_size": 7688,
         "moe_shared_expert_intermediate_size": 7688,
         "num_experts_per_tok": 2,
+    },
+)
+
+
+NEMOTRON = Family(
+    types=("nemotron",),
+    read=read_nemotron,
+    defaults={
+        "vocab_size": 256_000,
+        "hidden_size": 6144,
+        "num_hidden_layers": 32,
+        "max_position_embeddings": 4096,
+        "intermediate_size": 24_576,
+        "num_attention_heads": 48,
+        "partial_rotary_factor": 0.5,
     },
 )

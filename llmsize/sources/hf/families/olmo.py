@@ -1,22 +1,22 @@
-"""OLMo 1 to 3, and OLMoE. From OLMo 2, the norms come after each part."""
+"""OLMo, dense, with experts and with DeltaNet. From OLMo 2, the norms come after each part."""
 
 from llmsize.sources.hf.builders import (
+    IS_RECURRENT,
     Architecture,
     all_but_every,
-    choose,
     grouped_attention,
-    local_layers,
     mlp,
     moe,
     stack,
-    windowed,
+    windows_by_layer_type,
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.llama import write_llama
 from llmsize.sources.hf.family import Family
-from llmsize.sources.hf.rope import rope_for
+from llmsize.sources.hf.rope import read_rope, rope_section
 from llmsize.sources.hf.writers import Keys, attention_keys, moe_keys
 from llmsize.specs.model import Model
+from llmsize.specs.recurrent import DeltaNet
 
 
 def read_olmo(config: Config) -> Architecture:
@@ -29,16 +29,42 @@ def read_olmo2(config: Config) -> Architecture:
 
 
 def read_olmo3(config: Config) -> Architecture:
-    rope = rope_for(config, "full_attention")
-    full = grouped_attention(config, qk_norm="full", norms="after", rope=rope)
-    local = windowed(config, full, rope=rope_for(config, "sliding_attention"))
-    mixers = choose(local_layers(config, all_but_every(config, 4)), local, full)
+    mixers = windows_by_layer_type(config, all_but_every(config, 4), qk_norm="full", norms="after")
     return Architecture(stack(config, mixers, mlp(config, norms="after")))
 
 
 def read_olmoe(config: Config) -> Architecture:
     attention = grouped_attention(config, qk_norm="full")
     return Architecture(stack(config, attention, moe(config, "intermediate_size")))
+
+
+def read_flex_olmo(config: Config) -> Architecture:
+    attention = grouped_attention(config, qk_norm="full", norms="after")
+    return Architecture(stack(config, attention, moe(config, "intermediate_size", norms="after")))
+
+
+def read_olmo_hybrid(config: Config) -> Architecture:
+    """Its DeltaNet layers keep their norms before each part."""
+    heads = config.size("num_attention_heads")
+    key_heads = config.optional_size("linear_num_key_heads") or heads
+    key_dim = config.optional_size("linear_key_head_dim") or 3 * config.hidden_size // (
+        4 * key_heads
+    )
+    deltanet = DeltaNet(
+        key_heads=key_heads,
+        value_heads=config.optional_size("linear_num_value_heads") or heads,
+        key_dim=key_dim,
+        value_dim=config.optional_size("linear_value_head_dim") or 2 * key_dim,
+        kernel=config.size("linear_conv_kernel_dim"),
+    )
+    # A base that is given as null turns RoPE off.
+    holder = rope_section(config) if "rope_theta" in rope_section(config).data else config
+    rope = None if holder.data.get("rope_theta", True) is None else read_rope(config)
+    attention = grouped_attention(config, qk_norm="full", norms="after", rope=rope)
+    usual = all_but_every(config, min(4, config.layers))
+    linear, full = (deltanet, mlp(config)), (attention, mlp(config, norms="after"))
+    recurrent = config.per_layer("layer_types", IS_RECURRENT) or usual
+    return Architecture([linear if is_recurrent else full for is_recurrent in recurrent])
 
 
 def write_olmoe(model: Model) -> Keys:
@@ -89,5 +115,34 @@ OLMOE = Family(
         "num_attention_heads": 16,
         "num_experts_per_tok": 8,
         "num_experts": 64,
+    },
+)
+
+
+FLEX_OLMO = Family(
+    types=("flex_olmo",),
+    read=read_flex_olmo,
+    defaults={
+        **OLMO.defaults,
+        "vocab_size": 100_352,
+        "max_position_embeddings": 4096,
+        "num_experts": 7,
+        "num_experts_per_tok": 5,
+        "rope_theta": 500_000,
+    },
+)
+
+
+OLMO_HYBRID = Family(
+    types=("olmo_hybrid",),
+    read=read_olmo_hybrid,
+    defaults={
+        "vocab_size": 100_352,
+        "hidden_size": 3840,
+        "num_hidden_layers": 32,
+        "max_position_embeddings": 65_536,
+        "intermediate_size": 11_008,
+        "num_attention_heads": 30,
+        "linear_conv_kernel_dim": 4,
     },
 )

@@ -2,7 +2,7 @@
 
 from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, moe, stack, windowed
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.family import Family, Wrapper
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import Keys, attention_keys, local_attention, mlp_keys
 from llmsize.specs.model import Model
@@ -85,3 +85,6 @@ PHIMOE = Family(
         "rope_theta": 1_000_000,
     },
 )
+
+
+PHI3_V = Wrapper(types=("phi3_v",), text=PHI3)

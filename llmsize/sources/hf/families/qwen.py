@@ -1,4 +1,4 @@
-"""Qwen 1.5 to 3."""
+"""Qwen 1 to 3."""
 
 from typing import Any
 
@@ -9,11 +9,13 @@ from llmsize.sources.hf.builders import (
     local_layers,
     mlp,
     moe,
+    multi_head_attention,
     stack,
     windowed,
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import (
     Keys,
     attention_keys,
@@ -24,8 +26,22 @@ from llmsize.sources.hf.writers import (
     window_keys,
 )
 from llmsize.specs.attention import Attention
-from llmsize.specs.feedforward import Moe
+from llmsize.specs.feedforward import Mlp, Moe
 from llmsize.specs.model import AnyPart, Model
+
+
+def read_qwen(config: Config) -> Architecture:
+    """Its `intermediate_size` is the widths of gate and up together."""
+    bias = not config.flag("no_bias")
+    attention = multi_head_attention(
+        config,
+        head_dim=config.optional_size("kv_channels"),
+        bias=bias or "qkv",
+        fused=True,
+        rope=read_rope(config, partial=True),
+    )
+    feedforward = Mlp(width=config.size("intermediate_size") // 2, bias=bias)
+    return Architecture(stack(config, attention, feedforward))
 
 
 def read_qwen2(config: Config) -> Architecture:
@@ -165,4 +181,13 @@ QWEN3_MOE = Family(
         "num_experts_per_tok": 8,
         "num_experts": 128,
     },
+)
+
+
+QWEN = Family(
+    types=("qwen",),
+    read=read_qwen,
+    remote_code=True,
+    aliases={"rope_theta": ("rotary_emb_base",), "partial_rotary_factor": ("rotary_pct",)},
+    defaults={"no_bias": True},
 )

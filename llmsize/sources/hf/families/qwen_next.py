@@ -1,5 +1,7 @@
 """Qwen3-Next and Qwen 3.5: Gated DeltaNet in most layers, and gated attention in the rest."""
 
+from typing import Any
+
 from llmsize.sources.hf import towers
 from llmsize.sources.hf.builders import (
     IS_RECURRENT,
@@ -46,22 +48,28 @@ def _hybrid(
 ) -> Architecture:
     rope = read_rope(config, partial=True)
     attention = grouped_attention(config, qk_norm="head", gate=True, rope=rope)
-    deltanet = DeltaNet(
-        key_heads=config.size("linear_num_key_heads"),
-        value_heads=config.size("linear_num_value_heads"),
-        key_dim=config.size("linear_key_head_dim"),
-        value_dim=config.size("linear_value_head_dim"),
-        kernel=config.size("linear_conv_kernel_dim"),
-        fused=fused,
-    )
-    recurrent = config.per_layer("layer_types", IS_RECURRENT) or all_but_every(
-        config, config.size("full_attention_interval")
-    )
+    deltanet, recurrent = gated_deltanet(config, fused=fused), recurrent_layers(config)
     return Architecture(
         stack(config, choose(recurrent, deltanet, attention), feedforward),
         norm="centered_rms",
         mtp_like_layer=recurrent.index(False) if False in recurrent else None,
     )
+
+
+def gated_deltanet(config: Config, **traits: Any) -> DeltaNet:
+    return DeltaNet(
+        key_heads=config.size("linear_num_key_heads"),
+        value_heads=config.size("linear_num_value_heads"),
+        key_dim=config.size("linear_key_head_dim"),
+        value_dim=config.size("linear_value_head_dim"),
+        kernel=config.size("linear_conv_kernel_dim"),
+        **traits,
+    )
+
+
+def recurrent_layers(config: Config) -> list[bool]:
+    listed = config.per_layer("layer_types", IS_RECURRENT)
+    return listed or all_but_every(config, config.size("full_attention_interval"))
 
 
 def write_qwen3_next(model: Model) -> Keys:

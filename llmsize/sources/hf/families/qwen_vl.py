@@ -1,4 +1,4 @@
-"""Qwen 2 to 3 with a vision tower."""
+"""Qwen 2 to 3 with a vision tower, and Qwen Omni, which has an audio tower too."""
 
 from llmsize.sources.hf import towers
 from llmsize.sources.hf.families.qwen import read_qwen2, read_qwen3, read_qwen3_moe
@@ -123,3 +123,48 @@ QWEN3_VL_MOE = Wrapper(
     tower=towers.qwen3_vl,
     defaults=QWEN3_VL.defaults,
 )
+
+
+QWEN2_5_OMNI_TEXT = Family(
+    types=("qwen2_5_omni_text",),
+    read=read_qwen2,
+    defaults={
+        "vocab_size": 152_064,
+        "hidden_size": 3584,
+        "num_hidden_layers": 28,
+        "max_position_embeddings": 32_768,
+        "intermediate_size": 18_944,
+        "num_attention_heads": 28,
+        "num_key_value_heads": 4,
+        "sliding_window": 32_768,
+        "max_window_layers": 28,
+        "tie_word_embeddings": True,
+        "rope_theta": 1_000_000,
+    },
+)
+
+
+QWEN3_OMNI_MOE_TEXT = Family(
+    types=("qwen3_omni_moe_text",),
+    read=read_qwen3_moe,
+    defaults={
+        "vocab_size": 3584,
+        "hidden_size": 2048,
+        "num_hidden_layers": 28,
+        "max_position_embeddings": 32_768,
+        "intermediate_size": 18_944,
+        "num_attention_heads": 28,
+        "num_key_value_heads": 4,
+        "decoder_sparse_step": 1,
+        "moe_intermediate_size": 768,
+        "num_experts_per_tok": 8,
+        "num_experts": 128,
+        "rope_theta": 1_000_000,
+    },
+)
+
+
+QWEN2_5_OMNI_THINKER = Wrapper(types=("qwen2_5_omni_thinker",), text=QWEN2_5_OMNI_TEXT)
+
+
+QWEN3_OMNI_MOE_THINKER = Wrapper(types=("qwen3_omni_moe_thinker",), text=QWEN3_OMNI_MOE_TEXT)

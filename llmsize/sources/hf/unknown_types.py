@@ -1,0 +1,72 @@
+"""Refusing a `model_type` that has no record: what it is, or which known type it is nearest to."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from llmsize.errors import LlmsizeError, quoted
+from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.encoders import has_encoder
+from llmsize.sources.hf.heads import is_draft
+from llmsize.sources.hf.registry import EVERY_ALIAS, FAMILIES
+from llmsize.sources.hf.shaping_keys import unread_shaping_keys
+
+# Among types that read a config equally well, these are the ones that others are modelled on.
+_ARCHETYPES = ("llama", "mixtral", "qwen3_moe", "deepseek_v3", "mistral", "gpt2", "mamba2", "mamba")
+# With fewer of a type's keys than this, a config is like no decoder's.
+_FEWEST_SHARED_KEYS = 3
+_MOST_KEYS_NAMED = 3
+
+
+def unknown_type(
+    config: Config, model_type: str | None, decoder: Config | None = None
+) -> LlmsizeError:
+    """`decoder` is the section with the sizes, where that is not `config` itself."""
+    if is_draft(config.data):
+        message = "this is a draft head for speculative decoding, not a model; give its target"
+    elif has_encoder(config.data):
+        message = f"{model_type} has an encoder and is not a decoder-only model; give one that is"
+    elif not model_type:
+        advice = _nearest_advice(config.data) or "add it, or name the type with --as"
+        return config.error("model_type", f"is missing; {advice}")
+    else:
+        advice = (
+            _nearest_advice((decoder or config).data) or "if it is like one, name that with --as"
+        )
+        message = (
+            f"{quoted(model_type)} is not a known model type; {advice}, or measure it with "
+            "`llmsize validate --against transformers`"
+        )
+    return config.error("model_type", message, "unsupported")
+
+
+def _nearest_advice(data: Mapping[str, Any]) -> str | None:
+    readings = {name: _reading(data, name) for name in FAMILIES}
+    model_type = str(data.get("model_type")).lower()
+
+    def merit(name: str) -> tuple[int, int, int]:
+        shared, unread, lacking = readings[name]
+        kinship = len(name) if model_type.startswith(name) else 0
+        archetype = len(_ARCHETYPES) - _ARCHETYPES.index(name) if name in _ARCHETYPES else 0
+        return -len(unread) - lacking if shared else -len(data), kinship, archetype
+
+    nearest = max(readings, key=merit)
+    shared, unread, _ = readings[nearest]
+    if shared < _FEWEST_SHARED_KEYS:
+        return None
+    apart = f", but for {', '.join(unread[:_MOST_KEYS_NAMED])}" if unread else ""
+    return f"its keys are nearest to {nearest}'s{apart}. If it is built alike, add --as {nearest}"
+
+
+def _reading(data: Mapping[str, Any], model_type: str) -> tuple[int, list[str], int]:
+    """The keys that the type reads, those that it would miss, and the sizes it would assume."""
+    family = FAMILIES[model_type]
+    config = Config(data, family.defaults, aliases=EVERY_ALIAS)
+    with suppress(LlmsizeError, ValidationError):
+        layers = family.read(config).layers
+        shared = sum(config.spelling(key) in data for key in config.asked)
+        unread = [str(field[-1]) for field in unread_shaping_keys(config, family, layers)]
+        return shared, unread, len(config.defaulted_sizes)
+    return 0, [], 0
