@@ -3,5 +3,5 @@
   description: Check model configs and specs for impossible shapes, misspelt keys and budgets.
   entry: llmsize check --skip-others
   language: python
-  files: (?i)(^|/)config\.json$|\.ya?ml$
+  files: (?i)\.(json|ya?ml)$
   require_serial: true

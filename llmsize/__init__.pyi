@@ -64,6 +64,7 @@ def check(
     strict: bool | str | None = None,
     advice: bool | str | None = None,
     as_type: str | None = None,
+    exclude: Sequence[str] | None = None,
     skip_others: bool | str | None = None,
     kv_dtype: str | None = None,
     state_dtype: str | None = None,
@@ -101,6 +102,7 @@ def check(
     strict: Fail on warnings too.
     advice: Give advice. Default: only for one named file.
     as_type: Read each unknown model_type as this one.
+    exclude: Skip these files or folders, as in tests/**.
     skip_others: Pass over named files that are not models, as a hook must.
     kv_dtype, kv_cache_dtype: bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the
         engine's choice.

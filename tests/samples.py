@@ -1,4 +1,4 @@
-"""Llama 3 8B in both input formats, for tests to vary."""
+"""Llama 3 8B in several input formats, and Pythia 70M, for tests to vary."""
 
 LLAMA_TOTAL = 8_030_261_248
 
@@ -25,3 +25,34 @@ attention: {heads: 32, kv_heads: 8}
 mlp: {width: 14336}
 rope: {base: 500000}
 """
+
+META_PARAMS = {
+    "dim": 4096,
+    "n_layers": 32,
+    "n_heads": 32,
+    "n_kv_heads": 8,
+    "vocab_size": 128256,
+    "multiple_of": 1024,
+    "ffn_dim_multiplier": 1.3,
+    "norm_eps": 1e-05,
+    "rope_theta": 500000.0,
+}
+
+_SHAPE = {key: value for key, value in LLAMA_CONFIG.items() if key != "model_type"}
+NANOTRON = {
+    "model": {"dtype": "bfloat16", "model_config": _SHAPE | {"is_llama_config": True}},
+    "parallelism": {"tp": 2},
+}
+
+# Pythia 70M, whose tokenizer has 50,277 tokens.
+NEOX_PYTHIA = {
+    "num_layers": 6,
+    "hidden_size": 512,
+    "num_attention_heads": 8,
+    "max_position_embeddings": 2048,
+    "pos_emb": "rotary",
+    "rotary_pct": 0.25,
+    "no_weight_tying": True,
+    "gpt_j_residual": True,
+    "tokenizer_type": "HFTokenizer",
+}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from llmsize.checks.discovery import SUFFIXES, files_in, holds_decoder
 from llmsize.checks.figures import Change
+from llmsize.checks.globs import excludes
 from llmsize.checks.policy import Policy, policy
 from llmsize.checks.project import Projects
 from llmsize.checks.request import CheckRequest
@@ -27,7 +28,8 @@ class CheckResult(Result):
     not_checked: int
     """Models that llmsize cannot read yet."""
     skipped: int
-    """JSON and YAML files that are no decoder's."""
+    """JSON and YAML files that are no decoder's, or are excluded."""
+    skipped_files: tuple[str, ...]
     settings_files: tuple[str, ...]
     """Each pyproject.toml that a file took its settings from."""
     budgets: Mapping[str, int]
@@ -48,6 +50,9 @@ def check(*paths: str | os.PathLike[str], request: CheckRequest) -> CheckResult:
     projects, files, budgets = Projects(), Counter[str](), Counter[str]()
     findings: list[Finding] = []
     changes: list[Change] = []
+    others: list[str] = []
+    excluded: list[str] = []
+    without_vocabulary: list[str] = []
     notes: list[str] = []
     warnings: list[str] = []
     ok = True
@@ -55,10 +60,13 @@ def check(*paths: str | os.PathLike[str], request: CheckRequest) -> CheckResult:
         file = DocumentFile(label)
         may_be_other = (skip_others or not named) and os.path.lexists(label)
         if may_be_other and not holds_decoder(file):
-            files["skipped"] += 1
+            others.append(label)
+            continue
+        if _is_excluded(label, request, projects):
+            excluded.append(label)
             continue
         held_to = _policy(label, request, projects, advise=advise)
-        found = review(file, held_to)
+        found = review(file, held_to, was_found=may_be_other)
         failing = ("error", "warning") if held_to.request.strict else ("error",)
         ok = ok and not any(finding.severity in failing for finding in found.findings)
         files["checked" if found.supported else "not_checked"] += 1
@@ -66,16 +74,18 @@ def check(*paths: str | os.PathLike[str], request: CheckRequest) -> CheckResult:
         findings += found.findings
         changes += found.changes
         notes += found.notes
+        if found.lacks_vocabulary:
+            without_vocabulary.append(label)
         warnings += (*held_to.warnings(), *found.warnings)
-    if files.total() == files["skipped"] and not skip_others:
-        passed_over = f" ({plural(files['skipped'], 'other file')} passed over)" if files else ""
-        message = f"holds no decoder's config or spec{passed_over}; check the path"
-        raise LlmsizeError(message, ", ".join(labels))
+    if not (files or skip_others):
+        raise LlmsizeError(_nothing_found(len(others), len(excluded)), ", ".join(labels))
+    notes += _coverage_notes(without_vocabulary, len(excluded))
     return CheckResult(
         ok=ok,
         checked=files["checked"],
         not_checked=files["not_checked"],
-        skipped=files["skipped"],
+        skipped=len(others) + len(excluded),
+        skipped_files=(*excluded, *others),
         settings_files=tuple(_from_here(project.file) for project in projects.found),
         budgets=dict(budgets),
         findings=tuple(findings),
@@ -83,6 +93,30 @@ def check(*paths: str | os.PathLike[str], request: CheckRequest) -> CheckResult:
         assumptions=tuple(notes),
         warnings=tuple(dict.fromkeys((*warnings, *projects.warnings()))),
     )
+
+
+def _coverage_notes(without_vocabulary: Sequence[str], excluded: int) -> Iterator[str]:
+    if without_vocabulary:
+        listed = ", ".join(without_vocabulary)
+        yield f"Judged without an embedding or a head, as they give no vocabulary: {listed}."
+    if excluded:
+        yield f"Excluded: {plural(excluded, 'model')}."
+
+
+def _nothing_found(others: int, excluded: int) -> str:
+    if excluded:
+        return f"holds no model but for the {excluded:,} excluded; check the path and exclude"
+    passed_over = f" ({plural(others, 'other file')} passed over)" if others else ""
+    return f"holds no decoder's config or spec{passed_over}; check the path"
+
+
+def _is_excluded(label: str, flags: CheckRequest, projects: Projects) -> bool:
+    """The flag adds to the project's list. Its globs start here, and those at the project."""
+    path = Path(_absolute(label))
+    if excludes(flags.exclude, path, Path.cwd()):
+        return True
+    project = projects.above(path.parent)
+    return bool(project and excludes(project.request.exclude, path, project.file.parent))
 
 
 def _existing(path: str | os.PathLike[str]) -> str:

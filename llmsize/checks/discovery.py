@@ -9,10 +9,12 @@ from typing import Any
 
 from llmsize.errors import LlmsizeError
 from llmsize.sources.documents import DocumentFile
-from llmsize.sources.hf.config import COMMON_ALIASES
 from llmsize.sources.hf.encoders import has_encoder
 from llmsize.sources.hf.registry import RECORDS
+from llmsize.sources.hf.wrappers import DECODER_KEYS
 from llmsize.sources.load import is_config
+from llmsize.sources.other_files import DEPTH_KEYS, WIDTH_KEYS, has_decoder_sizes, unknown_shape
+from llmsize.sources.trainers.formats import SHAPE_FORMATS, shape_format_of
 from llmsize.specs.expand import SPEC_KEYS
 from llmsize.specs.model import PART_TYPES
 from llmsize.units import MIB
@@ -26,13 +28,11 @@ _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 _SPEC_SIZES = frozenset({"vocab_size", "hidden_size", "layers"})
 _SPEC_PARTS = frozenset({*PART_TYPES, "blocks"})
-_CONFIG_SIZES = frozenset(
-    {"hidden_size", "num_hidden_layers", "text_config"}
-    | {*COMMON_ALIASES["hidden_size"], *COMMON_ALIASES["num_hidden_layers"]}
-)
+_CONFIG_SIZES = WIDTH_KEYS | DEPTH_KEYS | frozenset(DECODER_KEYS)
 _CONFIG_MARKS = frozenset({"architectures", "transformers_version"})
 _GENERATES = re.compile("CausalLM|LMHead|ConditionalGeneration|Chat")
 _JSON_KEY = re.compile(r"""["'](\w+)["']\s*:""")
+_ANY_KEY = re.compile(r"""(?<![\w-])([\w-]+)["']? *:""")
 _YAML_KEY = re.compile(r"^(\w+) *:", re.MULTILINE)
 
 
@@ -49,9 +49,9 @@ def files_in(folder: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
 
 
 def holds_decoder(file: DocumentFile) -> bool:
-    """Whether the file is meant as a decoder's config or spec, sound or not."""
+    """Whether the file is meant as a decoder's config, spec or shape file, sound or not."""
     path = file.path
-    named_config = path.name.lower() == "config.json"
+    named_config = is_named_config(file)
     if not path.is_file():
         return named_config and not path.exists()  # A link to a download that is gone.
     if not named_config and path.stat().st_size > MAX_UNNAMED_BYTES:
@@ -60,13 +60,21 @@ def holds_decoder(file: DocumentFile) -> bool:
         data = file.document.data
     except LlmsizeError:
         return _was_a_model(file, named_config)
+    if shape_format_of(data):
+        return True
     if not is_config(data):
-        return _is_spec(set(data))
+        return _is_spec(set(data)) or bool(unknown_shape(data))
     if named_config and data.keys() & {"model_type", "architectures", "num_hidden_layers"}:
         return _is_decoder(data)
+    if "model_type" not in data:
+        return bool(unknown_shape(data)) and _is_decoder(data)
     # Training recipes name a model_type too, and then give no sizes.
     sized = data.keys() & _CONFIG_SIZES or data.keys() >= _CONFIG_MARKS
-    return "model_type" in data and bool(sized) and _is_decoder(data, must_say_so=True)
+    return bool(sized) and _is_decoder(data, must_say_so=True)
+
+
+def is_named_config(file: DocumentFile) -> bool:
+    return file.path.name.lower() == "config.json"
 
 
 def _is_spec(keys: set[str]) -> bool:
@@ -87,9 +95,18 @@ def _is_decoder(config: Mapping[str, Any], *, must_say_so: bool = False) -> bool
         return True
     if has_encoder(config):
         return False
+    sections = [config[key] for key in DECODER_KEYS if isinstance(config.get(key), Mapping)]
+    if any(_is_known_or_wraps_one(section) for section in sections):
+        return True
     if config.get("architectures"):
-        return bool(_GENERATES.search(f"{config['architectures']} {config.get('auto_map')}"))
-    return not must_say_so or bool(config.keys() & {"num_attention_heads", "text_config"})
+        generates = _GENERATES.search(f"{config['architectures']} {config.get('auto_map')}")
+        return bool(generates) or ("num_key_value_heads" in config and has_decoder_sizes(config))
+    sized = any(has_decoder_sizes(one, is_typed=True) for one in (config, *sections))
+    return sized or not must_say_so or "text_config" in config
+
+
+def _is_known_or_wraps_one(section: Mapping[str, Any]) -> bool:
+    return str(section.get("model_type")).lower() in RECORDS or "text_config" in section
 
 
 def _was_a_model(file: DocumentFile, named_config: bool) -> bool:
@@ -99,10 +116,14 @@ def _was_a_model(file: DocumentFile, named_config: bool) -> bool:
     except LlmsizeError:
         return named_config
     text = raw.decode(json.detect_encoding(raw), "replace").lstrip()
-    if file.path.suffix.lower() != ".json":
-        return _is_spec(set(_YAML_KEY.findall(text)))
     if text.startswith("["):
         return False
+    anywhere = {key.replace("-", "_") for key in _ANY_KEY.findall(text)}
+    # Double braces mark a template, which is no file to be read as it stands.
+    if any(anywhere >= shape_format.marks for shape_format in SHAPE_FORMATS) and "{{" not in text:
+        return True
+    if file.path.suffix.lower() != ".json":
+        return _is_spec(set(_YAML_KEY.findall(text)))
     keys = set(_JSON_KEY.findall(text))
     named = bool(keys & {"model_type", "architectures"})
     if named_config:

@@ -3,15 +3,15 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
-from fnmatch import fnmatchcase
 from functools import reduce
 from itertools import islice
 from operator import getitem
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+from llmsize.checks.globs import covers, is_glob
 from llmsize.checks.request import CheckRequest
 from llmsize.errors import (
     FieldPath,
@@ -50,7 +50,7 @@ class Project(NamedTuple):
         parts = path.relative_to(self.file.parent).parts
         merged = self.request
         for glob, request in self.by_glob.items():
-            if _covers(PurePosixPath(glob).parts, parts):
+            if covers(PurePosixPath(glob).parts, parts):
                 merged = merged.overridden_by(request)
         return merged
 
@@ -108,9 +108,11 @@ def _project(value: object, file: Path) -> Project:
     by_glob = {}
     for glob, entries in _as_table(table.pop("files", {}), (*_TABLE_KEY, "files")).items():
         key = (*_TABLE_KEY, "files", glob)
-        if not _is_glob(glob):
+        if not is_glob(glob):
             raise bad_field(key, 'expected a glob inside the project, such as "models/**"')
-        by_glob[glob] = _request(_as_table(entries, key), key, file)
+        if "exclude" in _as_table(entries, key):
+            raise bad_field((*key, "exclude"), f"is for the whole project; move it to [{_TABLE}]")
+        by_glob[glob] = _request(entries, key, file)
     return Project(file, _request(table, _TABLE_KEY, file), by_glob)
 
 
@@ -195,18 +197,3 @@ def _as_table(value: object, key: FieldPath) -> Mapping[str, Any]:
     if not isinstance(value, dict):
         raise bad_field(key, f"expected a table of settings, not {quoted(value)}")
     return value
-
-
-def _is_glob(glob: str) -> bool:
-    path = PurePosixPath(glob)
-    misplaced = any(part == ".." or ("**" in part and part != "**") for part in path.parts)
-    return bool(path.parts) and not path.is_absolute() and not misplaced
-
-
-def _covers(glob: Sequence[str], path: Sequence[str]) -> bool:
-    """Whether the glob matches the file, or a folder that holds it."""
-    if not glob:
-        return True
-    if glob[0] == "**":
-        return any(_covers(glob[1:], path[skipped:]) for skipped in range(len(path)))
-    return bool(path) and fnmatchcase(path[0], glob[0]) and _covers(glob[1:], path[1:])

@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Annotated, Any
 
 from llmsize.analysis.workload import WorkloadOptions
+from llmsize.checks.globs import parse_excludes
 from llmsize.checks.rules import parse_rules
 from llmsize.dtypes import CacheDtypeOptions
 from llmsize.errors import quoted
@@ -68,6 +69,16 @@ class _RuleOptions(Request):
             flag="as",
         ),
     ] = None
+    exclude: Annotated[
+        tuple[str, ...],
+        Option(
+            parse_excludes,
+            "GLOB",
+            "Skip these files or folders, as in tests/**.",
+            panel="Rules",
+            repeats=True,
+        ),
+    ] = ()
     skip_others: Annotated[
         bool, switch("Pass over named files that are not models, as a hook must.", "Rules")
     ] = False

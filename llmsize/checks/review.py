@@ -8,6 +8,7 @@ from typing import NamedTuple
 from llmsize.analysis.workload import call_warnings
 from llmsize.checks.advice import advice
 from llmsize.checks.budgets import overruns, unmeasured
+from llmsize.checks.discovery import is_named_config
 from llmsize.checks.figures import Change, changes
 from llmsize.checks.policy import Policy
 from llmsize.checks.rules import Severity, rule_for
@@ -41,16 +42,20 @@ class Review(NamedTuple):
     changes: tuple[Change, ...] = ()
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    lacks_vocabulary: bool = False
 
 
-def review(file: DocumentFile, policy: Policy) -> Review:
+def review(file: DocumentFile, policy: Policy, *, was_found: bool = False) -> Review:
+    """A file that `was_found` by its content may only look like a config, if it has no type."""
     path, request = file.label, policy.request
     try:
         model, notes = _read(file, request.as_type)
     except LlmsizeError as error:
         problem = error.problem
-        if unsupported := problem.kind == "unsupported":
-            problem = replace(problem, field=(), message=f"not checked: {problem.describe()}")
+        is_guess = was_found and problem.field == ("model_type",) and not is_named_config(file)
+        if unsupported := is_guess or problem.kind == "unsupported":
+            message = f"not checked: {problem.describe()}"
+            problem = replace(problem, kind="unsupported", field=(), message=message)
         found = list(_file_findings(path, [problem], Origin(), policy))
         return Review(_with_unmeasured(path, found, policy), supported=not unsupported)
 
@@ -68,6 +73,7 @@ def review(file: DocumentFile, policy: Policy) -> Review:
         changes=tuple(changes(path, model, request)),
         notes=notes,
         warnings=call_warnings(model, request, request.workload(model).ctx),
+        lacks_vocabulary=origin.vocabulary.is_missing,
     )
 
 

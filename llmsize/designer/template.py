@@ -27,6 +27,7 @@ _CHECKPOINT_SETTINGS: Mapping[str, object] = {
     "kv_dtype": None,
     "extras": None,
     "omitted": (),
+    "head_outputs": None,
 }
 
 

@@ -10,7 +10,7 @@ from llmsize.checks.review import Finding
 from llmsize.render.report import Figure, Report, Section, Table
 from llmsize.units import plural
 
-_MOST_FILES_NAMED = 3
+_MOST_FILES_NAMED, _MOST_SKIPPED_NAMED = 3, 12
 
 
 def check_report(result: CheckResult) -> Report:
@@ -43,9 +43,20 @@ def summary(result: CheckResult) -> str:
 
 
 def notes(result: CheckResult) -> tuple[str, ...]:
-    """The first says what the files were held to, if anything."""
+    """What the files were held to, if anything, what was assumed, and what was passed over."""
+    return (*_held_to(result), *result.assumptions, *_passed_over(result))
+
+
+def _passed_over(result: CheckResult) -> Iterator[str]:
+    if named := ", ".join(result.skipped_files[:_MOST_SKIPPED_NAMED]):
+        if (more := result.skipped - _MOST_SKIPPED_NAMED) > 0:
+            named += f", and {more:,} more, which --json lists"
+        yield f"Passed over: {named}."
+
+
+def _held_to(result: CheckResult) -> Iterator[str]:
     if not (result.budgets or result.settings_files):
-        return result.assumptions
+        return
     files = result.checked + result.not_checked
     budgets = ", ".join(
         name if held == files else f"{name} ({held:,} of {files:,} files)"
@@ -56,7 +67,7 @@ def notes(result: CheckResult) -> tuple[str, ...]:
         line += f" Settings from {len(result.settings_files):,} pyproject.toml files."
     elif result.settings_files:
         line += f" Settings from {', '.join(result.settings_files)}."
-    return line, *result.assumptions
+    yield line
 
 
 def changes_by_file(result: CheckResult) -> Iterator[tuple[Change, list[tuple[str, ...]]]]:

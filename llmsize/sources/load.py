@@ -23,14 +23,16 @@ from llmsize.sources.sidecar import Sidecar
 from llmsize.sources.yaml_text import parse_yaml
 from llmsize.specs.expand import expand, path_in
 from llmsize.specs.model import Model
-from llmsize.specs.origin import Origin
+from llmsize.specs.origin import Origin, Vocabulary
 from llmsize.specs.problems import shape_problems
+from llmsize.units import round_up
 
 Source = Model | str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, object] | Iterable[str]
 
 DEFAULT_MODEL = "llama3-8b"
 MODEL_FILES = ("config.json", "adapter_config.json")
+_SHAPE_FILES = ("params.json", "model_config.yaml")
 
 # After any other change, the checkpoint that the model came from is no longer its own.
 _SAME_CHECKPOINT = {"name", "source", "context"}
@@ -50,11 +52,13 @@ def load(
         source = os.environ.get("LLMSIZE_MODEL") or DEFAULT_MODEL
     model = read_model(source, as_type)
     if overrides:
-        return change(model, overrides)
-    if model is source:  # It was judged when it was loaded.
-        return model
-    for problem in shape_problems(model):
-        raise model.origin.error(problem)
+        model = change(model, overrides)
+    elif model is not source:  # That one was judged when it was loaded.
+        for problem in shape_problems(model):
+            raise model.origin.error(problem)
+    if model.origin.vocabulary.is_missing:
+        message = "is left to the tokenizer, so the file has no size for it; add --set vocab_size=N"
+        raise model.origin.error(Problem("bad-value", message, ("vocab_size",)))
     return model
 
 
@@ -71,6 +75,8 @@ def change(model: Model, overrides: Overrides) -> Model:
     for problem in shape_problems(changed):
         raise LlmsizeError(f"with {told}: {problem.message}", model.origin.label)
     origin = replace(model.origin, notes=(*model.origin.notes, f"Changed: {told}."), config=None)
+    if "vocab_size" in values:
+        changed, origin = _with_vocabulary_given(changed, origin)
     if any("rope" in path for path in values):
         origin = replace(origin, rope_notes=())
     if values.keys() <= _SAME_CHECKPOINT:
@@ -82,13 +88,22 @@ def change(model: Model, overrides: Overrides) -> Model:
     return replace(changed.with_settings(source=source), origin=replace(origin, checkpoint=None))
 
 
+def _with_vocabulary_given(model: Model, origin: Origin) -> tuple[Model, Origin]:
+    """A trainer pads the size that it is given."""
+    from llmsize.specs.overrides import with_overrides
+
+    multiple = origin.vocabulary.multiple
+    notes = [note for note in origin.notes if note != origin.vocabulary.note]
+    if (rows := round_up(model.vocab_size, multiple)) != model.vocab_size:
+        notes.append(f"Its trainer pads the vocabulary to {rows:,}, a multiple of {multiple:,}.")
+        model = with_overrides(model, {"vocab_size": rows})
+    return model, replace(origin, notes=tuple(notes), vocabulary=Vocabulary(multiple))
+
+
 def read_model(source: Source, as_type: str | None = None) -> Model:
     """The model as its source describes it, whether or not its shapes are possible."""
     if isinstance(source, Model):
-        if as_type:
-            raise LlmsizeError(
-                "--as is for a Hugging Face config, and this is a model; leave it out"
-            )
+        _refuse_as(as_type, "a model")
         return source
     if isinstance(source, Mapping):
         return from_document(Document(dict(source)), "model", Origin(), as_type)
@@ -124,26 +139,46 @@ def _exists(file: DocumentFile) -> bool:
 
 
 def from_document(document: Document, name: str, origin: Origin, as_type: str | None) -> Model:
-    """Tell a spec from a Hugging Face config, and read it."""
+    """Tell a spec, a Hugging Face config and a trainer's shape file apart, and read it."""
     data = document.data
     origin = replace(origin, locate=document.locate, problems=origin.problems + document.problems)
     try:
-        if "peft_type" in data:
-            base = quoted(data.get("base_model_name_or_path"))
-            message = f"is an adapter's config; give its base model, {base}"
-            raise LlmsizeError(Problem("unsupported", message))
-        if is_config(data):
-            from llmsize.sources.hf.importer import import_config
-
-            return import_config(data, name, origin, as_type)
-        if as_type:
-            raise LlmsizeError(
-                "--as is for a Hugging Face config, and this is a spec; leave it out"
-            )
+        is_spec = "layers" in data and "model_type" not in data
+        if not is_spec and (model := _from_other_format(data, name, origin, as_type)):
+            return model
+        _refuse_as(as_type, "a spec")
         model = expand({"name": name} | data)
     except LlmsizeError as error:
         raise LlmsizeError(origin.placed(error.problem), origin.label) from None
     return replace(model, origin=replace(origin, spelling=partial(path_in, data), checkpoint=None))
+
+
+def _from_other_format(
+    data: Mapping[str, Any], name: str, origin: Origin, as_type: str | None
+) -> Model | None:
+    """None for what can only be a faulty spec. A preset never waits for these imports."""
+    from llmsize.sources.hf.importer import import_config
+    from llmsize.sources.other_files import unknown_shape, what_it_is
+    from llmsize.sources.trainers.formats import shape_format_of
+    from llmsize.sources.trainers.shape import import_shape
+
+    if as_type and is_config(data) and "peft_type" not in data:
+        return import_config(data, name, origin, as_type)
+    if kind := shape_format_of(data):
+        _refuse_as(as_type, f"a {kind.name}")
+        return import_shape(kind, data, name, origin)
+    if problem := what_it_is(data):
+        raise LlmsizeError(problem)
+    if is_config(data):
+        return import_config(data, name, origin, as_type)
+    if problem := unknown_shape(data):
+        raise LlmsizeError(problem)
+    return None
+
+
+def _refuse_as(as_type: str | None, what: str) -> None:
+    if as_type:
+        raise LlmsizeError(f"--as is for a Hugging Face config, and this is {what}; leave it out")
 
 
 def is_config(data: Mapping[str, Any]) -> bool:
@@ -156,7 +191,8 @@ def _from_file(file: DocumentFile, as_type: str | None) -> Model:
     if label == STDIN:
         return from_document(file.document, "stdin", Origin("stdin"), as_type)
     if path.is_dir():
-        found = next((path / name for name in MODEL_FILES if (path / name).is_file()), None)
+        names = (*MODEL_FILES, *_SHAPE_FILES)
+        found = next((path / name for name in names if (path / name).is_file()), None)
         if not found:
             raise unreadable("this folder has no config.json; give the model's file")
         return read_model(found, as_type)
@@ -168,9 +204,11 @@ def _from_file(file: DocumentFile, as_type: str | None) -> Model:
         return read_gguf(path, label)
     if suffix == ".safetensors":
         raise unreadable("holds weights, and no architecture; give the folder with config.json")
-    if path.name.lower() != "config.json":
+    if path.name.lower() not in ("config.json", *_SHAPE_FILES):
         return from_document(file.document, path.stem, Origin(label), as_type)
     folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 (links keep the names that users see)
+    if path.name.lower() != "config.json":
+        return from_document(file.document, folder.name or "model", Origin(label), as_type)
     origin = Origin(label, checkpoint=folder, shipped_format=Sidecar(partial(file_in, folder)))
     return from_document(file.document, folder.name or "model", origin, as_type)
 

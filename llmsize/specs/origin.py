@@ -3,11 +3,21 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from llmsize.errors import FieldPath, LlmsizeError, Position, Problem
 
 FileBytes = Mapping[tuple[int | None, str], int]
+
+
+class Vocabulary(NamedTuple):
+    """What a trainer's file says of a vocabulary, which the trainer pads."""
+
+    multiple: int = 1
+    is_missing: bool = False
+    """The file leaves it to a tokenizer, and the model has a few rows that only stand in."""
+    note: str | None = None
+    """The note on a size that was assumed."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,7 @@ class Origin:
     """Those that did not stop the reading."""
     notices: tuple[str, ...] = ()
     """Warnings about which model was read, where its file is not at fault."""
+    vocabulary: Vocabulary = Vocabulary()  # noqa: RUF009 (immutable)
     config: Mapping[str, Any] | None = field(default=None, repr=False)
     """The Hugging Face config, unless `--set` has made the model differ from it."""
     checkpoint: Path | str | None = None

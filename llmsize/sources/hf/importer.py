@@ -23,6 +23,8 @@ from llmsize.specs.model import Extras, Model, Settings
 from llmsize.specs.origin import Origin
 from llmsize.specs.schedule import model_from_layers
 
+TOO_LARGE = "its sizes multiply out to one past the limits; check them"
+
 _ARCHITECTURE_SETTINGS = [key for key in Architecture._fields if key in Settings.model_fields]
 # The config key behind each spec field that a problem can point at.
 _CONFIG_KEYS = {
@@ -52,24 +54,21 @@ def import_config(data: Mapping[str, Any], name: str, origin: Origin, as_type: s
     try:
         architecture = family.read(text)
     except ValidationError:  # Each key was in range, so a product of them was not.
-        raise LlmsizeError("its sizes multiply out to one past the limits; check them") from None
+        raise LlmsizeError(TOO_LARGE) from None
     has_native_classes = not family.remote_code and root.text("model_type") in RECORDS
     head, towers = head_of(root, has_native_classes=has_native_classes), towers_of(located)
 
     notes = [*_type_note(located, as_type), *head.notes, *towers.notes, *architecture.notes]
-    fields = {key: getattr(architecture, key) for key in _ARCHITECTURE_SETTINGS}
-    fields |= {
+    fields = {
         "name": name,
         "source": origin.checkpoint if isinstance(origin.checkpoint, str) else None,
         "vocab_size": architecture.vocab_size or text.size("vocab_size"),
-        "hidden_size": text.hidden_size,
-        "layers": len(architecture.layers),
         "context": text.tokens("max_position_embeddings"),
         "tie_embeddings": is_tied(located),
         **head.settings,
     }
     fields |= _dtypes(root, text, notes) | read_quantization(root, text, len(architecture.layers))
-    model = model_from_layers(validated(Settings, fields, ()), architecture.layers)
+    model = model_of(text, architecture, fields)
     model = _with_extras(model, architecture, text, towers.vision_parameters)
     if omitted := (*towers.omitted, *head.omitted, *model.settings.omitted):
         model = model.with_settings(omitted=omitted)
@@ -83,9 +82,16 @@ def import_config(data: Mapping[str, Any], name: str, origin: Origin, as_type: s
         rope_notes=tuple(_rope_notes(located, model)),
         problems=(*origin.problems, *head.problems, *_key_problems(located, architecture, model)),
         config=data,
-        spelling=partial(_config_key, text),
+        spelling=partial(config_key, text),
     )
     return replace(model, origin=origin)
+
+
+def model_of(config: Config, architecture: Architecture, settings: Mapping[str, Any]) -> Model:
+    """`settings` has those that an importer does not give, and any that overrule it."""
+    fields = {key: getattr(architecture, key) for key in _ARCHITECTURE_SETTINGS}
+    fields |= {"hidden_size": config.hidden_size, "layers": len(architecture.layers), **settings}
+    return model_from_layers(validated(Settings, fields, ()), architecture.layers)
 
 
 def _type_note(located: Located, as_type: str | None) -> Iterator[str]:
@@ -156,7 +162,7 @@ def _unused_window(text: Config, model: Model) -> Iterator[Problem]:
         yield Problem("unused-window", message, text.field_of("sliding_window"))
 
 
-def _config_key(text: Config, field: FieldPath) -> FieldPath:
+def config_key(text: Config, field: FieldPath) -> FieldPath:
     key = _CONFIG_KEYS.get(str(field[-1])) if field else None
     if field[-2:] == ("moe", "width") and "moe_intermediate_size" in text.data:
         key = "moe_intermediate_size"

@@ -1,0 +1,94 @@
+"""Files that people give in place of a model, and what to tell them."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from llmsize.errors import FieldPath, Problem, quoted
+
+_BESIDE_IT = "give the config.json beside it"
+_NO_MODEL = "it describes no model, so give the model's config.json or Hub id"
+
+
+class _Kind(NamedTuple):
+    marks: tuple[str, ...]
+    """Keys at its top level, all of which it has."""
+    name: str
+    advice: str = _NO_MODEL
+    model_key: str | None = None
+    """The key that names the model that it is for."""
+
+
+_KINDS = (
+    _Kind(("peft_type",), "an adapter's config", model_key="base_model_name_or_path"),
+    _Kind(("base_model", "datasets"), "an axolotl recipe", model_key="base_model"),
+    _Kind(("model_name_or_path",), "a training recipe", model_key="model_name_or_path"),
+    _Kind(("model_name", "train", "eval"), "a LitGPT recipe", model_key="model_name"),
+    _Kind(
+        ("checkpointer", "model"), "a torchtune recipe", "give its model's config.json or Hub id"
+    ),
+    _Kind(("zero_optimization",), "a DeepSpeed config"),
+    _Kind(("distributed_type",), "an accelerate config"),
+    _Kind(("weight_map",), "an index of a checkpoint's tensors", _BESIDE_IT),
+    _Kind(("added_tokens", "model"), "a tokenizer", _BESIDE_IT),
+    _Kind(("tokenizer_class", "model_max_length"), "a tokenizer's config", _BESIDE_IT),
+    _Kind(("eos_token_id", "transformers_version"), "a generation config", _BESIDE_IT),
+    _Kind(
+        ("_class_name", "_diffusers_version"), "a diffusion model's config", "give a language model"
+    ),
+)
+
+WIDTH_KEYS = frozenset({"hidden_size", "d_model", "n_embd", "n_embed", "dim", "hidden_dim"})
+DEPTH_KEYS = frozenset({"num_hidden_layers", "num_layers", "n_layers", "n_layer"})
+_HEAD_KEYS = frozenset({"num_attention_heads", "num_heads", "n_heads", "n_head"})
+_TEXT_KEYS = frozenset(
+    {"vocab_size", "tie_word_embeddings", "num_key_value_heads", "n_kv_heads", "rope_theta"}
+    | {"max_position_embeddings", "max_seq_len", "max_sequence_length", "seq_length", "block_size"}
+)
+_ENCODER_KEYS = frozenset(
+    {"image_size", "img_size", "patch_size", "num_channels", "in_channels", "num_classes"}
+    | {"num_mel_bins", "type_vocab_size", "encoder_layers", "num_encoder_layers", "mask_token_id"}
+)
+_SHAPE_SECTIONS = ("model", "model_config", "model_args")
+
+
+def what_it_is(data: Mapping[str, Any]) -> Problem | None:
+    """For a file that is no spec, config or shape file. None where nothing marks it."""
+    kind = next((kind for kind in _KINDS if all(key in data for key in kind.marks)), None)
+    # A config may carry any of those marks. A recipe may name a model_type, and gives no sizes.
+    is_sized = data.keys() & {*WIDTH_KEYS, *DEPTH_KEYS, "architectures", "text_config"}
+    if not kind or (is_sized and "peft_type" not in data):
+        return None
+    if kind.model_key:
+        advice = f"give its base model, {quoted(data.get(kind.model_key))}"
+        return Problem("unsupported", f"is {kind.name}; {advice}")
+    return (
+        None if "model_type" in data else Problem("unsupported", f"is {kind.name}; {kind.advice}")
+    )
+
+
+def unknown_shape(data: Mapping[str, Any]) -> Problem | None:
+    """For a file with a decoder's sizes, in some trainer's format that llmsize does not read."""
+    for field in _decoder_sizes(data):
+        message = (
+            "looks like a decoder's shape, in a format that llmsize does not read; "
+            "give its config.json, or describe it in a spec"
+        )
+        return Problem("unsupported", message, field)
+    return None
+
+
+def has_decoder_sizes(data: Mapping[str, Any], *, is_typed: bool = False) -> bool:
+    """A width and a depth are in all sorts of files, so more is asked of one with no type."""
+    keys = {str(key).replace("-", "_") for key in data}
+    if keys & _ENCODER_KEYS or not (keys & WIDTH_KEYS and keys & DEPTH_KEYS):
+        return False
+    signs = (keys & _HEAD_KEYS, keys & _TEXT_KEYS)
+    return any(signs) if is_typed else all(signs)
+
+
+def _decoder_sizes(data: Mapping[str, Any]) -> Iterator[FieldPath]:
+    if has_decoder_sizes(data):
+        yield ()
+    for key in _SHAPE_SECTIONS:
+        if isinstance(data.get(key), Mapping) and has_decoder_sizes(data[key]):
+            yield (key,)

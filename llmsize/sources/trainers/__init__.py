@@ -1,0 +1,1 @@
+"""The files in which other trainers give a model's shape. Each is read as its trainer builds it."""

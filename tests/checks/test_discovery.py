@@ -1,0 +1,139 @@
+"""Which files `check` takes for models, by their content, and which it leaves out."""
+
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from llmsize import LlmsizeError, check
+from tests.samples import LLAMA_CONFIG, META_PARAMS, NANOTRON, NEOX_PYTHIA
+
+UNTYPED = {key: value for key, value in LLAMA_CONFIG.items() if key != "model_type"}
+GLA = {"model_type": "gla", "hidden_size": 4096, "num_hidden_layers": 32, "num_heads": 16}
+MODELS = [LLAMA_CONFIG, META_PARAMS, NANOTRON, {"model_type": "x", "llm_config": LLAMA_CONFIG}]
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def codes(result):
+    return [finding.code for finding in result.findings]
+
+
+@pytest.mark.parametrize("name", ["big.json", "run.yml"])
+@pytest.mark.parametrize("data", MODELS)
+def test_a_model_of_any_name_is_held_to_a_budget(write, name, data):
+    path = write(name, data)
+    assert codes(check(path.parent, max_params="1B")) == ["B101"]
+    assert codes(check(path, skip_others=True, max_params="1B")) == ["B101"]
+
+
+def test_the_hook_is_given_every_json_and_yaml_file():
+    [hook] = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text())
+    names = ["a/mamba_1B.json", "params.json", "20B.yml", "B.YAML", "a.py", "json"]
+    assert [name for name in names if re.search(hook["files"], name)] == names[:4]
+
+
+def test_a_file_with_no_vocabulary_is_judged_by_the_rest(write):
+    """Pythia 70M has 18,915,328 parameters outside its embedding and head."""
+    folder = write("70M.yml", NEOX_PYTHIA).parent
+    assert codes(check(folder, max_params="18.9M")) == ["B101"]
+    within = check(folder, max_params="19.1M", strict=True)
+    assert within.ok
+    assert "as they give no vocabulary" in within.assumptions[0]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        GLA,
+        LLAMA_CONFIG | {"model_type": "wombat", "architectures": ["Wombat"]},
+        UNTYPED,
+        {"model": {"d_model": 4096, "n_layers": 32, "n_heads": 32, "max_seq_len": 2048}},
+        NEOX_PYTHIA | {"attention_config": [[["rwkv"], 6]]},
+    ],
+)
+def test_what_looks_like_a_decoder_and_cannot_be_read_is_a_warning(write, data):
+    folder = write("7B.json", data).parent
+    assert (codes(check(folder)), check(folder).not_checked) == (["W101"], 1)
+    assert not check(folder, max_params="1B").ok
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"zero_optimization": {"stage": 2}, "hidden_size": 4096},
+        {"base_model": "org/m", "model_type": "LlamaForCausalLM", "datasets": []},
+        {"model": {"hidden_size": 256, "num_layers": 2, "vocab_size": 9000, "cell": "lstm"}},
+        GLA | {"model_type": "new_vit", "patch_size": 16},
+        UNTYPED | {"type_vocab_size": 2},
+        {"model_type": "distilbert", "dim": 768, "n_layers": 6, "n_heads": 12},
+        {"vocab_file": "vocab.json", "seq_length": 2048},
+        "num_layers: {{ layers }}\nhidden_size: 8\nnum_attention_heads: 2\n",
+    ],
+)
+def test_other_files_give_no_finding_and_are_listed(write, data):
+    other = write("other.yaml", data)
+    result = check(write("config.json", LLAMA_CONFIG).parent, strict=True)
+    assert (result.findings, result.skipped, result.skipped_files) == ((), 1, (str(other),))
+
+
+def test_a_shape_file_that_does_not_parse_is_an_error(write):
+    path = write("params.json", '{"dim": 4096, "n_layers": 32, "n_heads": 32,}')
+    assert codes(check(path.parent)) == ["E101"]
+
+
+@pytest.mark.parametrize(
+    ("glob", "left"),
+    [
+        ("tests", ["big.json"]),
+        ("tests/", ["big.json"]),
+        ("old", ["big.json", "tests/a.json"]),
+        ("tests/*.json", ["big.json", "tests/old/b.json"]),
+        ("./tests/**", ["big.json"]),
+        ("b*.json", ["tests/a.json"]),
+        ("a.json,b.json", ["big.json"]),
+    ],
+)
+def test_exclude(here, write, glob, left):
+    names = ["big.json", "tests/a.json", "tests/old/b.json"]
+    for name in names:
+        write(name, LLAMA_CONFIG)
+    by_flag = check(exclude=glob, max_params="1B")
+    write("pyproject.toml", f'[tool.llmsize]\nmax-params = "1B"\nexclude = ["{glob}"]\n')
+    for result in (by_flag, check(), check(*names, skip_others=True)):
+        assert [finding.path for finding in result.findings] == left
+        assert sorted(result.skipped_files) == [name for name in names if name not in left]
+
+
+def test_the_flag_adds_to_the_projects_list_and_the_report_names_them(here, run, write):
+    for name in ("a.json", "b.json", "c.json"):
+        write(name, LLAMA_CONFIG)
+    write("pyproject.toml", '[tool.llmsize]\nexclude = "a.json"\n')
+    outcome = run("check", "--exclude", "b.json")
+    assert "1 file checked, 2 passed over" in outcome.text
+    assert "Passed over: a.json, b.json." in outcome.text
+
+
+def test_excluding_every_model_is_no_pass(here, write):
+    write("a.json", LLAMA_CONFIG)
+    with pytest.raises(LlmsizeError, match="no model but for the 1 excluded"):
+        check(exclude="*.json")
+
+
+@pytest.mark.parametrize(
+    ("table", "says"),
+    [
+        ("[tool.llmsize]\nexclude = 3", "expected globs"),
+        ('[tool.llmsize]\nexclude = ["a**"]', "expected a glob"),
+        ('[tool.llmsize.files."*"]\nexclude = ["a"]', "is for the whole project"),
+    ],
+)
+def test_a_bad_exclude_is_refused(here, write, table, says):
+    write("a.json", LLAMA_CONFIG)
+    write("pyproject.toml", table)
+    with pytest.raises(LlmsizeError, match=says):
+        check()
