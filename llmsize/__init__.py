@@ -17,6 +17,7 @@ _COMMANDS = {
     "fit": ("serving", "FitResult"),
     "flops": ("analysis", "FlopsResult"),
     "gpus": ("hardware", None),
+    "hf_config": ("sources.hf", None),
     "kvcache": ("analysis", "KvCacheResult"),
     "presets": ("analysis", None),
     "rope": ("analysis", "RopeResult"),

@@ -46,6 +46,7 @@ __all__ = [
     "fit",
     "flops",
     "gpus",
+    "hf_config",
     "kvcache",
     "load",
     "presets",
@@ -272,6 +273,15 @@ def gpus(
     word: str = "",
 ) -> tuple[GpuListing, ...]:
     """The built-in devices whose id holds `word`."""
+
+def hf_config(
+    model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """A config.json that transformers 5 builds this language model from, as a mapping.
+
+    It leaves out quantization, towers and MTP layers. Where no type can express the model, the
+    error names the field that is in the way.
+    """
 
 def kvcache(
     model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,

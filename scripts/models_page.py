@@ -66,7 +66,7 @@ def page() -> str:
         model = llmsize.load({"model_type": model_type, **keys})
         parts = sorted({word for _, part in model.parts() for word in _words(part)})
         gguf = [f"`{name}`" for name in family.gguf if model_type == family.types[0]]
-        written = "yes" if family.write and model_type == family.types[0] else ""
+        written = "yes" if family.writer and model_type == family.types[0] else ""
         name = f"`{model_type}`" + " \\*" * family.remote_code
         lines.append(f"| {name} | {', '.join(parts)} | {', '.join(gguf)} | {written} |")
     lines.append(_WRAPPERS)

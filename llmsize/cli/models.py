@@ -47,8 +47,8 @@ class ModelSource(Reading):
         str | None,
         typer.Argument(
             metavar="MODEL",
-            help="A preset, YAML spec, config.json, folder, Hub id, .gguf file, or - for standard "
-            "input. Default: $LLMSIZE_MODEL, else llama3-8b.",
+            help="A preset, YAML spec, config.json, trainer's shape file, folder, Hub id, .gguf "
+            "file, or - for standard input. Default: $LLMSIZE_MODEL, else llama3-8b.",
             autocompletion=complete_preset,
             show_default=False,
         ),

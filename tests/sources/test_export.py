@@ -1,12 +1,16 @@
 """Writing a model back as a config, and the records that do it."""
 
+import re
+
 import pytest
 
 import llmsize
-from llmsize.sources.hf.exporter import export_config
+from llmsize.sources.hf.hf_config import hf_config
 from llmsize.sources.hf.registry import FAMILIES
 from llmsize.sources.presets import preset_files
 from tests.samples import LLAMA_CONFIG
+
+SHARED_EXPERT = ("moe.shared_width=512", "moe.shared_gate=true")
 
 
 def figures(model):
@@ -22,7 +26,9 @@ def figures(model):
 
 @pytest.mark.parametrize("preset", preset_files())
 def test_every_preset_is_written_with_the_same_figures(preset):
-    assert figures(export_config(llmsize.load(preset))) == figures(preset)
+    config = hf_config(llmsize.load(preset))
+    assert figures(config) == figures(preset)
+    assert llmsize.count(llmsize.load(config)).warnings == ()
 
 
 @pytest.mark.parametrize(
@@ -33,20 +39,58 @@ def test_every_preset_is_written_with_the_same_figures(preset):
         ("llama3-8b", ["attention.bias=qkv"], "qwen2"),
         ("llama3-8b", ["moe.experts=8", "moe.top_k=2"], "mixtral"),
         ("qwen3-8b", ["moe.experts=8", "moe.top_k=2"], "qwen3_moe"),
-        ("llama3-8b", ["attention.sinks=true"], None),
-        ("llama3-8b", ["rope.fraction=0.5"], None),
-        ("deepseek-v3", ["moe.shared_width=100"], None),
-        ("mamba-2.8b", ["mamba.width=5000"], None),
+        ("llama3-8b", ["attention.heads=24", "attention.head_dim=128"], "mistral"),
+        ("llama3-8b", ["attention.fused=true"], "llama"),
+        ("qwen2.5-7b", ["moe.experts=8", "moe.top_k=2", *SHARED_EXPERT], "qwen2_moe"),
+        ("gpt2", ["attention.fused=false"], "gpt2"),
     ],
 )
 def test_the_type_follows_the_shape(preset, assignments, model_type):
-    config = export_config(llmsize.load(preset, overrides=assignments))
-    assert (config and config["model_type"]) == model_type
+    config = hf_config(llmsize.load(preset, overrides=assignments))
+    assert config["model_type"] == model_type
+
+
+@pytest.mark.parametrize(
+    ("preset", "assignment", "says"),
+    [
+        ("llama3-8b", "attention.sinks=true", "attention.sinks: is true, .* llama, has false"),
+        ("qwen3-8b", "mlp.gated=false", "mlp.gated: is false, .* qwen3, has true"),
+        ("llama3-8b", "rope.scaling={type: ntk, factor: 2}", "attention.rope.scaling: "),
+        ("llama3-8b", "head_outputs=5", "head_outputs: is 5, "),
+        ("deepseek-v3", "moe.shared_width=100", "moe.shared_width: is 100, "),
+        ("mamba-2.8b", "mamba.width=5000", "mamba.width: is 5000, "),
+        ("gemma3-27b", "attention.heads=80", "attention.heads: is 80, .* a divisor of 5376"),
+    ],
+)
+def test_a_refusal_names_the_field_in_the_way(run, preset, assignment, says):
+    outcome = run("spec", preset, "--set", assignment, "--format", "hf")
+    assert (outcome.status, outcome.out) == (2, "")
+    assert re.search(says, outcome.err.splitlines()[-1])
+
+
+@pytest.mark.parametrize("parts", [{"conv": {"kernel": 3}}, {"kda": {"heads": 2, "head_dim": 4}}])
+def test_a_refusal_names_a_part_that_no_type_has_there(parts):
+    spec = {"vocab_size": 8, "hidden_size": 8, "layers": 2, "mlp": {"width": 8}} | parts
+    with pytest.raises(llmsize.LlmsizeError, match=f"^{next(iter(parts))}: no Hugging Face type"):
+        llmsize.hf_config(spec)
+
+
+def test_the_command_writes_a_config_and_says_what_it_leaves_out(run):
+    outcome = run("spec", "deepseek-v3", "--format", "hf")
+    assert outcome.json == llmsize.hf_config("deepseek-v3")
+    assert outcome.json["architectures"] == ["DeepseekV3ForCausalLM"]
+    assert "without its quantization, mtp" in outcome.err
+    assert run("spec", "llama3-8b", "--format", "hf").err == ""
+
+
+def test_a_config_keeps_its_own_type():
+    config = LLAMA_CONFIG | {"model_type": "mistral", "sliding_window": None}
+    assert llmsize.hf_config(config)["model_type"] == "mistral"
 
 
 def test_a_config_is_written_in_its_familys_own_names():
-    assert export_config(llmsize.load("gpt2"))["n_embd"] == 768
-    assert export_config(llmsize.load("deepseek-v3"))["n_routed_experts"] == 256
+    assert hf_config(llmsize.load("gpt2"))["n_embd"] == 768
+    assert hf_config(llmsize.load("deepseek-v3"))["n_routed_experts"] == 256
 
 
 def test_another_familys_name_for_a_key_is_not_read_and_is_said():

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import llmsize
-from llmsize.sources.hf.exporter import export_config
+from llmsize.sources.hf.hf_config import hf_config
 from llmsize.sources.presets import preset_files
 from tests.samples import LLAMA_CONFIG, LLAMA_TOTAL
 
@@ -138,6 +138,6 @@ def test_a_preset_follows_a_change_as_its_config_does(preset):
     wider = {"hidden_size": 2 * model.hidden_size} if model.settings.extra_weights else {}
     ours, theirs = (
         llmsize.count(llmsize.load(source, overrides=sparse | wider)).components
-        for source in (model, export_config(model))
+        for source in (model, hf_config(model))
     )
     assert ours == theirs

@@ -8,9 +8,9 @@ import pytest
 
 import llmsize
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.exporter import export_config
 from llmsize.sources.hf.families.qwen4 import QWEN4_MOE_TEXT
 from llmsize.sources.hf.heads import SCORING_TASKS
+from llmsize.sources.hf.hf_config import hf_config
 from llmsize.sources.hf.registry import EVERY_ALIAS, FAMILIES, RECORDS, WRAPPERS
 from llmsize.sources.presets import preset_files
 from tests.samples import LLAMA_CONFIG
@@ -18,9 +18,9 @@ from tests.samples import LLAMA_CONFIG
 pytest.importorskip("torch")
 pytest.importorskip("transformers")
 
+import torch
 import transformers
 
-from llmsize.validation.hf import components
 from llmsize.validation.hf.build import build
 from llmsize.validation.hf.trace import trace
 from llmsize.validation.running import holds_idle_matrices
@@ -223,8 +223,49 @@ def test_a_refusal_is_one_line(run, write, keys, says):
 
 @pytest.mark.parametrize("preset", preset_files())
 def test_transformers_builds_each_preset_from_its_exported_config(preset):
-    config = export_config(llmsize.load(preset))
+    assert_built_alike(llmsize.load(preset))
+
+
+@pytest.mark.parametrize("tied", [False, True])
+@pytest.mark.parametrize("model_type", [name for name, one in FAMILIES.items() if one.writer])
+def test_transformers_builds_each_type_that_is_written(model_type, tied):
+    if model_type not in transformers.CONFIG_MAPPING:
+        pytest.skip(f"transformers lacks {model_type}")
+    config = generate(model_type, 0) | {"tie_word_embeddings": tied}
+    if model_type == "mamba":  # Its width can only be a whole multiple of the hidden size.
+        del config["intermediate_size"]
+    if tied and model_type in ("kimi_linear", "nemotron_h"):
+        with pytest.raises(llmsize.LlmsizeError, match="tie_embeddings: is true"):
+            hf_config(llmsize.load(config))
+    else:
+        assert_built_alike(llmsize.load(config))
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"params": "30M"},
+        {"params": "3B", "tp": 3},
+        {"params": "7B", "tp": 7, "vocab_size": 50_257},
+        {"params": "405B", "tp": 16, "ctx": "1M"},
+        {"params": "400M", "active": "100M", "tp": 6},
+        {"params": "30B", "active": "3B"},
+    ],
+)
+def test_transformers_builds_every_shape_that_design_proposes(request_):
+    for candidate in llmsize.design(**request_).candidates:
+        assert_built_alike(llmsize.load(candidate.spec))
+
+
+def test_a_model_with_no_head_is_written_as_the_bare_class():
+    assert_built_alike(llmsize.load("qwen3-8b", overrides={"head_outputs": 0}))
+
+
+def assert_built_alike(model):
+    config = hf_config(model)
     if config["model_type"] not in transformers.CONFIG_MAPPING:
         pytest.skip("transformers lacks its type")
-    built = components.parameters(build(config, preset))
-    assert built["params.total"] == llmsize.count(preset).total
+    built = getattr(transformers, config["architectures"][0])
+    with torch.device("meta"):
+        built = built(transformers.AutoConfig.for_model(**json.loads(json.dumps(config))))
+    assert sum(one.numel() for one in built.parameters()) == llmsize.count(model).total

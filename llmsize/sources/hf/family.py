@@ -2,13 +2,25 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from llmsize.sources.hf.builders import Architecture
 from llmsize.sources.hf.config import Aliases, Config
 from llmsize.sources.hf.towers import Tower
 from llmsize.sources.hf.writers import Keys
 from llmsize.specs.model import Model
+
+
+class Writer(NamedTuple):
+    """How a model is written as a config of a family."""
+
+    keys: Callable[[Model], Keys]
+    """Those that describe its layers. It need not check that the model is of the family, since
+    what it writes is read back."""
+    lm_class: str
+    """For `architectures`."""
+    needs_whole_heads: bool = False
+    """transformers refuses heads that do not divide the hidden size, even with a `head_dim`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,9 +41,7 @@ class Family:
     """Keys in its published configs that shape other families, and say nothing new in this one."""
     remote_code: bool = False
     """Its class comes with each checkpoint. The importer follows vLLM 0.35.0's class for it."""
-    write: Callable[[Model], Keys] | None = None
-    """The keys that describe a model's layers. It need not check that the model is of this family,
-    since what it writes is read back."""
+    writer: Writer | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

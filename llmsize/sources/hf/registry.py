@@ -21,6 +21,11 @@ RECORDS: Mapping[str, Family | Wrapper] = dict(sorted(_records(), key=lambda ent
 FAMILIES = {name: record for name, record in RECORDS.items() if isinstance(record, Family)}
 WRAPPERS = {name: record for name, record in RECORDS.items() if isinstance(record, Wrapper)}
 GGUF_FAMILIES = {name: family for family in FAMILIES.values() for name in family.gguf}
+# Where several types would serve, these come first: the rest are modelled on them.
+ARCHETYPES = (
+    *("llama", "mistral", "mixtral", "qwen2", "qwen3", "qwen3_moe", "qwen2_moe", "deepseek_v3"),
+    *("gpt2", "mamba2", "mamba"),
+)
 EVERY_ALIAS: Aliases = merged_aliases(*(family.aliases for family in FAMILIES.values()))
 
 

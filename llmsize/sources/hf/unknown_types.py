@@ -10,11 +10,9 @@ from llmsize.errors import LlmsizeError, quoted
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.encoders import has_encoder
 from llmsize.sources.hf.heads import is_draft
-from llmsize.sources.hf.registry import EVERY_ALIAS, FAMILIES
+from llmsize.sources.hf.registry import ARCHETYPES, EVERY_ALIAS, FAMILIES
 from llmsize.sources.hf.shaping_keys import unread_shaping_keys
 
-# Among types that read a config equally well, these are the ones that others are modelled on.
-_ARCHETYPES = ("llama", "mixtral", "qwen3_moe", "deepseek_v3", "mistral", "gpt2", "mamba2", "mamba")
 # With fewer of a type's keys than this, a config is like no decoder's.
 _FEWEST_SHARED_KEYS = 3
 _MOST_KEYS_NAMED = 3
@@ -49,7 +47,7 @@ def _nearest_advice(data: Mapping[str, Any]) -> str | None:
     def merit(name: str) -> tuple[int, int, int]:
         shared, unread, lacking = readings[name]
         kinship = len(name) if model_type.startswith(name) else 0
-        archetype = len(_ARCHETYPES) - _ARCHETYPES.index(name) if name in _ARCHETYPES else 0
+        archetype = len(ARCHETYPES) - ARCHETYPES.index(name) if name in ARCHETYPES else 0
         return -len(unread) - lacking if shared else -len(data), kinship, archetype
 
     nearest = max(readings, key=merit)

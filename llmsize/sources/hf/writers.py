@@ -137,7 +137,7 @@ def rope_keys(model: Model, attention: AnyAttention) -> Keys:
     keys: Keys = {"rope_type": "default", "rope_theta": float(rope.base)}
     head_size = attention.rotatable_size(model.hidden_size)
     keys["partial_rotary_factor"] = rope.dims / head_size if rope.dims else float(rope.fraction)
-    if rope.scaling:
+    if rope.scaling and rope.scaling.type != "ntk":  # No config has a name for that.
         keys |= _scaling_keys(rope.scaling)
     return keys | ({"rope_type": "proportional"} if rope.proportional else {})
 

@@ -14,7 +14,7 @@ from llmsize.sources.hf.builders import (
     stack,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.family import Family, Wrapper, Writer
 from llmsize.sources.hf.writers import (
     Keys,
     dense_then_sparse_keys,
@@ -118,7 +118,7 @@ DEEPSEEK_V2 = Family(
 DEEPSEEK_V3 = Family(
     types=("deepseek_v3", "kimi_k2"),
     read=read_deepseek_v3,
-    write=write_deepseek_v3,
+    writer=Writer(write_deepseek_v3, "DeepseekV3ForCausalLM"),
     gguf=("deepseek2",),
     aliases={"num_experts": ("n_routed_experts",)},
     defaults={
@@ -145,7 +145,7 @@ DEEPSEEK_V3 = Family(
 DEEPSEEK_V32 = Family(
     types=("deepseek_v32",),
     read=read_deepseek_v32,
-    write=write_deepseek_v32,
+    writer=Writer(write_deepseek_v32, "DeepseekV32ForCausalLM"),
     aliases={"num_experts": ("n_routed_experts",)},
     defaults={
         **DEEPSEEK_V3.defaults,

@@ -5,7 +5,7 @@ from functools import cache
 from llmsize.sources.hf.builders import Architecture, moe, stack, with_shared_experts
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.deepseek import read_indexer
-from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.family import Family, Writer
 from llmsize.sources.hf.rope import rope_from, rope_section
 from llmsize.sources.hf.streams import stream_mixing
 from llmsize.sources.hf.writers import (
@@ -116,7 +116,7 @@ def _layer_type(attention: CompressedAttention) -> str:
 DEEPSEEK_V4 = Family(
     types=("deepseek_v4",),
     read=read_deepseek_v4,
-    write=write_deepseek_v4,
+    writer=Writer(write_deepseek_v4, "DeepseekV4ForCausalLM"),
     ignores=("mlp_layer_types",),
     aliases={"num_experts": ("n_routed_experts",)},
     defaults={

@@ -10,7 +10,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.mamba import expanded_mamba2_mixer
-from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.family import Family, Writer
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import Keys, first, mlp_keys, rope_keys
 from llmsize.specs.attention import Attention
@@ -69,7 +69,7 @@ FALCON = Family(
     types=("falcon",),
     read=read_falcon,
     ignores=("num_key_value_heads",),
-    write=write_falcon,
+    writer=Writer(write_falcon, "FalconForCausalLM"),
     aliases={"num_key_value_heads": ("num_kv_heads",)},
     defaults={
         "vocab_size": 65_024,

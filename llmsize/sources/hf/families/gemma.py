@@ -13,7 +13,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.llama import write_llama
-from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.family import Family, Wrapper, Writer
 from llmsize.sources.hf.rope import rope_for
 from llmsize.sources.hf.writers import (
     Keys,
@@ -96,7 +96,7 @@ def _interleaved_keys(model: Model) -> Keys:
 GEMMA = Family(
     types=("gemma",),
     read=read_gemma,
-    write=write_llama,
+    writer=Writer(write_llama, "GemmaForCausalLM"),
     gguf=("gemma",),
     defaults={
         "vocab_size": 256_000,
@@ -115,7 +115,7 @@ GEMMA = Family(
 GEMMA2 = Family(
     types=("gemma2",),
     read=read_gemma2,
-    write=write_gemma2,
+    writer=Writer(write_gemma2, "Gemma2ForCausalLM", needs_whole_heads=True),
     gguf=("gemma2",),
     defaults={
         "vocab_size": 256_000,
@@ -137,7 +137,7 @@ GEMMA2 = Family(
 GEMMA3_TEXT = Family(
     types=("gemma3_text",),
     read=read_gemma3,
-    write=write_gemma3,
+    writer=Writer(write_gemma3, "Gemma3ForCausalLM", needs_whole_heads=True),
     gguf=("gemma3",),
     defaults={
         "vocab_size": 262_208,

@@ -14,7 +14,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.gemma import refuse_bidirectional, write_gemma3
-from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.family import Family, Wrapper, Writer
 from llmsize.sources.hf.rope import rope_for
 from llmsize.sources.hf.writers import (
     Keys,
@@ -128,7 +128,7 @@ def write_gemma4(model: Model) -> Keys:
 GEMMA4_TEXT = Family(
     types=("gemma4_text",),
     read=read_gemma4,
-    write=write_gemma4,
+    writer=Writer(write_gemma4, "Gemma4ForCausalLM"),
     aliases={"num_experts_per_tok": ("top_k_experts",)},
     # Each of these waits on a switch, and a saved config has them whether it is on or not.
     ignores=(

@@ -21,19 +21,17 @@ from llmsize.sources.hf.families.deepseek import (
     write_deepseek_v32,
 )
 from llmsize.sources.hf.families.kimi import kda_mixer
-from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.family import Family, Writer
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.streams import stream_mixing
 from llmsize.sources.hf.writers import (
     Keys,
-    MissingPartError,
     attention_keys,
     dense_then_sparse_keys,
     each_layer,
     first,
 )
 from llmsize.specs.attention import Attention, LatentAttention
-from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import Model
 
 
@@ -70,8 +68,6 @@ def read_glm5_next(config: Config) -> Architecture:
 
 
 def write_glm4_moe(model: Model) -> Keys:
-    if not first(model, Moe).shared_width:  # Mixtral and Qwen3 are the usual types for that.
-        raise MissingPartError("shared experts")
     keys = attention_keys(model) | dense_then_sparse_keys(model)
     return keys | {"use_qk_norm": bool(first(model, Attention).qk_norm)}
 
@@ -85,7 +81,7 @@ def write_glm_moe_dsa(model: Model) -> Keys:
 GLM4_MOE = Family(
     types=("glm4_moe",),
     read=read_glm4_moe,
-    write=write_glm4_moe,
+    writer=Writer(write_glm4_moe, "Glm4MoeForCausalLM"),
     gguf=("glm4moe",),
     aliases={"num_experts": ("n_routed_experts",)},
     defaults={
@@ -109,7 +105,7 @@ GLM4_MOE = Family(
 GLM_MOE_DSA = Family(
     types=("glm_moe_dsa",),
     read=read_glm_moe_dsa,
-    write=write_glm_moe_dsa,
+    writer=Writer(write_glm_moe_dsa, "GlmMoeDsaForCausalLM"),
     aliases={"num_experts": ("n_routed_experts",)},
     defaults={
         "vocab_size": 154_880,

@@ -10,7 +10,7 @@ from llmsize.sources.hf.builders import (
     stack,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.family import Family, Writer
 from llmsize.sources.hf.writers import Keys, first, mlp_keys
 from llmsize.specs.attention import Attention
 from llmsize.specs.model import MAX_LAYERS, Model
@@ -80,7 +80,7 @@ def write_gpt2(model: Model) -> Keys:
 GPT2 = Family(
     types=("gpt2",),
     read=read_gpt2,
-    write=write_gpt2,
+    writer=Writer(write_gpt2, "GPT2LMHeadModel"),
     gguf=("gpt2",),
     aliases={
         "hidden_size": ("n_embd",),

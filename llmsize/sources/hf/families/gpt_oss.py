@@ -11,7 +11,7 @@ from llmsize.sources.hf.builders import (
     windowed,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.family import Family, Writer
 from llmsize.sources.hf.writers import Keys, attention_keys, moe_keys, window_keys
 from llmsize.specs.model import Model
 
@@ -32,7 +32,7 @@ def write_gpt_oss(model: Model) -> Keys:
 GPT_OSS = Family(
     types=("gpt_oss",),
     read=read_gpt_oss,
-    write=write_gpt_oss,
+    writer=Writer(write_gpt_oss, "GptOssForCausalLM"),
     gguf=("gpt-oss",),
     aliases={
         "num_experts": ("num_local_experts",),

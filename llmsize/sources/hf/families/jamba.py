@@ -12,7 +12,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.mamba import mamba_keys, mamba_mixer
-from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.family import Family, Writer
 from llmsize.sources.hf.writers import (
     Keys,
     each_layer,
@@ -60,7 +60,7 @@ def _period_keys(prefix: str, parts: Sequence[AnyPart | None]) -> Keys:
 JAMBA = Family(
     types=("jamba",),
     read=read_jamba,
-    write=write_jamba,
+    writer=Writer(write_jamba, "JambaForCausalLM"),
     defaults={
         "vocab_size": 65_536,
         "hidden_size": 4096,

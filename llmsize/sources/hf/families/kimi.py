@@ -13,7 +13,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.deepseek import DEEPSEEK_V3, dense_then_sparse
-from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.family import Family, Wrapper, Writer
 from llmsize.sources.hf.writers import (
     Keys,
     dense_then_sparse_keys,
@@ -82,6 +82,7 @@ def write_kimi_linear(model: Model) -> Keys:
     kda = first(model, Kda)
     keys = latent_keys(model) | dense_then_sparse_keys(model) | recurrent_layer_keys(model, Kda)
     return keys | {
+        "tie_word_embeddings": False,  # transformers never ties this type's head.
         "mlp_layer_types": ["sparse" if part else "dense" for part in each_layer(model, Moe)],
         "linear_num_heads": kda.heads,
         "linear_head_dim": kda.head_dim,
@@ -92,7 +93,7 @@ def write_kimi_linear(model: Model) -> Keys:
 KIMI_LINEAR = Family(
     types=("kimi_linear",),
     read=read_kimi_linear,
-    write=write_kimi_linear,
+    writer=Writer(write_kimi_linear, "KimiLinearForCausalLM"),
     aliases={
         "num_experts_per_tok": ("num_experts_per_token",),
         "n_shared_experts": ("num_shared_experts",),

@@ -3,7 +3,7 @@
 from llmsize.sources.hf import towers
 from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, stack
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.family import Family, Wrapper, Writer
 from llmsize.sources.hf.writers import Keys, attention_keys, mlp_keys
 from llmsize.specs.model import Model
 
@@ -20,7 +20,7 @@ def write_llama(model: Model) -> Keys:
 LLAMA = Family(
     types=("llama",),
     read=read_llama,
-    write=write_llama,
+    writer=Writer(write_llama, "LlamaForCausalLM", needs_whole_heads=True),
     gguf=("deci", "llama"),
     defaults={
         "vocab_size": 32_000,

@@ -12,7 +12,7 @@ from llmsize.sources.hf.builders import (
     with_shared_experts,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.family import Family, Wrapper, Writer
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import Keys, attention_keys, each_layer, mlp_keys, moe_keys
 from llmsize.specs.attention import Attention
@@ -61,7 +61,7 @@ def write_llama4(model: Model) -> Keys:
 LLAMA4_TEXT = Family(
     types=("llama4_text",),
     read=read_llama4,
-    write=write_llama4,
+    writer=Writer(write_llama4, "Llama4ForCausalLM"),
     aliases={"num_experts": ("num_local_experts",)},
     defaults={
         "vocab_size": 202_048,

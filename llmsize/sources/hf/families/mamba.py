@@ -4,7 +4,7 @@ from typing import Any
 
 from llmsize.sources.hf.builders import Architecture, stack
 from llmsize.sources.hf.config import Aliases, Config
-from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.family import Family, Writer
 from llmsize.sources.hf.writers import Keys, first, state_space_keys
 from llmsize.specs.model import Model
 from llmsize.specs.recurrent import Mamba, Mamba2
@@ -106,7 +106,7 @@ def mamba_keys(model: Model) -> Keys:
 MAMBA = Family(
     types=("mamba",),
     read=read_mamba,
-    write=write_mamba,
+    writer=Writer(write_mamba, "MambaForCausalLM"),
     aliases=MAMBA_ALIASES,
     defaults={
         "vocab_size": 50_280,

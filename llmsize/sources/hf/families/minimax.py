@@ -11,7 +11,7 @@ from llmsize.sources.hf.builders import (
     stack,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.family import Family, Writer
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import Keys, attention_keys, moe_keys
 from llmsize.specs.attention import Indexer
@@ -65,7 +65,7 @@ def write_minimax_m2(model: Model) -> Keys:
 MINIMAX_M2 = Family(
     types=("minimax_m2",),
     read=read_minimax_m2,
-    write=write_minimax_m2,
+    writer=Writer(write_minimax_m2, "MiniMaxM2ForCausalLM"),
     gguf=("minimax-m2",),
     aliases={"num_experts": ("num_local_experts",)},
     defaults={

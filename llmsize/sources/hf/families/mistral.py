@@ -14,7 +14,7 @@ from llmsize.sources.hf.builders import (
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.deepseek import read_deepseek_v3
 from llmsize.sources.hf.families.llama import write_llama
-from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.family import Family, Wrapper, Writer
 from llmsize.sources.hf.writers import Keys, attention_keys, local_attention, moe_keys
 from llmsize.specs.model import Model
 
@@ -43,7 +43,7 @@ def write_mixtral(model: Model) -> Keys:
 MISTRAL = Family(
     types=("mistral",),
     read=read_mistral,
-    write=write_mistral,
+    writer=Writer(write_mistral, "MistralForCausalLM"),
     gguf=("mistral3",),
     defaults={
         "vocab_size": 32_000,
@@ -90,7 +90,7 @@ MINISTRAL3 = Family(
 MIXTRAL = Family(
     types=("mixtral",),
     read=read_mixtral,
-    write=write_mixtral,
+    writer=Writer(write_mixtral, "MixtralForCausalLM"),
     aliases={"num_experts": ("num_local_experts",)},
     defaults={
         "vocab_size": 32_000,

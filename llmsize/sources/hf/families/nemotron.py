@@ -3,7 +3,7 @@
 from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, moe, stack
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.mamba import MAMBA_ALIASES, mamba2_mixer
-from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.family import Family, Writer
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import (
     Keys,
@@ -70,6 +70,7 @@ def write_nemotron_h(model: Model) -> Keys:
         state_space_keys(mixer)
         | mlp_keys(model)
         | {
+            "tie_word_embeddings": False,  # transformers never ties this type's head.
             "hybrid_override_pattern": "".join(letters),
             "mamba_num_heads": mixer.heads,
             "mamba_head_dim": mixer.head_dim,
@@ -90,7 +91,7 @@ def write_nemotron_h(model: Model) -> Keys:
 NEMOTRON_H = Family(
     types=("nemotron_h",),
     read=read_nemotron_h,
-    write=write_nemotron_h,
+    writer=Writer(write_nemotron_h, "NemotronHForCausalLM"),
     aliases={
         **MAMBA_ALIASES,
         "mamba_d_state": ("ssm_state_size",),

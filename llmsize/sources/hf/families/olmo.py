@@ -12,7 +12,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.llama import write_llama
-from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.family import Family, Writer
 from llmsize.sources.hf.rope import read_rope, rope_section
 from llmsize.sources.hf.writers import Keys, attention_keys, moe_keys
 from llmsize.specs.model import Model
@@ -74,7 +74,7 @@ def write_olmoe(model: Model) -> Keys:
 OLMO = Family(
     types=("olmo",),
     read=read_olmo,
-    write=write_llama,
+    writer=Writer(write_llama, "OlmoForCausalLM"),
     defaults={
         "vocab_size": 50_304,
         "hidden_size": 4096,
@@ -89,7 +89,7 @@ OLMO = Family(
 OLMO2 = Family(
     types=("olmo2",),
     read=read_olmo2,
-    write=write_llama,
+    writer=Writer(write_llama, "Olmo2ForCausalLM"),
     gguf=("olmo2",),
     defaults=OLMO.defaults,
 )
@@ -105,7 +105,7 @@ OLMO3 = Family(
 OLMOE = Family(
     types=("olmoe",),
     read=read_olmoe,
-    write=write_olmoe,
+    writer=Writer(write_olmoe, "OlmoeForCausalLM"),
     defaults={
         "vocab_size": 50_304,
         "hidden_size": 2048,

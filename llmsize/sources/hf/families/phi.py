@@ -2,7 +2,7 @@
 
 from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, moe, stack, windowed
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.family import Family, Wrapper, Writer
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import Keys, attention_keys, local_attention, mlp_keys
 from llmsize.specs.model import Model
@@ -55,7 +55,7 @@ PHI = Family(
 PHI3 = Family(
     types=("phi3",),
     read=read_phi3,
-    write=write_phi3,
+    writer=Writer(write_phi3, "Phi3ForCausalLM"),
     gguf=("phi3",),
     defaults={
         "vocab_size": 32_064,

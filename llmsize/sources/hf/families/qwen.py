@@ -14,12 +14,13 @@ from llmsize.sources.hf.builders import (
     windowed,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.family import Family, Writer
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import (
     Keys,
     attention_keys,
     each_layer,
+    first,
     local_attention,
     mlp_keys,
     moe_keys,
@@ -95,6 +96,12 @@ def write_qwen(model: Model) -> Keys:
     return attention_keys(model) | mlp_keys(model) | _window_keys(model)
 
 
+def write_qwen2_moe(model: Model) -> Keys:
+    keys = attention_keys(model) | sparse_or_dense_keys(model) | _window_keys(model)
+    keys["qkv_bias"] = keys.pop("attention_bias")
+    return keys | shared_expert_keys(model)
+
+
 def write_qwen3_moe(model: Model) -> Keys:
     window = local_attention(model).window
     keys = attention_keys(model) | sparse_or_dense_keys(model)
@@ -105,6 +112,10 @@ def _window_keys(model: Model) -> Keys:
     return window_keys(model) | {"use_sliding_window": bool(local_attention(model).window)}
 
 
+def shared_expert_keys(model: Model) -> Keys:
+    return {"shared_expert_intermediate_size": first(model, Moe).shared_width}
+
+
 def sparse_or_dense_keys(model: Model) -> Keys:
     dense = [layer for layer, part in enumerate(each_layer(model, Moe)) if not part]
     return mlp_keys(model) | moe_keys(model) | {"mlp_only_layers": dense}
@@ -113,7 +124,7 @@ def sparse_or_dense_keys(model: Model) -> Keys:
 QWEN2 = Family(
     types=("qwen2",),
     read=read_qwen2,
-    write=write_qwen,
+    writer=Writer(write_qwen, "Qwen2ForCausalLM"),
     gguf=("qwen2",),
     defaults={
         "vocab_size": 151_936,
@@ -132,7 +143,7 @@ QWEN2 = Family(
 QWEN3 = Family(
     types=("qwen3",),
     read=read_qwen3,
-    write=write_qwen,
+    writer=Writer(write_qwen, "Qwen3ForCausalLM"),
     gguf=("qwen3", "qwen3vl"),
     defaults={**QWEN2.defaults, "head_dim": 128},
 )
@@ -141,6 +152,7 @@ QWEN3 = Family(
 QWEN2_MOE = Family(
     types=("qwen2_moe",),
     read=read_qwen2_moe,
+    writer=Writer(write_qwen2_moe, "Qwen2MoeForCausalLM"),
     gguf=("qwen2moe",),
     defaults={
         "vocab_size": 151_936,
@@ -165,7 +177,7 @@ QWEN2_MOE = Family(
 QWEN3_MOE = Family(
     types=("qwen3_moe",),
     read=read_qwen3_moe,
-    write=write_qwen3_moe,
+    writer=Writer(write_qwen3_moe, "Qwen3MoeForCausalLM"),
     gguf=("qwen3moe", "qwen3vlmoe"),
     defaults={
         "vocab_size": 151_936,

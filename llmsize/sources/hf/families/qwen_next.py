@@ -14,8 +14,13 @@ from llmsize.sources.hf.builders import (
     stack,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.families.qwen import shared_expert, sparse_or_dense, sparse_or_dense_keys
-from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.families.qwen import (
+    shared_expert,
+    shared_expert_keys,
+    sparse_or_dense,
+    sparse_or_dense_keys,
+)
+from llmsize.sources.hf.family import Family, Wrapper, Writer
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import (
     Keys,
@@ -25,7 +30,6 @@ from llmsize.sources.hf.writers import (
     moe_keys,
     recurrent_layer_keys,
 )
-from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import AnyPart, Model
 from llmsize.specs.recurrent import DeltaNet
 
@@ -73,7 +77,7 @@ def recurrent_layers(config: Config) -> list[bool]:
 
 
 def write_qwen3_next(model: Model) -> Keys:
-    return _mixer_keys(model) | sparse_or_dense_keys(model) | _shared_expert_keys(model)
+    return _mixer_keys(model) | sparse_or_dense_keys(model) | shared_expert_keys(model)
 
 
 def write_qwen3_5(model: Model) -> Keys:
@@ -81,7 +85,7 @@ def write_qwen3_5(model: Model) -> Keys:
 
 
 def write_qwen3_5_moe(model: Model) -> Keys:
-    return _mixer_keys(model) | moe_keys(model) | _shared_expert_keys(model)
+    return _mixer_keys(model) | moe_keys(model) | shared_expert_keys(model)
 
 
 def _mixer_keys(model: Model) -> Keys:
@@ -96,14 +100,10 @@ def _mixer_keys(model: Model) -> Keys:
     }
 
 
-def _shared_expert_keys(model: Model) -> Keys:
-    return {"shared_expert_intermediate_size": first(model, Moe).shared_width}
-
-
 QWEN3_NEXT = Family(
     types=("qwen3_next",),
     read=read_qwen3_next,
-    write=write_qwen3_next,
+    writer=Writer(write_qwen3_next, "Qwen3NextForCausalLM"),
     gguf=("qwen3next",),
     defaults={
         "vocab_size": 151_936,
@@ -133,7 +133,7 @@ QWEN3_NEXT = Family(
 QWEN3_5_TEXT = Family(
     types=("qwen3_5_text",),
     read=read_qwen3_5,
-    write=write_qwen3_5,
+    writer=Writer(write_qwen3_5, "Qwen3_5ForCausalLM"),
     gguf=("qwen35",),
     defaults={
         "vocab_size": 248_320,
@@ -158,7 +158,7 @@ QWEN3_5_TEXT = Family(
 QWEN3_5_MOE_TEXT = Family(
     types=("qwen3_5_moe_text",),
     read=read_qwen3_5_moe,
-    write=write_qwen3_5_moe,
+    writer=Writer(write_qwen3_5_moe, "Qwen3_5MoeForCausalLM"),
     gguf=("qwen35moe",),
     defaults={
         "vocab_size": 248_320,
