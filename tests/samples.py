@@ -1,5 +1,7 @@
 """Llama 3 8B in several input formats, and Pythia 70M, for tests to vary."""
 
+from llmsize.sources.presets import preset_files
+
 LLAMA_TOTAL = 8_030_261_248
 
 LLAMA_CONFIG = {
@@ -56,3 +58,6 @@ NEOX_PYTHIA = {
     "gpt_j_residual": True,
     "tokenizer_type": "HFTokenizer",
 }
+
+UNWRITTEN_PRESETS = {"glm5.3-flash", "kimi-k3", "laguna-xs.2", "minimax-m3", "muse-glimmer-30b"}
+WRITTEN_PRESETS = [name for name in preset_files() if name not in UNWRITTEN_PRESETS]

@@ -7,8 +7,7 @@ import pytest
 import llmsize
 from llmsize.sources.hf.hf_config import hf_config
 from llmsize.sources.hf.registry import FAMILIES
-from llmsize.sources.presets import preset_files
-from tests.samples import LLAMA_CONFIG
+from tests.samples import LLAMA_CONFIG, UNWRITTEN_PRESETS, WRITTEN_PRESETS
 
 SHARED_EXPERT = ("moe.shared_width=512", "moe.shared_gate=true")
 
@@ -24,7 +23,13 @@ def figures(model):
     )
 
 
-@pytest.mark.parametrize("preset", preset_files())
+@pytest.mark.parametrize("preset", sorted(UNWRITTEN_PRESETS))
+def test_a_preset_of_a_type_with_no_writer_is_refused(preset):
+    with pytest.raises(llmsize.LlmsizeError, match="no Hugging Face type that llmsize writes"):
+        llmsize.hf_config(preset)
+
+
+@pytest.mark.parametrize("preset", WRITTEN_PRESETS)
 def test_every_preset_is_written_with_the_same_figures(preset):
     config = hf_config(llmsize.load(preset))
     assert figures(config) == figures(preset)

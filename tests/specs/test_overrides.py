@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 import llmsize
 from llmsize.sources.hf.hf_config import hf_config
-from llmsize.sources.presets import preset_files
-from tests.samples import LLAMA_CONFIG, LLAMA_TOTAL
+from tests.samples import LLAMA_CONFIG, LLAMA_TOTAL, WRITTEN_PRESETS
 
 
 def test_derived_fields_follow():
@@ -128,7 +127,7 @@ def test_leading_dense_layers_stay_dense_unless_named():
     assert llmsize.count(named).components["mlp"] == 0
 
 
-@pytest.mark.parametrize("preset", preset_files())
+@pytest.mark.parametrize("preset", WRITTEN_PRESETS)
 def test_a_preset_follows_a_change_as_its_config_does(preset):
     model = llmsize.load(preset)
     sparse = (

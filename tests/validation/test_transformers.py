@@ -12,8 +12,7 @@ from llmsize.sources.hf.families.qwen4 import QWEN4_MOE_TEXT
 from llmsize.sources.hf.heads import SCORING_TASKS
 from llmsize.sources.hf.hf_config import hf_config
 from llmsize.sources.hf.registry import EVERY_ALIAS, FAMILIES, RECORDS, WRAPPERS
-from llmsize.sources.presets import preset_files
-from tests.samples import LLAMA_CONFIG
+from tests.samples import LLAMA_CONFIG, WRITTEN_PRESETS
 
 pytest.importorskip("torch")
 pytest.importorskip("transformers")
@@ -221,7 +220,7 @@ def test_a_refusal_is_one_line(run, write, keys, says):
     assert says in outcome.err.splitlines()[-1]
 
 
-@pytest.mark.parametrize("preset", preset_files())
+@pytest.mark.parametrize("preset", WRITTEN_PRESETS)
 def test_transformers_builds_each_preset_from_its_exported_config(preset):
     assert_built_alike(llmsize.load(preset))
 

@@ -1,0 +1,41 @@
+name: gemma4-e2b
+source: google/gemma-4-E2B-it
+vocab_size: 262144
+hidden_size: 1536
+layers: 35
+context: 131072
+tie_embeddings: true
+logit_softcap: 30
+attention:
+  heads: 8
+  kv_heads: 1
+  head_dim: 256
+  qk_norm: head
+  norms: both
+mlp: {width: 6144, norms: both}
+layer_embedding: {width: 256, vocab_size: 262144, norms: after}
+rope: {base: 10000}
+blocks:
+  local: [{attention: {window: 512}}, mlp, layer_embedding]
+  global:
+  - attention:
+      head_dim: 512
+      rope: {base: 1000000, fraction: 0.25, proportional: true}
+  - mlp
+  - layer_embedding
+  local_shared:
+  - {attention: {window: 512, shared_kv: true}}
+  - {mlp: {width: 12288}}
+  - layer_embedding
+  global_shared:
+  - attention:
+      head_dim: 512
+      shared_kv: true
+      rope: {base: 1000000, fraction: 0.25, proportional: true}
+  - {mlp: {width: 12288}}
+  - layer_embedding
+first: [{local: 4}, global, {local: 4}, global, {local: 4}, global]
+pattern: [{local_shared: 4}, global_shared]
+extra_weights: [{name: layer_input_norm, shape: [256], component: norm}]
+extras: {vision: 168544256}
+omitted: [audio]
