@@ -35,7 +35,7 @@ FAMILIES: dict[str, dict[str, Any]] = {
     "qwen2": {"tie_word_embeddings": True},
     "phi3": {},
     "gemma3_text": {},
-    "gpt2": {"n_inner": 512},
+    "gpt2": {"n_inner": 512, "num_key_value_heads": None, "intermediate_size": None},
     "mixtral": {"num_local_experts": 4},
     "qwen2_moe": EXPERTS | SHARED_EXPERT,
     "qwen3_moe": EXPERTS,
@@ -57,6 +57,10 @@ COMPRESSOR_SCHEMES = (
     "NVFP4A16",
     "MXFP4A16",
 )
+MIXED_BITS = {
+    ".*(layers|h)[.]0[.].*": {"bits": 8, "group_size": 64},
+    ".*(layers|h)[.]3[.].*": {"bits": 16},
+}
 # What the tools' own examples leave out.
 ROUTERS = ("gate", "shared_expert_gate")
 
@@ -98,12 +102,14 @@ def llm_compressor(scheme: str, source: Path, out: Path) -> None:
     model.save_pretrained(out, save_compressed=True)
 
 
-def auto_round(layout: str, source: Path, out: Path) -> None:
+def auto_round(layout: str, source: Path, out: Path, scheme: str = "W4A16", **more: Any) -> None:
     from auto_round import AutoRound
+    from auto_round.utils.device import CpuInfo
     from transformers import AutoTokenizer
 
+    CpuInfo.bf16 = True  # On a CPU without it, the tool saves what it leaves alone in fp32.
     model, tokenizer = loaded(source), AutoTokenizer.from_pretrained(source)
-    rounder = AutoRound(model, tokenizer, scheme="W4A16", iters=0, disable_opt_rtn=True)
+    rounder = AutoRound(model, tokenizer, scheme=scheme, iters=0, disable_opt_rtn=True, **more)
     rounder.quantize_and_save(str(out), format=layout)
 
 
@@ -136,6 +142,10 @@ RECIPES: dict[str, Callable[[Path, Path], None]] = {
     },
     "auto-round gptq": partial(auto_round, "auto_gptq"),
     "auto-round awq": partial(auto_round, "auto_awq"),
+    "auto-round own": partial(auto_round, "auto_round"),
+    "auto-round own asym": partial(auto_round, "auto_round", scheme="W3A16", sym=False),
+    "auto-round own mxfp4": partial(auto_round, "auto_round", scheme="MXFP4"),
+    "auto-round own mixed": partial(auto_round, "auto_round", layer_config=MIXED_BITS),
     "modelopt fp8": partial(modelopt, "FP8_DEFAULT_CFG"),
     "modelopt fp8-channel": partial(modelopt, "FP8_PER_CHANNEL_PER_TOKEN_CFG"),
     "modelopt nvfp4": partial(modelopt, "NVFP4_DEFAULT_CFG"),

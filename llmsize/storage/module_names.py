@@ -45,6 +45,7 @@ _LEAVES: Mapping[Role, tuple[str, ...]] = {
     Role.INDEX_Q: ("indexer.wq_b", "indexer.index_qk_proj", "index_q_proj"),
     Role.INDEX_K: ("indexer.wk", "indexer.index_qk_proj", "index_k_proj"),
     Role.INDEX_MIX: ("indexer.weights_proj", "indexers_proj"),
+    Role.INDEX_POOL_GATE: ("indexer.index_kpool_compress_gate",),
     Role.GATE: ("gate_proj", "w1"),
     Role.UP: ("up_proj", "w3", "fc1", "c_fc", "fc_in", "dense_h_to_4h"),
     Role.DOWN: ("down_proj", "w2", "fc2", "c_proj", "fc_out", "dense_4h_to_h"),

@@ -270,3 +270,40 @@ def test_a_shard_that_ends_early_is_a_warning(write):
     write("model/model.safetensors", safetensors.numpy.save({"a": np.zeros(1000)})[:200])
     model = llmsize.load(write("model/config.json", SMALL).parent)
     assert "ends before its tensors" in llmsize.weights(model, from_checkpoint=True).warnings[0]
+
+
+AUTO_ROUND = {"quant_method": "auto-round", "bits": 4, "group_size": 128, "data_type": "int"}
+AUTO_ROUND |= {"block_name_to_quantize": "model.layers", "packing_format": "auto_round:auto_gptq"}
+
+
+def packed_bytes(elements, bits, group_size):
+    """As AutoRound 0.16 saves a matrix: qweight, qzeros and fp16 scales."""
+    return elements * bits // 8 + elements // group_size * (2 + bits / 8)
+
+
+def test_auto_round_packs_with_zero_points_and_no_group_index():
+    components = shipped(AUTO_ROUND)
+    assert components["mlp"].size_bytes == 12 * packed_bytes(MLP, 4, 128)
+    assert components["head"].size_bytes == 2 * 1024 * 256
+    mxfp4 = shipped(AUTO_ROUND | {"data_type": "mx_fp", "group_size": 32})
+    assert mxfp4["mlp"].size_bytes == 12 * (MLP // 2 + MLP // 32)
+
+
+def test_auto_rounds_exceptions_by_name_come_before_those_by_pattern():
+    exceptions = {
+        ".*down_proj.*": {"bits": 8, "group_size": 64},
+        "model.layers.0.mlp.down_proj": {"bits": 16, "data_type": "float"},
+        "lm_head": {"bits": 4},
+    }
+    components, down = shipped(AUTO_ROUND | {"extra_config": exceptions}), MLP // 3
+    expected = 12 * packed_bytes(2 * down, 4, 128) + 11 * packed_bytes(down, 8, 64) + 2 * down
+    assert components["mlp"].size_bytes == expected
+    assert components["head"].size_bytes == packed_bytes(1024 * 256, 4, 128)
+
+
+@pytest.mark.parametrize(
+    "keys", [{"block_name_to_quantize": "visual.blocks,model.layers"}, {"data_type": "rtn_int_bs"}]
+)
+def test_auto_round_settings_that_are_not_understood_are_refused(keys):
+    with pytest.raises(llmsize.LlmsizeError, match="'auto-round' in a way that llmsize cannot"):
+        shipped(AUTO_ROUND | keys)

@@ -1,5 +1,6 @@
 """What a config says about quantization, as schemes. Whatever is not understood is `unknown`."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -20,6 +21,13 @@ _IGNORE_KEYS = (
     "modules_to_not_convert",
     "llm_int8_skip_modules",
 )
+_DECODER_LAYERS = re.compile(r"(?!.*(vis|audio))(.*\.)?(layers|h|blocks)")
+# By AutoRound's data type, bits and group size.
+_AUTO_ROUND_FLOATS = {
+    ("mx_fp", 4, 32): "mxfp4",
+    ("mx_fp", 8, 32): "mxfp8",
+    ("nv_fp", 4, 16): "nvfp4",
+}
 _FP8_WITH_FP32_SCALES: Fields = {"format": "fp8", "scale_bits": 32}
 _MODELOPT_FORMATS: Mapping[str, Fields] = {
     "fp8": {"format": "fp8-tensor"},
@@ -118,9 +126,8 @@ def _fp8_blocks(block: list[Any], scale_bits: int | None = None) -> Fields:
 
 def _grouped_integers(name: str, config: Config) -> Iterator[Fields]:
     """AWQ and GPTQ. GPTQ's `dynamic` maps regular expressions to exceptions."""
-    if config.raw("extra_config"):  # AutoRound's settings for single layers.
-        _refuse(config)
     usual = {"format": name, **_bits_and_group(config)}
+    yield from _auto_round_exceptions(config, lambda settings: usual | _bits_and_group(settings))
     exceptions = config.section("dynamic")
     for pattern in map(str, exceptions.data):
         targets = ["re:" + pattern.removeprefix("-:").removeprefix("+:")]
@@ -133,6 +140,47 @@ def _grouped_integers(name: str, config: Config) -> Iterator[Fields]:
     if config.flag("lm_head"):
         targets.append("lm_head")
     yield usual if targets == ["Linear"] else usual | {"targets": targets}
+
+
+def _auto_round(config: Config) -> Iterator[Fields]:
+    """It quantizes the linear modules in `block_name_to_quantize`, and any in `extra_config`."""
+    blocks = ",".join(_names(config.raw("block_name_to_quantize") or "layers")).split(",")
+    if not all(_DECODER_LAYERS.fullmatch(block.strip()) for block in blocks):
+        _refuse(config)
+
+    def format_of(settings: Config) -> Fields:
+        return _auto_round_format(Config({**config.data, **settings.data}))
+
+    yield from _auto_round_exceptions(config, format_of)
+    yield format_of(config) | {"targets": ["Linear"]}
+
+
+def _auto_round_format(config: Config) -> Fields:
+    kind, sizes = config.text("data_type") or "int", _bits_and_group(config)
+    if kind in ("int", "int_sym", "int_asym"):
+        # Its own packing has GPTQ's zero points, and no group index.
+        return {"format": "int", "zero_point": True, **sizes}
+    name = _AUTO_ROUND_FLOATS.get((kind[:5], config.size("bits"), config.size("group_size")))
+    if not name:
+        raise LlmsizeError("not understood")
+    return {"format": name}
+
+
+def _auto_round_exceptions(
+    config: Config, format_of: Callable[[Config], Fields]
+) -> Iterator[Fields]:
+    """A key is a module's name or a regular expression. vLLM tries the names first."""
+    exceptions = config.section("extra_config")
+    modules: dict[tuple[bool, tuple[Any, ...]], list[str]] = {}
+    for name in map(str, exceptions.data):
+        settings = exceptions.section(name)
+        is_unquantized = settings.count("bits") >= 16
+        fields = {"format": "none"} if is_unquantized else format_of(settings)
+        is_pattern = any(mark in name for mark in "*+?^$()[]{}|\\")
+        target = f"re:.*(?:{name.removeprefix('.*')})" if is_pattern else name
+        modules.setdefault((is_pattern, tuple(fields.items())), []).append(target)
+    for (_, settings_of_all), targets in sorted(modules.items(), key=lambda entry: entry[0][0]):
+        yield dict(settings_of_all) | {"targets": targets}
 
 
 def _names(value: object) -> list[str]:
@@ -230,6 +278,7 @@ def _mlx_format(config: Config) -> Fields:
 
 
 _READERS: Mapping[str, Callable[[Config], Iterable[Fields]]] = {
+    **dict.fromkeys(("auto-round", "auto_round", "intel/auto-round"), _auto_round),
     "awq": partial(_grouped_integers, "awq"),
     "bitsandbytes": _bitsandbytes,
     "compressed-tensors": _compressed_tensors,
