@@ -55,6 +55,7 @@ _DENSE = _SIZES | {"intermediate_size": 64, "ffn_hidden_size": 64}
 _SPARSE = _DENSE | {"first_k_dense_replace": 1, "moe_intermediate_size": 8}
 _SPARSE |= {"num_experts": 2, "num_experts_per_tok": 1}
 _NAS_BLOCK = {"attention": {"n_heads_in_group": 1}, "ffn": {"ffn_mult": 1}}
+_TYPICAL |= {name: _DENSE | {"version": 2.6} for name in ("minicpmo", "minicpmv")}
 _TYPICAL |= {"bailing_moe": _SPARSE, "deepseek": _SPARSE}
 _TYPICAL["nemotron-nas"] = _SIZES | {"block_configs": [_NAS_BLOCK] * 2}
 

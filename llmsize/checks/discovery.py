@@ -95,14 +95,14 @@ def _is_decoder(config: Mapping[str, Any], *, must_say_so: bool = False) -> bool
         return True
     if has_encoder(config):
         return False
-    sections = [config[key] for key in DECODER_KEYS if isinstance(config.get(key), Mapping)]
+    sections = [value for value in config.values() if isinstance(value, Mapping)]
     if any(_is_known_or_wraps_one(section) for section in sections):
         return True
     if config.get("architectures"):
         generates = _GENERATES.search(f"{config['architectures']} {config.get('auto_map')}")
         return bool(generates) or ("num_key_value_heads" in config and has_decoder_sizes(config))
-    sized = any(has_decoder_sizes(one, is_typed=True) for one in (config, *sections))
-    return sized or not must_say_so or "text_config" in config
+    sized = has_decoder_sizes(config, is_typed=True) or config.keys() & DECODER_KEYS
+    return bool(sized) or not must_say_so
 
 
 def _is_known_or_wraps_one(section: Mapping[str, Any]) -> bool:

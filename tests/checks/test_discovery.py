@@ -52,6 +52,8 @@ def test_a_file_with_no_vocabulary_is_judged_by_the_rest(write):
         GLA,
         LLAMA_CONFIG | {"model_type": "wombat", "architectures": ["Wombat"]},
         UNTYPED,
+        {"model_type": "chatglm", "hidden_size": 4096, "num_layers": 28, "inner_hidden_size": 9},
+        {"model_type": "vila", "hidden_size": 8, "architectures": ["V"], "llm_cfg": LLAMA_CONFIG},
         {"model": {"d_model": 4096, "n_layers": 32, "n_heads": 32, "max_seq_len": 2048}},
         NEOX_PYTHIA | {"attention_config": [[["rwkv"], 6]]},
     ],

@@ -136,8 +136,8 @@ def test_nanotrons_qwen_has_biases_only_when_asked():
 
 
 def test_an_unknown_key_in_params_json_is_a_warning():
-    [warning] = llmsize.count(llmsize.load(META_PARAMS | {"use_qk_norm": True})).warnings
-    assert warning.startswith("use_qk_norm: is not a key of Meta's or Mistral's")
+    [warning] = llmsize.count(llmsize.load(META_PARAMS | {"n_loops": 3})).warnings
+    assert warning.startswith("n_loops: is not a key of Meta's or Mistral's")
 
 
 @pytest.mark.parametrize(
@@ -150,6 +150,7 @@ def test_an_unknown_key_in_params_json_is_a_warning():
         (NEOX_LLAMA | {"moe_num_experts": 4}, "a GPT-NeoX model with experts"),
         (nanotron(is_starcoder2_config=True), "a nanotron starcoder2 model"),
         (META_PARAMS | {"moe_args": {"num_experts": 16}}, "Llama 4's params.json"),
+        (META_PARAMS | {"ffn_dim": 8}, "another program's file"),
         (META_PARAMS | {"inter_dim": 8}, "DeepSeek's own inference code"),
         ({"dim": 4096, "n_layers": 64, "model_type": "mamba"}, "Codestral Mamba's params.json"),
         (META_PARAMS | {"n_kv_heads": 5}, ":5:2: n_kv_heads: 32 heads do not divide"),

@@ -126,9 +126,12 @@ def test_a_spec_with_no_rope_is_given_one():
     assert validated(SPEC | {"rope": None}).ok
 
 
-@pytest.mark.parametrize("change", [{"norm": "layer"}, {"mlp": {"width": 128, "gated": False}}])
-def test_a_spec_that_no_class_builds_is_refused(change):
-    with pytest.raises(llmsize.LlmsizeError, match="no transformers type"):
+@pytest.mark.parametrize(
+    ("change", "field"),
+    [({"norm": "layer"}, "norm"), ({"mlp": {"width": 128, "gated": False}}, "mlp.gated")],
+)
+def test_a_spec_that_no_class_builds_is_refused(change, field):
+    with pytest.raises(llmsize.LlmsizeError, match=f"{field}: .* no Hugging Face type"):
         validated(SPEC | change)
 
 

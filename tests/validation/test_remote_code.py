@@ -21,6 +21,7 @@ SPARSE |= {"first_k_dense_replace": 1, "n_routed_experts": 8, "n_shared_experts"
 MLA = SPARSE | {"num_key_value_heads": 6, "kv_lora_rank": 40, "q_lora_rank": 56, "head_dim": 64}
 GLM4_MOE = SPARSE | {"model_type": "glm4_moe", "partial_rotary_factor": 1.0}
 MIMO = SPARSE | {"num_key_value_heads": 3, "n_shared_experts": None}
+M3 = DENSE | {"head_dim": 24, "layer_types": ["indexed_attention"] * 3, "index_n_heads": 2}
 GROUPED = {"attention": {"n_heads_in_group": 3}, "ffn": {"ffn_mult": 4.1}}
 
 # For each type, a config of it, and the same model as transformers would have it.
@@ -43,7 +44,11 @@ RESTATED = {
     "kimi_vl": ({"text_config": MLA}, MLA | {"model_type": "deepseek_v3"}),
     "mimo": (DENSE, DENSE | {"model_type": "qwen2"}),
     "mimo_v2": (MIMO, MIMO | {"model_type": "mimo_v2_flash"}),
+    "minimax_m3": (M3, M3 | {"model_type": "minimax_m3_vl_text"}),
     "minicpm": (DENSE, DENSE | {"model_type": "llama", "tie_word_embeddings": True}),
+    "minicpmo": (DENSE | {"version": 2.6}, DENSE | {"model_type": "qwen2"}),
+    "minicpmv": (DENSE | {"version": 4.0}, DENSE | {"model_type": "llama"}),
+    "qwen3_asr_text": (DENSE | {"head_dim": 24}, DENSE | {"model_type": "qwen3", "head_dim": 24}),
     # Two thirds of 4.1 x 96 is 262, which rounds up to 512.
     "nemotron-nas": (
         SIZES | {"block_configs": [GROUPED] * 3},

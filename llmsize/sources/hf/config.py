@@ -55,6 +55,8 @@ class Config:
     sections: list["Config"] = field(default_factory=list)
     is_default: bool = False
     """This whole section is the family's default, and is not in the file."""
+    knows_defaults: bool = True
+    """False for a type with code of its own, where a missing size need be no fault of the file."""
 
     def spelling(self, key: str) -> str:
         """The name that `key` goes by in this file."""
@@ -93,8 +95,10 @@ class Config:
 
     def size(self, key: str) -> int:
         if (size := self.optional_size(key)) is None:
-            state = "is null" if self.has(key) else "is missing, and has no default here"
-            raise self.error(key, f"{state}; give it a size")
+            if self.has(key):
+                raise self.error(key, "is null; give it a size")
+            message = "is missing, and has no default here; give it a size"
+            raise self.error(key, message, "bad-value" if self.knows_defaults else "unsupported")
         return size
 
     def count(self, key: str) -> int:

@@ -15,14 +15,14 @@ from llmsize.specs.recurrent import Mamba
 _NOT_COMPARED = {"name", "source", "quantization", "kv_dtype", "state_dtype", "extras", "omitted"}
 
 
-class Difference(NamedTuple):
+class FieldDifference(NamedTuple):
     field: FieldPath
     """As `--set` names it. A part's key alone means that a layer lacks the part."""
     wanted: object
     found: object
 
 
-def differences(wanted: Model, found: Model) -> list[Difference]:
+def differences(wanted: Model, found: Model) -> list[FieldDifference]:
     """One for each field, however many layers it differs in."""
     every = list(_in_fields((), _settings(wanted), _settings(found)))
     for ours, theirs in dict.fromkeys(zip(wanted.layer_blocks, found.layer_blocks, strict=False)):
@@ -30,22 +30,22 @@ def differences(wanted: Model, found: Model) -> list[Difference]:
     return list({one.field: one for one in reversed(every)}.values())[::-1]
 
 
-def _in_block(wanted: Block, found: Block, hidden_size: int) -> Iterator[Difference]:
+def _in_block(wanted: Block, found: Block, hidden_size: int) -> Iterator[FieldDifference]:
     for ours, theirs in zip_longest(wanted, found):
         if ours and theirs and ours.key == theirs.key:
             fields = (_spelt_out(part, hidden_size) for part in (ours, theirs))
             yield from _in_fields((ours.key,), *fields)
         else:
             names = [part.key if part else None for part in (ours, theirs)]
-            yield Difference((names[0] or str(names[1]),), *names)
+            yield FieldDifference((names[0] or str(names[1]),), *names)
 
 
-def _in_fields(path: FieldPath, wanted: Any, found: Any) -> Iterator[Difference]:
+def _in_fields(path: FieldPath, wanted: Any, found: Any) -> Iterator[FieldDifference]:
     if isinstance(wanted, dict) and isinstance(found, dict):
         for key, value in wanted.items():
             yield from _in_fields((*path, key), value, found[key])
     elif wanted != found:
-        yield Difference(path, wanted, found)
+        yield FieldDifference(path, wanted, found)
 
 
 def _settings(model: Model) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from llmsize.dtypes import TORCH_DTYPE_NAMES
 from llmsize.errors import LlmsizeError, Problem, dotted, quoted
-from llmsize.sources.hf.differences import Difference, differences
+from llmsize.sources.hf.differences import FieldDifference, differences
 from llmsize.sources.hf.family import Family, Writer
 from llmsize.sources.hf.importer import import_config
 from llmsize.sources.hf.registry import ARCHETYPES, FAMILIES
@@ -21,10 +21,10 @@ _IDLE_WHEN_FALSE = ("attention_bias", "mlp_bias")
 
 class _Attempt(NamedTuple):
     config: Keys
-    differences: list[Difference]
+    differences: list[FieldDifference]
 
     @property
-    def in_the_way(self) -> list[Difference]:
+    def in_the_way(self) -> list[FieldDifference]:
         """How a checkpoint stacks its matrices changes no figure."""
         return [one for one in self.differences if one.field[-1] != "fused"]
 
@@ -113,11 +113,13 @@ def _read_back(config: Mapping[str, Any], original: Model) -> Model:
     return model if original.context else model.with_settings(context=None)
 
 
-def _refused_by_class(model: Model, writer: Writer) -> Iterator[Difference]:
+def _refused_by_class(model: Model, writer: Writer) -> Iterator[FieldDifference]:
     heads = {part.heads for _, part in model.parts() if isinstance(part, Attention)}
     for count in heads if writer.needs_whole_heads else ():
         if model.hidden_size % count:
-            yield Difference(("attention", "heads"), count, f"a divisor of {model.hidden_size}")
+            yield FieldDifference(
+                ("attention", "heads"), count, f"a divisor of {model.hidden_size}"
+            )
 
 
 def _refusal(model: Model, nearest: _Attempt | None) -> Problem:

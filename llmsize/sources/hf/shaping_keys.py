@@ -50,7 +50,7 @@ NOT_SHAPING = _names("""
     num_hidden_layers num_nextn_predict_layers original_max_position_embeddings padded_vocab_size
     position_embedding_type post_layer_norm qk_norm_type rms_norm_eps rmsnorm rope_scaling_layers
     rope_type sliding_window sliding_window_size text_config tie_word_embeddings
-    use_bidirectional_attention vocab_size
+    use_bidirectional_attention version vocab_size
 """)
 _WITH_DEFAULTS = frozenset(key for family in FAMILIES.values() for key in family.defaults)
 SHAPING_KEYS = (_WITH_DEFAULTS | _WITHOUT_DEFAULTS | _OF_OTHER_TYPES) - NOT_SHAPING

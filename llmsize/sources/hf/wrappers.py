@@ -61,6 +61,7 @@ def locate_decoder(root: Config, as_type: str | None) -> Located:
     located = _located(root, model_type, (), is_forced=bool(as_type))
     text, family = located.text, located.family
     text.defaults = {**text.defaults, **family.defaults}
+    text.knows_defaults = not family.remote_code
     # A type that we don't know may have any family's names for its keys.
     text.aliases = EVERY_ALIAS if as_type else merged_aliases(family.aliases)
     return located

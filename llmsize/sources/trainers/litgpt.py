@@ -7,7 +7,7 @@ from typing import Any
 from llmsize.errors import quoted
 from llmsize.sources.hf.builders import IS_SET, Architecture, choose, stack, with_shared_experts
 from llmsize.sources.hf.config import Config
-from llmsize.sources.trainers.shape import Shape, ShapeFormat, unreadable_form
+from llmsize.sources.trainers.shape import ShapeFormat, StatedShape, unreadable_form
 from llmsize.specs.attention import Attention, LatentAttention
 from llmsize.specs.expand import validated
 from llmsize.specs.feedforward import Mlp, Moe
@@ -59,7 +59,7 @@ def _recognises(data: Mapping[str, Any]) -> bool:
     return shape.keys() >= _MARKS and bool(shape.keys() & _OWN_KEYS)
 
 
-def _read(data: Mapping[str, Any]) -> Shape:
+def _read(data: Mapping[str, Any]) -> StatedShape:
     config = Config(data, _DEFAULTS, aliases=_ALIASES)
     if data.get("model_config"):
         config = config.section("model_config", _DEFAULTS)
@@ -77,7 +77,7 @@ def _read(data: Mapping[str, Any]) -> Shape:
     if name := config.raw("name"):
         settings["name"] = str(name)
     config.defaulted_sizes.pop("padding_multiple", None)
-    return Shape(
+    return StatedShape(
         config, architecture, padded or config.size("vocab_size"), multiple, None, settings
     )
 

@@ -14,7 +14,12 @@ from llmsize.sources.hf.builders import (
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.llama import LLAMA
 from llmsize.sources.hf.rope import rope_from
-from llmsize.sources.trainers.shape import Shape, ShapeFormat, stated_vocabulary, unreadable_form
+from llmsize.sources.trainers.shape import (
+    ShapeFormat,
+    StatedShape,
+    stated_vocabulary,
+    unreadable_form,
+)
 from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import AnyPart
 
@@ -36,7 +41,7 @@ def _recognises(data: Mapping[str, Any]) -> bool:
     return isinstance(shape, Mapping) and bool(shape.keys() & {"hidden_size", "num_hidden_layers"})
 
 
-def _read(data: Mapping[str, Any]) -> Shape:
+def _read(data: Mapping[str, Any]) -> StatedShape:
     root = Config(data, LLAMA.defaults)
     model = root.section("model")
     config = model.section("model_config", LLAMA.defaults) if model.data else root
@@ -58,7 +63,7 @@ def _read(data: Mapping[str, Any]) -> Shape:
     rotates = all_but_every(config, period) if period else [True] * config.layers
     mixers = choose(rotates, attention, attention.replace(rope=None, window=None))
     multiple = model.optional_size("make_vocab_size_divisible_by") or 1
-    return Shape(
+    return StatedShape(
         config,
         Architecture(stack(config, mixers, _feedforward(config))),
         stated_vocabulary(config),

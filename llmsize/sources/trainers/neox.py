@@ -7,7 +7,7 @@ from llmsize.errors import quoted
 from llmsize.sources.hf.builders import Architecture, multi_head_attention, stack
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.rope import read_rope
-from llmsize.sources.trainers.shape import Shape, ShapeFormat, unreadable_form
+from llmsize.sources.trainers.shape import ShapeFormat, StatedShape, unreadable_form
 from llmsize.specs.feedforward import Mlp
 from llmsize.specs.model import NormKind
 from llmsize.units import round_up
@@ -55,7 +55,7 @@ def _recognises(data: Mapping[str, Any]) -> bool:
     return keys >= _MARKS and bool(keys & _OWN_KEYS) and not keys & {*_MEGATRON_KEYS, "model_type"}
 
 
-def _read(data: Mapping[str, Any]) -> Shape:
+def _read(data: Mapping[str, Any]) -> StatedShape:
     # Each key may be written with hyphens.
     aliases: dict[str, tuple[str, ...]] = {str(key).replace("-", "_"): (key,) for key in data}
     aliases |= {ours: (theirs, theirs.replace("_", "-")) for ours, theirs in _OWN_NAMES.items()}
@@ -82,7 +82,7 @@ def _read(data: Mapping[str, Any]) -> Shape:
         "tie_embeddings": not config.flag("no_weight_tying"),
     }
     multiple *= config.count("model_parallel_size") or 1
-    return Shape(config, architecture, vocab_size, multiple, note, settings, _dtype(config))
+    return StatedShape(config, architecture, vocab_size, multiple, note, settings, _dtype(config))
 
 
 def _mlp(config: Config) -> Mlp:

@@ -17,13 +17,19 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.rope import rope_from
-from llmsize.sources.trainers.shape import Shape, ShapeFormat, stated_vocabulary, unreadable_form
+from llmsize.sources.hf.shaping_keys import SHAPING_KEYS
+from llmsize.sources.trainers.shape import (
+    ShapeFormat,
+    StatedShape,
+    stated_vocabulary,
+    unreadable_form,
+)
 from llmsize.specs.expand import validated
 from llmsize.specs.feedforward import Mlp, Moe
 from llmsize.specs.model import AnyPart
 from llmsize.specs.quantization import Scheme
 from llmsize.specs.rope import Rope, Scaling
-from llmsize.units import parse_tokens, round_up
+from llmsize.units import parse_tokens, plural, round_up
 
 _MARKS = frozenset({"dim", "n_layers"})
 _ALIASES = {
@@ -66,7 +72,7 @@ def _recognises(data: Mapping[str, Any]) -> bool:
     return kind == "mamba" or (kind in (None, "transformer") and "n_heads" in data)
 
 
-def _read(data: Mapping[str, Any]) -> Shape:
+def _read(data: Mapping[str, Any]) -> StatedShape:
     config = Config(data, aliases=_ALIASES)
     if config.raw("model_type") == "mamba":
         raise unreadable_form(config, "model_type", "Codestral Mamba's params.json")
@@ -82,7 +88,7 @@ def _read(data: Mapping[str, Any]) -> Shape:
     if any(map(config.raw, _QUANTIZATION_KEYS)):
         settings["quantization"] = (Scheme(format="unknown", method="params.json's settings"),)
     may_be_tied = config.flag("use_scaled_rope") and not config.has("tied_embeddings")
-    return Shape(
+    return StatedShape(
         config,
         Architecture(layers, notes=(_TYING_NOTE,) if may_be_tied else ()),
         stated_vocabulary(config),
@@ -154,13 +160,21 @@ def _width(config: Config) -> int:
 def _unread(config: Config) -> tuple[Problem, ...]:
     """The file holds nothing but a shape, so any key that is not known may change it."""
     known = {name for key in config.asked for name in (key, *_ALIASES.get(key, ()))}
-    message = "is not a key of Meta's or Mistral's that llmsize reads, so the figures may be wrong"
-    unread = (key for key, value in config.data.items() if value and value != -1)
-    return tuple(
-        Problem("unread-key", f"{message}; check it, or describe the model in a spec", (key,))
-        for key in unread
-        if key not in known | _SHAPE_NOTHING
+    known |= _SHAPE_NOTHING
+    unread = [
+        str(key) for key, value in config.data.items() if value and value != -1 and key not in known
+    ]
+    for key in unread:
+        if key in SHAPING_KEYS:
+            raise unreadable_form(config, key, "another program's file in the style of params.json")
+    if not unread:
+        return ()
+    others = f" (with {plural(len(unread) - 1, 'other')})" if unread[1:] else ""
+    message = (
+        f"is not a key of Meta's or Mistral's that llmsize reads{others}, so the figures may be "
+        "wrong; if the model uses it, describe the model in a spec"
     )
+    return (Problem("unread-key", message, (unread[0],)),)
 
 
 PARAMS = ShapeFormat("params.json of Meta's or Mistral's", _MARKS, _recognises, _read)

@@ -21,7 +21,7 @@ from llmsize.units import round_up
 _FEWEST_ROWS = 8
 
 
-class Shape(NamedTuple):
+class StatedShape(NamedTuple):
     config: Config
     """The section with the sizes."""
     architecture: Architecture
@@ -41,7 +41,7 @@ class ShapeFormat(NamedTuple):
     marks: frozenset[str]
     """Keys that every such file has, at some depth."""
     recognises: Callable[[Mapping[str, Any]], bool]
-    read: Callable[[Mapping[str, Any]], Shape]
+    read: Callable[[Mapping[str, Any]], StatedShape]
 
 
 def import_shape(kind: ShapeFormat, data: Mapping[str, Any], name: str, origin: Origin) -> Model:

@@ -1,5 +1,6 @@
 """MiniCPM: Llama, then with latent attention (3), then with gated attention and experts (5)."""
 
+from llmsize.errors import quoted
 from llmsize.sources.hf.builders import (
     Architecture,
     grouped_attention,
@@ -10,7 +11,10 @@ from llmsize.sources.hf.builders import (
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.deepseek import dense_then_sparse
 from llmsize.sources.hf.families.llama import read_llama
+from llmsize.sources.hf.families.qwen import read_qwen2, read_qwen3
 from llmsize.sources.hf.family import Family
+
+_VERSIONS = {"2.5": read_llama, "2.6": read_qwen2, "4.0": read_llama, "4.5": read_qwen3}
 
 
 def read_minicpm3(config: Config) -> Architecture:
@@ -21,6 +25,14 @@ def read_minicpm3(config: Config) -> Architecture:
 def read_minicpm5_moe(config: Config) -> Architecture:
     attention = grouped_attention(config, gate=True)
     return Architecture(stack(config, attention, dense_then_sparse(config)))
+
+
+def read_minicpmv(config: Config) -> Architecture:
+    """MiniCPM-V and -o keep their language model's keys at the top, and `version` says which."""
+    read = _VERSIONS.get(str(config.raw("version")))
+    if not read:
+        raise config.unsupported("version", f"version {quoted(config.raw('version'))}")
+    return read(config)
 
 
 MINICPM3 = Family(
@@ -70,4 +82,12 @@ MINICPM5_MOE = Family(
         "first_k_dense_replace": 1,
         "rope_theta": 5_000_000,
     },
+)
+
+
+MINICPMV = Family(
+    types=("minicpmv", "minicpmo"),
+    read=read_minicpmv,
+    remote_code=True,
+    defaults={},
 )

@@ -85,7 +85,7 @@ MINIMAX_M2 = Family(
 
 
 MINIMAX_M3_VL_TEXT = Family(
-    types=("minimax_m3_vl_text",),
+    types=("minimax_m3_vl_text", "minimax_m3"),
     read=read_minimax_m3,
     aliases=MINIMAX_M2.aliases,
     ignores=("rotary_dim",),

@@ -200,6 +200,10 @@ QWEN = Family(
     types=("qwen",),
     read=read_qwen,
     remote_code=True,
-    aliases={"rope_theta": ("rotary_emb_base",), "partial_rotary_factor": ("rotary_pct",)},
+    aliases={
+        "intermediate_size": ("ffn_hidden_size",),
+        "rope_theta": ("rotary_emb_base",),
+        "partial_rotary_factor": ("rotary_pct",),
+    },
     defaults={"no_bias": True},
 )

@@ -164,6 +164,9 @@ QWEN3_OMNI_MOE_TEXT = Family(
 )
 
 
+QWEN3_ASR_TEXT = Family(types=("qwen3_asr_text",), read=read_qwen3, remote_code=True, defaults={})
+
+
 QWEN2_5_OMNI_THINKER = Wrapper(types=("qwen2_5_omni_thinker",), text=QWEN2_5_OMNI_TEXT)
 
 
