@@ -46,6 +46,20 @@ NANOTRON = {
     "parallelism": {"tp": 2},
 }
 
+LITGPT = {
+    "name": "Llama-3-8B",
+    **{"block_size": 8192, "n_layer": 32, "n_embd": 4096, "n_head": 32, "n_query_groups": 8},
+    **{"vocab_size": 128_000, "padded_vocab_size": 128_256, "intermediate_size": 14_336},
+    **{"bias": False, "parallel_residual": False, "rotary_percentage": 1.0, "rope_base": 500_000},
+    **{"norm_class_name": "RMSNorm", "mlp_class_name": "LLaMAMLP"},
+}
+NEOX_LLAMA = {
+    **{"num_layers": 32, "hidden_size": 4096, "num_attention_heads": 32, "num_kv_heads": 8},
+    **{"seq_length": 8192, "pos_emb": "rotary", "rotary_emb_base": 500_000, "norm": "rmsnorm"},
+    **{"activation": "swiglu", "intermediate_size": 43_008, "no_weight_tying": True},
+    **{"use_bias_in_attn_linear": False, "use_bias_in_mlp": False, "padded_vocab_size": 128_256},
+}
+
 # Pythia 70M, whose tokenizer has 50,277 tokens.
 NEOX_PYTHIA = {
     "num_layers": 6,

@@ -4,21 +4,16 @@ import pytest
 import yaml
 
 import llmsize
-from tests.samples import LLAMA_CONFIG, LLAMA_TOTAL, META_PARAMS, NANOTRON, NEOX_PYTHIA
+from tests.samples import (
+    LITGPT,
+    LLAMA_CONFIG,
+    LLAMA_TOTAL,
+    META_PARAMS,
+    NANOTRON,
+    NEOX_LLAMA,
+    NEOX_PYTHIA,
+)
 
-LITGPT = {
-    "name": "Llama-3-8B",
-    **{"block_size": 8192, "n_layer": 32, "n_embd": 4096, "n_head": 32, "n_query_groups": 8},
-    **{"vocab_size": 128_000, "padded_vocab_size": 128_256, "intermediate_size": 14_336},
-    **{"bias": False, "parallel_residual": False, "rotary_percentage": 1.0, "rope_base": 500_000},
-    **{"norm_class_name": "RMSNorm", "mlp_class_name": "LLaMAMLP"},
-}
-NEOX_LLAMA = {
-    **{"num_layers": 32, "hidden_size": 4096, "num_attention_heads": 32, "num_kv_heads": 8},
-    **{"seq_length": 8192, "pos_emb": "rotary", "rotary_emb_base": 500_000, "norm": "rmsnorm"},
-    **{"activation": "swiglu", "intermediate_size": 43_008, "no_weight_tying": True},
-    **{"use_bias_in_attn_linear": False, "use_bias_in_mlp": False, "padded_vocab_size": 128_256},
-}
 MIXTRAL = {"dim": 4096, "n_layers": 32, "n_heads": 32, "n_kv_heads": 8, "hidden_dim": 14_336}
 MIXTRAL |= {"vocab_size": 32_000, "moe": {"num_experts": 8, "num_experts_per_tok": 2}}
 
@@ -135,6 +130,21 @@ def test_nanotrons_qwen_has_biases_only_when_asked():
     assert total(nanotron(**qwen, attention_bias=True)) == LLAMA_TOTAL + 32 * (4096 + 2 * 1024)
 
 
+@pytest.mark.parametrize(
+    ("data", "key"),
+    [
+        (LITGPT, "n_query_groups"),
+        (NEOX_LLAMA, "num_kv_heads"),
+        (NEOX_LLAMA, "rotary_emb_base"),
+        (NANOTRON["model"]["model_config"], "num_key_value_heads"),
+    ],
+)
+def test_a_misspelt_key_is_a_warning(data, key):
+    misspelt = {(name[:-1] if name == key else name): value for name, value in data.items()}
+    [warning] = llmsize.count(llmsize.load(misspelt)).warnings
+    assert warning.endswith(f"did you mean {key}?")
+
+
 def test_an_unknown_key_in_params_json_is_a_warning():
     [warning] = llmsize.count(llmsize.load(META_PARAMS | {"n_loops": 3})).warnings
     assert warning.startswith("n_loops: is not a key of Meta's or Mistral's")
@@ -148,6 +158,7 @@ def test_an_unknown_key_in_params_json_is_a_warning():
             "GPT-NeoX model with 'mamba' layers",
         ),
         (NEOX_LLAMA | {"moe_num_experts": 4}, "a GPT-NeoX model with experts"),
+        (NEOX_LLAMA | {"activation": "swigelu"}, "with the activation 'swigelu'"),
         (nanotron(is_starcoder2_config=True), "a nanotron starcoder2 model"),
         (META_PARAMS | {"moe_args": {"num_experts": 16}}, "Llama 4's params.json"),
         (META_PARAMS | {"ffn_dim": 8}, "another program's file"),

@@ -302,7 +302,12 @@ def test_auto_rounds_exceptions_by_name_come_before_those_by_pattern():
 
 
 @pytest.mark.parametrize(
-    "keys", [{"block_name_to_quantize": "visual.blocks,model.layers"}, {"data_type": "rtn_int_bs"}]
+    "keys",
+    [
+        {"block_name_to_quantize": "visual.blocks,model.layers"},
+        {"data_type": "rtn_int_bs"},
+        {"group_size": [128, 128], "extra_config": {"lm_head": {"bits": 8}}},
+    ],
 )
 def test_auto_round_settings_that_are_not_understood_are_refused(keys):
     with pytest.raises(llmsize.LlmsizeError, match="'auto-round' in a way that llmsize cannot"):

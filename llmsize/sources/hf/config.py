@@ -126,20 +126,24 @@ class Config:
         return None if found is None else frozenset(found)
 
     def per_layer(self, key: str, meanings: Mapping[Any, T]) -> list[T] | None:
-        """A list with an entry for each layer. Entries for MTP layers may follow."""
-        if (entries := self.schedule(key, meanings)) is None:
-            return None
+        """A list with an entry for each layer."""
+        entries = self.schedule(key, meanings)
+        return None if entries is None else self._one_for_each_layer(key, entries)
+
+    def for_each_layer(self, key: str, parse: Callable[[Any], T]) -> list[T] | None:
+        """A value that is given once, or once for each layer."""
+        if not isinstance(self.raw(key), list):
+            value = self.optional(key, parse)
+            return None if value is None else [value] * self.layers
+        entries = self.listed(key, parse)
+        return self._one_for_each_layer(key, entries) if entries else None
+
+    def _one_for_each_layer(self, key: str, entries: list[T]) -> list[T]:
+        """Entries for MTP layers may follow."""
         if not 0 <= len(entries) - self.layers <= self.count("num_nextn_predict_layers"):
             message = f"has {len(entries)} entries for {self.layers} layers; give one for each"
             raise self.error(key, message, "layer-list")
         return entries[: self.layers]
-
-    def for_each_layer(self, key: str, parse: Callable[[Any], T]) -> list[T] | None:
-        """A value that is given once, or once for each layer."""
-        if not isinstance(entries := self.raw(key), list):
-            value = self.optional(key, parse)
-            return None if value is None else [value] * self.layers
-        return self.per_layer(key, dict(zip(entries, self.listed(key, parse) or (), strict=True)))
 
     def size_of_each_layer(self, key: str) -> list[int]:
         listed = self.for_each_layer(key, parse_size) if isinstance(self.raw(key), list) else None

@@ -24,11 +24,13 @@ _SHAPING_KEYS = (
 
 def near_misses(root: Config) -> Iterator[Problem]:
     for config in root.walk():
-        lacking = frozenset(key for key in config.asked if config.spelling(key) not in config.data)
+        spellings = {config.spelling(key) for key in config.asked}
+        absent = spellings.difference(config.data)
+        lacking = frozenset(absent.union(*(config.aliases.get(key, ()) for key in absent)))
         for key, value in config.data.items():
             if key in _REAL_KEYS and not value:
                 continue
-            if key not in config.asked and (meant := _meant(key, lacking)):
+            if key not in spellings and (meant := _meant(key, lacking)):
                 message = f"is not read, and {meant} is missing; did you mean {meant}?"
                 yield Problem("misspelt-key", message, (*config.path, key))
 

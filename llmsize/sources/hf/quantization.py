@@ -171,16 +171,18 @@ def _auto_round_exceptions(
 ) -> Iterator[Fields]:
     """A key is a module's name or a regular expression. vLLM tries the names first."""
     exceptions = config.section("extra_config")
-    modules: dict[tuple[bool, tuple[Any, ...]], list[str]] = {}
+    by_name: dict[str, Fields] = {}
+    by_pattern: dict[str, Fields] = {}
     for name in map(str, exceptions.data):
         settings = exceptions.section(name)
         is_unquantized = settings.count("bits") >= 16
         fields = {"format": "none"} if is_unquantized else format_of(settings)
-        is_pattern = any(mark in name for mark in "*+?^$()[]{}|\\")
-        target = f"re:.*(?:{name.removeprefix('.*')})" if is_pattern else name
-        modules.setdefault((is_pattern, tuple(fields.items())), []).append(target)
-    for (_, settings_of_all), targets in sorted(modules.items(), key=lambda entry: entry[0][0]):
-        yield dict(settings_of_all) | {"targets": targets}
+        if any(mark in name for mark in "*+?^$()[]{}|\\"):
+            schemes, target = by_pattern, f"re:.*(?:{name.removeprefix('.*')})"
+        else:
+            schemes, target = by_name, name
+        schemes.setdefault(repr(fields), fields | {"targets": []})["targets"].append(target)
+    yield from (*by_name.values(), *by_pattern.values())
 
 
 def _names(value: object) -> list[str]:

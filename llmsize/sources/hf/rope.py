@@ -34,9 +34,13 @@ def rope_for(
     return rope_from(config, section, base_key, partial=partial)
 
 
+def layer_bases(config: Config) -> list[float] | None:
+    """Each layer's base, or 0 for no RoPE."""
+    return config.for_each_layer("layer_rope_theta", _parse_base)
+
+
 def with_layer_bases(config: Config, mixers: Sequence[Attention]) -> list[Attention]:
-    """`layer_rope_theta` gives each layer its base, or 0 for no RoPE."""
-    if not (bases := config.for_each_layer("layer_rope_theta", _parse_base)):
+    if not (bases := layer_bases(config)):
         return list(mixers)
 
     @cache
@@ -47,9 +51,11 @@ def with_layer_bases(config: Config, mixers: Sequence[Attention]) -> list[Attent
 
 
 def _parse_base(value: object) -> float:
-    if value and (base := parse_positive(value)) <= 1:
+    if value in (0, None):
+        return 0
+    if (base := parse_positive(value)) <= 1:
         raise ValueError(f"must be above 1, or 0 for no RoPE, not {base:g}")
-    return parse_positive(value) if value else 0
+    return base
 
 
 def rope_section(config: Config) -> Config:

@@ -29,6 +29,7 @@ _OWN_NAMES = {
     "partial_rotary_factor": "rotary_pct",
 }
 _DEFAULTS = {
+    "activation": "gelu",
     "norm": "layernorm",
     "pos_emb": "learned",
     "tokenizer_type": "GPT2BPETokenizer",
@@ -41,6 +42,7 @@ _NORMS: Mapping[str | None, NormKind] = {
     "non_parametric_layernorm": "plain",
 }
 _POSITIONS = ("learned", "rotary", "alibi", "sinusoidal", "none")
+_PLAIN_ACTIVATIONS = ("gelu", "relu", "softsign", "swish", "mish", "silu")
 _GATED_ACTIVATIONS = ("geglu", "reglu", "bilinear", "swiglu", "glu")
 _VOCABULARIES = {"gpt2bpetokenizer": 50_257, "hfgpt2tokenizer": 50_257, "charleveltokenizer": 512}
 _OTHER_FORMS = {
@@ -128,6 +130,8 @@ def _other_forms(config: Config) -> Iterator[tuple[str, str]]:
     for key in ("moe_num_experts", "num_experts"):
         if config.count(key) > 1:
             yield key, "experts"
+    if config.text("activation") not in (*_PLAIN_ACTIVATIONS, *_GATED_ACTIVATIONS):
+        yield "activation", f"the activation {quoted(config.raw('activation'))}"
     if config.text("norm") not in _NORMS:
         yield "norm", f"the norm {quoted(config.raw('norm'))}"
     if config.text("pos_emb") not in _POSITIONS:

@@ -13,6 +13,7 @@ from llmsize.errors import LlmsizeError, Problem
 from llmsize.sources.hf.builders import Architecture
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.importer import TOO_LARGE, config_key, model_of
+from llmsize.sources.hf.near_misses import near_misses
 from llmsize.specs.model import Model
 from llmsize.specs.origin import Origin, Vocabulary
 from llmsize.units import round_up
@@ -33,6 +34,7 @@ class StatedShape(NamedTuple):
     settings: Mapping[str, Any] = {}
     dtype: object = None
     problems: tuple[Problem, ...] = ()
+    """With none, the section is searched for misspelt keys."""
 
 
 class ShapeFormat(NamedTuple):
@@ -69,7 +71,7 @@ def import_shape(kind: ShapeFormat, data: Mapping[str, Any], name: str, origin: 
             f"The file has no {config.aliases.get(key, (key,))[0]}, so the base is {base:,.0f}."
             for key, base in config.defaulted_bases.items()
         ),
-        problems=origin.problems + shape.problems,
+        problems=origin.problems + (shape.problems or tuple(near_misses(config))),
         vocabulary=Vocabulary(multiple, is_missing=not shape.vocab_size, note=shape.vocab_note),
         checkpoint=None,
         shipped_format=None,

@@ -12,6 +12,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.rope import layer_bases
 from llmsize.specs.attention import Attention
 
 
@@ -19,7 +20,7 @@ def read_muse_glimmer(config: Config) -> Architecture:
     full = grouped_attention(config, qk_norm="plain", gate="channel", norms="both")
     # Its period of four is counted back from the last layer.
     usual = [(config.layers - 1 - layer) % 4 != 0 for layer in range(config.layers)]
-    rotates = config.for_each_layer("layer_rope_theta", bool) or usual
+    rotates = [base > 0 for base in layer_bases(config) or ()] or usual
 
     @cache
     def attention(is_local: bool, has_rope: bool) -> Attention:
