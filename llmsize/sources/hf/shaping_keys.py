@@ -6,6 +6,7 @@ then the parent's, and the user must be told.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from llmsize.errors import FieldPath, LlmsizeError
@@ -89,27 +90,39 @@ def unread_shaping_keys(
 ) -> Iterator[FieldPath]:
     """After the family's importer has run. A key that is null, false or 0 asks for nothing."""
     read = _with_aliases((*config.asked, *family.defaults, *family.ignores), config)
-    for name, value in config.data.items():
-        key = name if name in SHAPING_KEYS else _USUAL_NAMES.get(name)
-        if not value or name in read or key not in SHAPING_KEYS:
-            continue
-        parts = {part for block in set(layers) for part in block}
-        if _says_nothing_new(key, value, parts, config.hidden_size):
-            continue
-        if name not in _with_aliases(_fallback_keys(family), config):
+    keys = {
+        name: key
+        for name, value in config.data.items()
+        if value and name not in read and (key := _shaping_key(name))
+    }
+    if not keys:
+        return
+    # Layers that are alike share their parts, and to hash a part is slow.
+    parts = {id(part): part for block in layers for part in block}.values()
+    fallbacks = _with_aliases(_fallback_keys(family.types[0]), config)
+    for name, key in keys.items():
+        value = config.data[name]
+        if name not in fallbacks and not _says_nothing_new(key, value, parts, config.hidden_size):
             yield (*config.path, name)
+
+
+def _shaping_key(name: str) -> str | None:
+    key = name if name in SHAPING_KEYS else _USUAL_NAMES.get(name)
+    return key if key in SHAPING_KEYS else None
 
 
 def _with_aliases(keys: Iterable[str], config: Config) -> set[str]:
     return {name for key in keys for name in (key, *config.aliases.get(key, ()))}
 
 
-def _fallback_keys(family: Family) -> set[str]:
+@cache
+def _fallback_keys(model_type: str) -> frozenset[str]:
     """Those that it asks of an empty config. A file may have one beside its successor."""
+    family = FAMILIES[model_type]
     empty = Config({}, family.defaults)
     with suppress(LlmsizeError):
         family.read(empty)
-    return empty.asked
+    return frozenset(empty.asked)
 
 
 def _says_nothing_new(key: str, value: Any, parts: Iterable[AnyPart], hidden_size: int) -> bool:
