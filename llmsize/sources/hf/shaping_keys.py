@@ -93,20 +93,22 @@ def unread_shaping_keys(
     keys = {
         name: key
         for name, value in config.data.items()
-        if value and name not in read and (key := _shaping_key(name))
+        if value and name not in read and (key := shaping_key(name))
     }
     if not keys:
         return
     # Layers that are alike share their parts, and to hash a part is slow.
     parts = {id(part): part for block in layers for part in block}.values()
-    fallbacks = _with_aliases(_fallback_keys(family.types[0]), config)
+    # A file may have an older key beside its successor, and then only the successor is read.
+    fallbacks = _with_aliases(usual_keys(family.types[0]), config)
     for name, key in keys.items():
         value = config.data[name]
         if name not in fallbacks and not _says_nothing_new(key, value, parts, config.hidden_size):
             yield (*config.path, name)
 
 
-def _shaping_key(name: str) -> str | None:
+def shaping_key(name: str) -> str | None:
+    """The usual name of a key that shapes some family."""
     key = name if name in SHAPING_KEYS else _USUAL_NAMES.get(name)
     return key if key in SHAPING_KEYS else None
 
@@ -116,13 +118,13 @@ def _with_aliases(keys: Iterable[str], config: Config) -> set[str]:
 
 
 @cache
-def _fallback_keys(model_type: str) -> frozenset[str]:
-    """Those that it asks of an empty config. A file may have one beside its successor."""
+def usual_keys(model_type: str) -> frozenset[str]:
+    """Those with a default, and those that it asks of an empty config."""
     family = FAMILIES[model_type]
     empty = Config({}, family.defaults)
     with suppress(LlmsizeError):
         family.read(empty)
-    return frozenset(empty.asked)
+    return frozenset({*empty.asked, *family.defaults})
 
 
 def _says_nothing_new(key: str, value: Any, parts: Iterable[AnyPart], hidden_size: int) -> bool:

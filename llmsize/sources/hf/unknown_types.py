@@ -11,11 +11,12 @@ from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.encoders import has_encoder
 from llmsize.sources.hf.heads import is_draft
 from llmsize.sources.hf.registry import ARCHETYPES, EVERY_ALIAS, FAMILIES
-from llmsize.sources.hf.shaping_keys import unread_shaping_keys
+from llmsize.sources.hf.shaping_keys import shaping_key, unread_shaping_keys, usual_keys
 
 # With fewer of a type's keys than this, a config is like no decoder's.
 _FEWEST_SHARED_KEYS = 3
 _MOST_KEYS_NAMED = 3
+_MOST_TYPES_TRIED = 12
 
 
 def unknown_type(
@@ -41,8 +42,8 @@ def unknown_type(
 
 
 def _nearest_advice(data: Mapping[str, Any]) -> str | None:
-    readings = {name: _reading(data, name) for name in FAMILIES}
     model_type = str(data.get("model_type")).lower()
+    readings = {name: _reading(data, name) for name in _shortlist(data, model_type)}
 
     def merit(name: str) -> tuple[int, int, int]:
         shared, unread, lacking = readings[name]
@@ -56,6 +57,19 @@ def _nearest_advice(data: Mapping[str, Any]) -> str | None:
         return None
     apart = f", but for {', '.join(unread[:_MOST_KEYS_NAMED])}" if unread else ""
     return f"its keys are nearest to {nearest}'s{apart}. If it is built alike, add --as {nearest}"
+
+
+def _shortlist(data: Mapping[str, Any], model_type: str) -> list[str]:
+    """To read a config as every type is slow, so only the likely ones are tried."""
+    stated = {shaping_key(name) for name, value in data.items() if value}
+
+    def likeness(name: str) -> tuple[int, int]:
+        usual = usual_keys(name)
+        return len(stated & usual), -len(usual)
+
+    alike = sorted(FAMILIES, key=likeness, reverse=True)[:_MOST_TYPES_TRIED]
+    tried = {*ARCHETYPES, *alike}
+    return [name for name in FAMILIES if name in tried or model_type.startswith(name)]
 
 
 def _reading(data: Mapping[str, Any], model_type: str) -> tuple[int, list[str], int]:
