@@ -13,6 +13,9 @@ from llmsize.errors import LlmsizeError, Problem, ProblemKind
 from llmsize.specs.model import Model
 from llmsize.units import format_bytes
 
+# The most that an unknown vocabulary is taken to have: twice Gemma 3's, the presets' largest.
+MAX_TOKENIZER_ROWS = 2**19
+
 
 class Budget(NamedTuple):
     applies: Callable[[CheckRequest], bool]
@@ -81,8 +84,19 @@ BUDGETS: Mapping[ProblemKind, Budget] = {
 
 def overruns(model: Model, request: CheckRequest) -> Iterator[Problem]:
     for rule in applying(request):
-        for message in BUDGETS[rule].judge(model, request):
-            yield Problem(rule, message)
+        messages = list(BUDGETS[rule].judge(model, request))
+        if not messages and _turns_on_vocabulary(BUDGETS[rule], model, request):
+            messages.append(
+                f"{rule} applies, and the vocabulary, which this file leaves to a tokenizer, could "
+                "break it; give its size in the file, or narrow the budget to other files"
+            )
+        yield from (Problem(rule, message) for message in messages)
+
+
+def _turns_on_vocabulary(budget: Budget, model: Model, request: CheckRequest) -> bool:
+    if not model.origin.vocabulary.is_missing:
+        return False
+    return any(budget.judge(model.with_settings(vocab_size=MAX_TOKENIZER_ROWS), request))
 
 
 def unmeasured(request: CheckRequest) -> Iterator[Problem]:

@@ -98,7 +98,7 @@ def check(*paths: str | os.PathLike[str], request: CheckRequest) -> CheckResult:
 def _coverage_notes(without_vocabulary: Sequence[str], excluded: int) -> Iterator[str]:
     if without_vocabulary:
         listed = ", ".join(without_vocabulary)
-        yield f"Judged without an embedding or a head, as they give no vocabulary: {listed}."
+        yield f"Figures leave out the embedding and head where there is no vocabulary: {listed}."
     if excluded:
         yield f"Excluded: {plural(excluded, 'model')}."
 

@@ -8,19 +8,27 @@ from pathlib import Path
 from typing import Any
 
 from llmsize.errors import LlmsizeError
-from llmsize.sources.documents import DocumentFile
+from llmsize.sources.documents import MAX_FILE_BYTES, DocumentFile
 from llmsize.sources.hf.encoders import has_encoder
+from llmsize.sources.hf.heads import GENERATES
 from llmsize.sources.hf.registry import RECORDS
 from llmsize.sources.hf.wrappers import DECODER_KEYS
 from llmsize.sources.load import is_config
-from llmsize.sources.other_files import DEPTH_KEYS, WIDTH_KEYS, has_decoder_sizes, unknown_shape
+from llmsize.sources.other_files import (
+    DEPTH_KEYS,
+    SIZE_KEYS,
+    WIDTH_KEYS,
+    has_decoder_sizes,
+    unknown_shape,
+)
 from llmsize.sources.trainers.formats import SHAPE_FORMATS, shape_format_of
 from llmsize.specs.expand import SPEC_KEYS
 from llmsize.specs.model import PART_TYPES
 from llmsize.units import MIB
 
-# Tokenizers and data sets are larger than this. Of models' files, only a config.json can be.
-MAX_UNNAMED_BYTES = MIB
+# Tokenizers and data sets are larger than this, and slow to parse. Of models' files, only a config
+# that lists its quantized modules is.
+LARGE_FILE_BYTES = MIB
 
 SUFFIXES = (".json", ".yaml", ".yml")
 _INSTALLED = ("node_modules", "site-packages")
@@ -29,8 +37,8 @@ _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _SPEC_SIZES = frozenset({"vocab_size", "hidden_size", "layers"})
 _SPEC_PARTS = frozenset({*PART_TYPES, "blocks"})
 _CONFIG_SIZES = WIDTH_KEYS | DEPTH_KEYS | frozenset(DECODER_KEYS)
-_CONFIG_MARKS = frozenset({"architectures", "transformers_version"})
-_GENERATES = re.compile("CausalLM|LMHead|ConditionalGeneration|Chat")
+# Few encoders have these.
+_DECODER_SIGNS = frozenset({"num_key_value_heads", "rms_norm_eps", "rope_theta", "rope_parameters"})
 _JSON_KEY = re.compile(r"""["'](\w+)["']\s*:""")
 _ANY_KEY = re.compile(r"""(?<![\w-])([\w-]+)["']? *:""")
 _YAML_KEY = re.compile(r"^(\w+) *:", re.MULTILINE)
@@ -54,9 +62,9 @@ def holds_decoder(file: DocumentFile) -> bool:
     named_config = is_named_config(file)
     if not path.is_file():
         return named_config and not path.exists()  # A link to a download that is gone.
-    if not named_config and path.stat().st_size > MAX_UNNAMED_BYTES:
-        return False
     try:
+        if not (named_config or _is_worth_parsing(file)):
+            return False
         data = file.document.data
     except LlmsizeError:
         return _was_a_model(file, named_config)
@@ -69,12 +77,19 @@ def holds_decoder(file: DocumentFile) -> bool:
     if "model_type" not in data:
         return bool(unknown_shape(data)) and _is_decoder(data)
     # Training recipes name a model_type too, and then give no sizes.
-    sized = data.keys() & _CONFIG_SIZES or data.keys() >= _CONFIG_MARKS
+    sized = data.keys() & _CONFIG_SIZES or "architectures" in data
     return bool(sized) and _is_decoder(data, must_say_so=True)
 
 
 def is_named_config(file: DocumentFile) -> bool:
     return file.path.name.lower() == "config.json"
+
+
+def _is_worth_parsing(file: DocumentFile) -> bool:
+    size_bytes = file.path.stat().st_size
+    if size_bytes <= LARGE_FILE_BYTES:
+        return True
+    return size_bytes <= MAX_FILE_BYTES and b'"model_type"' in file.raw
 
 
 def _is_spec(keys: set[str]) -> bool:
@@ -87,7 +102,7 @@ def _is_spec(keys: set[str]) -> bool:
 
 
 def _is_decoder(config: Mapping[str, Any], *, must_say_so: bool = False) -> bool:
-    """A type that we don't know is taken for a decoder unless its classes say otherwise."""
+    """A type that we don't know is judged by its classes, and then by its sizes."""
     model_type = str(config.get("model_type")).strip().lower()
     if "peft_type" in config:
         return False
@@ -98,11 +113,20 @@ def _is_decoder(config: Mapping[str, Any], *, must_say_so: bool = False) -> bool
     sections = [value for value in config.values() if isinstance(value, Mapping)]
     if any(_is_known_or_wraps_one(section) for section in sections):
         return True
+    inner = {key: config[key] for key in DECODER_KEYS if isinstance(config.get(key), Mapping)}
+    sized = {key for key, section in inner.items() if has_decoder_sizes(section, is_typed=True)}
     if config.get("architectures"):
-        generates = _GENERATES.search(f"{config['architectures']} {config.get('auto_map')}")
-        return bool(generates) or ("num_key_value_heads" in config and has_decoder_sizes(config))
-    sized = has_decoder_sizes(config, is_typed=True) or config.keys() & DECODER_KEYS
-    return bool(sized) or not must_say_so
+        generates = GENERATES.search(f"{config['architectures']} {config.get('auto_map')}")
+        # CLIP and its kin keep an encoder in text_config.
+        wraps_one = sized - {"text_config"} or _shows_a_decoder(inner.get("text_config", {}))
+        return bool(generates or wraps_one) or _shows_a_decoder(config)
+    if sized or has_decoder_sizes(config, is_typed=True):
+        return True
+    return not must_say_so and bool(inner or config.keys() & SIZE_KEYS)
+
+
+def _shows_a_decoder(config: Mapping[str, Any]) -> bool:
+    return bool(config.keys() & _DECODER_SIGNS) and has_decoder_sizes(config, is_typed=True)
 
 
 def _is_known_or_wraps_one(section: Mapping[str, Any]) -> bool:
@@ -112,7 +136,7 @@ def _is_known_or_wraps_one(section: Mapping[str, Any]) -> bool:
 def _was_a_model(file: DocumentFile, named_config: bool) -> bool:
     """Judge a file that does not parse by the keys in its text."""
     try:
-        raw = file.raw[:MAX_UNNAMED_BYTES]
+        raw = file.raw[:LARGE_FILE_BYTES]
     except LlmsizeError:
         return named_config
     text = raw.decode(json.detect_encoding(raw), "replace").lstrip()
@@ -120,10 +144,13 @@ def _was_a_model(file: DocumentFile, named_config: bool) -> bool:
         return False
     anywhere = {key.replace("-", "_") for key in _ANY_KEY.findall(text)}
     # Double braces mark a template, which is no file to be read as it stands.
-    if any(anywhere >= shape_format.marks for shape_format in SHAPE_FORMATS) and "{{" not in text:
+    is_template = "{{" in text
+    if any(anywhere >= shape_format.marks for shape_format in SHAPE_FORMATS) and not is_template:
         return True
     if file.path.suffix.lower() != ".json":
-        return _is_spec(set(_YAML_KEY.findall(text)))
+        keys = set(_YAML_KEY.findall(text))
+        was_config = "model_type" in keys and has_decoder_sizes(dict.fromkeys(keys))
+        return _is_spec(keys) or (was_config and not is_template)
     keys = set(_JSON_KEY.findall(text))
     named = bool(keys & {"model_type", "architectures"})
     if named_config:

@@ -40,8 +40,8 @@ def excludes(globs: Iterable[str], path: Path, start: Path) -> bool:
     parts = Path(relpath(path, start)).parts
     for glob in globs:
         pattern = PurePosixPath(glob)
-        if pattern.is_absolute():
-            is_match = covers(pattern.parts, path.parts)
+        if pattern.is_absolute():  # A whole path, or one that .gitignore would anchor at the start.
+            is_match = covers(pattern.parts, path.parts) or covers(pattern.parts[1:], parts)
         elif "/" in glob.rstrip("/"):
             is_match = covers(pattern.parts, parts)
         else:

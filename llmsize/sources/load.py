@@ -74,7 +74,10 @@ def change(model: Model, overrides: Overrides) -> Model:
     told = ", ".join(f"{path}={_as_typed(value)}" for path, value in values.items())
     for problem in shape_problems(changed):
         raise LlmsizeError(f"with {told}: {problem.message}", model.origin.label)
-    origin = replace(model.origin, notes=(*model.origin.notes, f"Changed: {told}."), config=None)
+    # A note that advises one of these changes has done its work.
+    advice = [f"--set {path}=" for path in values]
+    notes = [note for note in model.origin.notes if not any(one in note for one in advice)]
+    origin = replace(model.origin, notes=(*notes, f"Changed: {told}."), config=None)
     if "vocab_size" in values:
         changed, origin = _with_vocabulary_given(changed, origin)
     if any("rope" in path for path in values):
@@ -92,8 +95,7 @@ def _with_vocabulary_given(model: Model, origin: Origin) -> tuple[Model, Origin]
     """A trainer pads the size that it is given."""
     from llmsize.specs.overrides import with_overrides
 
-    multiple = origin.vocabulary.multiple
-    notes = [note for note in origin.notes if note != origin.vocabulary.note]
+    multiple, notes = origin.vocabulary.multiple, list(origin.notes)
     if (rows := round_up(model.vocab_size, multiple)) != model.vocab_size:
         notes.append(f"Its trainer pads the vocabulary to {rows:,}, a multiple of {multiple:,}.")
         model = with_overrides(model, {"vocab_size": rows})

@@ -22,7 +22,12 @@ _KINDS = (
     _Kind(("peft_type",), "an adapter's config", model_key="base_model_name_or_path"),
     _Kind(("base_model", "datasets"), "an axolotl recipe", model_key="base_model"),
     _Kind(("model_name_or_path",), "a training recipe", model_key="model_name_or_path"),
-    _Kind(("model_name", "train", "eval"), "a LitGPT recipe", model_key="model_name"),
+    _Kind(("model_name", "train", "eval"), "a LitGPT recipe", "give its model's model_config.yaml"),
+    _Kind(
+        ("data_path", "save", "load"),
+        "part of a GPT-NeoX config",
+        "give the file that has num_layers",
+    ),
     _Kind(
         ("checkpointer", "model"), "a torchtune recipe", "give its model's config.json or Hub id"
     ),
@@ -39,11 +44,12 @@ _KINDS = (
 
 WIDTH_KEYS = frozenset({"hidden_size", "d_model", "n_embd", "n_embed", "dim", "hidden_dim"})
 DEPTH_KEYS = frozenset({"num_hidden_layers", "num_layers", "n_layers", "n_layer"})
-_HEAD_KEYS = frozenset({"num_attention_heads", "num_heads", "n_heads", "n_head"})
+_MIXER_KEYS = frozenset({"num_attention_heads", "num_heads", "n_heads", "n_head", "ssm_cfg"})
 _TEXT_KEYS = frozenset(
     {"vocab_size", "tie_word_embeddings", "num_key_value_heads", "n_kv_heads", "rope_theta"}
     | {"max_position_embeddings", "max_seq_len", "max_sequence_length", "seq_length", "block_size"}
 )
+SIZE_KEYS = WIDTH_KEYS | DEPTH_KEYS | _MIXER_KEYS | _TEXT_KEYS
 _ENCODER_KEYS = frozenset(
     {"image_size", "img_size", "patch_size", "num_channels", "in_channels", "num_classes"}
     | {"num_mel_bins", "type_vocab_size", "encoder_layers", "num_encoder_layers", "mask_token_id"}
@@ -82,7 +88,9 @@ def has_decoder_sizes(data: Mapping[str, Any], *, is_typed: bool = False) -> boo
     keys = {str(key).replace("-", "_") for key in data}
     if keys & _ENCODER_KEYS or not (keys & WIDTH_KEYS and keys & DEPTH_KEYS):
         return False
-    signs = (keys & _HEAD_KEYS, keys & _TEXT_KEYS)
+    if all(isinstance(data.get(key), list) for key in keys & WIDTH_KEYS):
+        return False  # A sweep lists the values to try.
+    signs = (keys & _MIXER_KEYS, keys & _TEXT_KEYS)
     return any(signs) if is_typed else all(signs)
 
 

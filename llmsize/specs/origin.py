@@ -16,8 +16,6 @@ class Vocabulary(NamedTuple):
     multiple: int = 1
     is_missing: bool = False
     """The file leaves it to a tokenizer, and the model has a few rows that only stand in."""
-    note: str | None = None
-    """The note on a size that was assumed."""
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,13 @@ def test_a_model_of_any_name_is_held_to_a_budget(write, name, data):
     assert codes(check(path, skip_others=True, max_params="1B")) == ["B101"]
 
 
+def test_a_long_list_of_quantized_modules_does_not_hide_a_config(write):
+    padding = {"ignored_modules": [f"model.layers.{index}.mlp" for index in range(60_000)]}
+    write("tokens.json", padding)
+    result = check(write("big.json", LLAMA_CONFIG | padding).parent, max_params="1B")
+    assert (codes(result), result.skipped) == (["B101"], 1)
+
+
 def test_the_hook_is_given_every_json_and_yaml_file():
     [hook] = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text())
     names = ["a/mamba_1B.json", "params.json", "20B.yml", "B.YAML", "a.py", "json"]
@@ -40,10 +47,20 @@ def test_the_hook_is_given_every_json_and_yaml_file():
 def test_a_file_with_no_vocabulary_is_judged_by_the_rest(write):
     """Pythia 70M has 18,915,328 parameters outside its embedding and head."""
     folder = write("70M.yml", NEOX_PYTHIA).parent
-    assert codes(check(folder, max_params="18.9M")) == ["B101"]
-    within = check(folder, max_params="19.1M", strict=True)
+    [over] = check(folder, max_params="18.9M").findings
+    assert "over the budget" in over.message
+    within = check(folder, max_params="1B", max_kv_cache="1GiB", strict=True)
     assert within.ok
-    assert "as they give no vocabulary" in within.assumptions[0]
+    assert "there is no vocabulary" in within.assumptions[0]
+
+
+def test_a_budget_that_an_unknown_vocabulary_could_break_fails(write):
+    """With its tokenizer, Pythia 70M has 70,426,624."""
+    [finding] = check(write("70M.yml", NEOX_PYTHIA), max_params="71M", ignore="A").findings
+    assert (finding.code, "could break it" in finding.message) == ("B101", True)
+    stated = write("70M.yml", NEOX_PYTHIA | {"padded_vocab_size": 50_304})
+    assert check(stated, max_params="71M").ok
+    assert not check(stated, max_params="70M").ok
 
 
 @pytest.mark.parametrize(
@@ -51,6 +68,10 @@ def test_a_file_with_no_vocabulary_is_judged_by_the_rest(write):
     [
         GLA,
         LLAMA_CONFIG | {"model_type": "wombat", "architectures": ["Wombat"]},
+        GLA | {"architectures": ["WombatForSequenceClassification"], "rms_norm_eps": 1e-6},
+        {"model_type": "wombat_vl", "architectures": ["WombatVLModel"], "llm_config": GLA},
+        {"model_type": "openelm", "architectures": ["OpenELMForCausalLM"], "model_dim": 1280},
+        {"d_model": 2560, "n_layer": 64, "vocab_size": 50_277, "ssm_cfg": {}},
         UNTYPED,
         {"model_type": "chatglm", "hidden_size": 4096, "num_layers": 28, "inner_hidden_size": 9},
         {"model_type": "vila", "hidden_size": 8, "architectures": ["V"], "llm_cfg": LLAMA_CONFIG},
@@ -73,6 +94,10 @@ def test_what_looks_like_a_decoder_and_cannot_be_read_is_a_warning(write, data):
         GLA | {"model_type": "new_vit", "patch_size": 16},
         UNTYPED | {"type_vocab_size": 2},
         {"model_type": "distilbert", "dim": 768, "n_layers": 6, "n_heads": 12},
+        {"model_type": "openai", "llm_config": {"temperature": 0.2}},
+        {"model_type": "new_clip", "architectures": ["NewClipModel"], "text_config": GLA},
+        {"dim": 64, "n_layers": 2, "n_heads": 4, "lr": 0.001, "dataset": "weather"},
+        {"dim": [256, 512], "n_layers": [4, 8], "n_heads": [4, 8], "vocab_size": 9000},
         {"vocab_file": "vocab.json", "seq_length": 2048},
         "num_layers: {{ layers }}\nhidden_size: 8\nnum_attention_heads: 2\n",
     ],
@@ -83,9 +108,23 @@ def test_other_files_give_no_finding_and_are_listed(write, data):
     assert (result.findings, result.skipped, result.skipped_files) == ((), 1, (str(other),))
 
 
-def test_a_shape_file_that_does_not_parse_is_an_error(write):
-    path = write("params.json", '{"dim": 4096, "n_layers": 32, "n_heads": 32,}')
-    assert codes(check(path.parent)) == ["E101"]
+def test_a_config_json_of_an_unknown_type_with_no_sizes_is_no_decoder(write):
+    write("app/config.json", {"model_type": "xgboost", "max_depth": 6})
+    result = check(write("config.json", LLAMA_CONFIG).parent, strict=True)
+    assert (result.ok, result.skipped) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "code"),
+    [
+        ("params.json", '{"dim": 4096, "n_layers": 32, "n_heads": 32,}', "E101"),
+        ("params.json", {key: META_PARAMS[key] for key in META_PARAMS if key != "n_heads"}, "E102"),
+        ("7B.yaml", yaml.safe_dump(LLAMA_CONFIG) + "<<<<<<< HEAD\n", "E101"),
+        ("7B.yaml", yaml.safe_dump(LLAMA_CONFIG) + "hidden_size: 8\n", "E101"),
+    ],
+)
+def test_a_damaged_model_is_an_error(write, name, content, code):
+    assert codes(check(write(name, content).parent)) == [code]
 
 
 @pytest.mark.parametrize(
@@ -96,6 +135,8 @@ def test_a_shape_file_that_does_not_parse_is_an_error(write):
         ("old", ["big.json", "tests/a.json"]),
         ("tests/*.json", ["big.json", "tests/old/b.json"]),
         ("./tests/**", ["big.json"]),
+        ("/tests", ["big.json"]),
+        ("/old", ["big.json", "tests/a.json", "tests/old/b.json"]),
         ("b*.json", ["tests/a.json"]),
         ("a.json,b.json", ["big.json"]),
     ],

@@ -93,6 +93,11 @@ def test_a_config_keeps_its_own_type():
     assert llmsize.hf_config(config)["model_type"] == "mistral"
 
 
+def test_a_change_of_type_is_said(run, write):
+    outcome = run("spec", write("a.json", LLAMA_CONFIG | {"model_type": "granite"}), "--format=hf")
+    assert (outcome.json["model_type"], "written as llama" in outcome.err) == ("llama", True)
+
+
 def test_a_config_is_written_in_its_familys_own_names():
     assert hf_config(llmsize.load("gpt2"))["n_embd"] == 768
     assert hf_config(llmsize.load("deepseek-v3"))["n_routed_experts"] == 256

@@ -28,6 +28,8 @@ def mixer(config):
         {"partial_rotary_factor": 0.5},
         {"layer_types": ["linear_attention"] * 32},
         {"cross_attention_layers": [3, 8]},
+        {"moe_config": {"num_experts": 8}},
+        {"padded_vocab_size": 131_072},
         {"model_type": "gpt_neox", "num_key_value_heads": 8},
         {"model_type": "mistral", "mlp_bias": True},
     ],
@@ -45,6 +47,7 @@ def test_another_familys_key_is_a_warning_and_nothing_is_called_exact(run, write
         {"moe_latent_size": None, "use_qk_norm": False, "num_experts": 0, "bias": False},
         {"partial_rotary_factor": 1.0, "kv_channels": 128, "v_head_dim": 128},
         {"layer_types": ["full_attention"] * 32},
+        {"padded_vocab_size": 128_256, "num_kv_heads": 8},
         {"model_type": "qwen2", "attention_bias": True},
         {"model_type": "deepseek_v3", "head_dim": 64},
         {"model_type": "glm_moe_dsa", "indexer_types": ["full"] * 32, "index_topk_freq": 4},
@@ -52,6 +55,11 @@ def test_another_familys_key_is_a_warning_and_nothing_is_called_exact(run, write
 )
 def test_a_key_that_asks_for_nothing_new_is_no_warning(keys):
     assert llmsize.count(llmsize.load(LLAMA_CONFIG | keys)).warnings == ()
+
+
+def test_kv_heads_under_two_names_must_agree():
+    [warning] = llmsize.count(llmsize.load(LLAMA_CONFIG | {"num_kv_heads": 4})).warnings
+    assert warning.startswith("num_kv_heads: differs from num_key_value_heads")
 
 
 @pytest.mark.parametrize("model_type", FAMILIES)
@@ -120,7 +128,10 @@ def test_heads_that_cannot_fill_it_are_refused(keys):
         ({"architectures": ["LlamaForTokenClassification"], "num_labels": 5}, 5 * 4097),
         ({"architectures": ["LlamaForQuestionAnswering"]}, 2 * 4097),
         ({"architectures": ["LlamaForRewardModel"]}, 0),
+        ({"architectures": ["LlamaBidirectionalModel"]}, 0),
+        ({"architectures": ["LlamaBiModel"]}, 0),
         ({"architectures": ["MyChatModel"]}, HEAD),
+        ({"architectures": ["PanguEmbeddedForCausalLM"]}, HEAD),
     ],
 )
 def test_architectures_says_what_is_on_top(keys, head):
@@ -129,6 +140,20 @@ def test_architectures_says_what_is_on_top(keys, head):
     assert (counted.components["head"], counted.total) == (head, LLAMA_TOTAL - HEAD + head)
     assert counted.omitted == (("head",) if "Reward" in str(keys) else ())
     assert llmsize.flops(model).decode_parts["head"] == 2 * (head - head % 4096)
+
+
+@pytest.mark.parametrize(
+    ("name", "total", "omitted", "says"),
+    [
+        ("LlamaForCausalLMWithValueHead", LLAMA_TOTAL, ("second head",), "has a second head"),
+        ("NVEmbedModel", LLAMA_TOTAL - HEAD, ("head",), "a head of its own"),
+        ("Wombat", LLAMA_TOTAL, (), "a head is assumed"),
+    ],
+)
+def test_a_head_that_cannot_be_counted_is_said(name, total, omitted, says):
+    counted = llmsize.count(llmsize.load(LLAMA_CONFIG | {"architectures": [name]}))
+    assert (counted.total, counted.omitted) == (total, omitted)
+    assert says in str(counted.assumptions)
 
 
 @pytest.mark.parametrize("command", ["fit", "speed", "train", "weights", "spec"])

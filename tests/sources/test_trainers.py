@@ -106,6 +106,26 @@ def test_an_assumed_vocabulary_is_said_until_one_is_given():
     assert "50,257" not in str(llmsize.count(given).assumptions)
 
 
+def test_a_vocabulary_in_a_neox_file_is_used():
+    assert total(NEOX_PYTHIA | {"vocab_size": 50_277}) == 70_426_624
+
+
+def test_a_tokenizers_file_is_no_misspelt_vocabulary():
+    data = NEOX_PYTHIA | {"vocab_file": "20B_tokenizer.json"}
+    assert llmsize.count(llmsize.load(data, overrides={"vocab_size": 50_277})).warnings == ()
+
+
+def test_the_advice_to_tie_the_head_goes_once_it_is_taken():
+    data = META_PARAMS | {"use_scaled_rope": True}
+    assert "is tied" in str(llmsize.count(llmsize.load(data)).assumptions)
+    tied = llmsize.load(data, overrides={"tie_embeddings": True})
+    assert "is tied" not in str(llmsize.count(tied).assumptions)
+
+
+def test_litgpts_context_has_a_default():
+    assert llmsize.load({key: LITGPT[key] for key in LITGPT if key != "block_size"}).context == 4096
+
+
 def test_litgpts_norms_experts_and_windows():
     data = LITGPT | {"mlp_class_name": "LLaMAMoE", "n_expert": 8, "n_expert_per_token": 2}
     data |= {"moe_intermediate_size": 100, "n_shared_expert": 3, "first_k_dense_replace": 2}
@@ -169,6 +189,9 @@ def test_an_unknown_key_in_params_json_is_a_warning():
         ({"base_model": "org/m", "datasets": [], "model_type": "X"}, "its base model, 'org/m'"),
         ({"model_name_or_path": "org/m", "stage": "sft"}, "is a training recipe"),
         ({"zero_optimization": {"stage": 2}}, "is a DeepSpeed config; it describes no model"),
+        ({"model_name": "phi-2", "train": {}, "eval": {}}, "give its model's model_config.yaml"),
+        ({"data_path": "a", "save": "b", "load": "b"}, "is part of a GPT-NeoX config"),
+        ({"dim": 8, "n_layers": 2, "vocab_size": 9, "norm_eps": 1e-5}, "n_heads: is missing"),
         ({"weight_map": {}}, "give the config.json beside it"),
         ({"model": {"d_model": 8, "n_layers": 2, "n_heads": 2, "vocab_size": 9}}, "looks like a"),
         ({"n_layer": 2, "n_embd": 8, "n_head": 2, "block_size": 9}, "model_type: is missing"),

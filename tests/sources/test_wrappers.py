@@ -29,6 +29,17 @@ def test_an_unknown_wrapper_gives_its_decoder_and_omits_its_towers(sections):
     assert result.assumptions[0].startswith("Its language model is the llama in ")
 
 
+@pytest.mark.parametrize(
+    ("key", "name"),
+    [
+        *((key, "vision") for key in ("vision_tower", "vision_cfg", "image_encoder_config")),
+        ("mm_audio_tower", "audio"),
+    ],
+)
+def test_a_tower_goes_by_many_names(key, name):
+    assert counted(text_config=LLAMA_CONFIG, **{key: TOWER}).omitted == (name,)
+
+
 def test_fit_names_a_tower_that_it_leaves_out():
     model = llmsize.load({"model_type": "x", "text_config": LLAMA_CONFIG, "vision_config": TOWER})
     assert any("vision" in note for note in llmsize.fit(model, gpu="h100").assumptions)

@@ -305,6 +305,7 @@ def test_auto_rounds_exceptions_by_name_come_before_those_by_pattern():
     "keys",
     [
         {"block_name_to_quantize": "visual.blocks,model.layers"},
+        {"block_name_to_quantize": None, "to_quant_block_names": "visual.blocks"},
         {"data_type": "rtn_int_bs"},
         {"group_size": [128, 128], "extra_config": {"lm_head": {"bits": 8}}},
     ],

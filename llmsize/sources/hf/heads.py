@@ -17,7 +17,11 @@ _DRAFT_KEYS = (
     *("eagle_config", "dflash_config", "speculators_config"),
 )
 SCORING_TASKS = ("ForSequenceClassification", "ForTokenClassification", "ForQuestionAnswering")
-_OWN_HEAD = re.compile("Classif|Reward|Rank|Retrieval|Embedding|Score|Regression|ValueHead")
+GENERATES = re.compile("CausalLM|LMHead|ConditionalGeneration|Chat")
+_OWN_HEAD = re.compile("Classif|Reward|Rank|Retrieval|Embed|Score|Regression|ValueHead")
+_SECOND_HEAD = re.compile("(CausalLM|LMHead).*ValueHead|DoubleHeads")
+# LLM2Vec and others name a decoder so when they make an encoder of it.
+_MADE_AN_ENCODER = re.compile(r"(Bidirectional\w*|Bi|Encoder)Model$")
 
 
 class Head(NamedTuple):
@@ -56,13 +60,19 @@ def head_of(root: Config, *, has_native_classes: bool) -> Head:
         return _scoring(name, _labels(root), bias=root.flag(key) or not root.has(key))
     if name.endswith("ForQuestionAnswering"):  # An answer's start and its end.
         return _scoring(name, 2, bias=True)
+    if _SECOND_HEAD.search(name):
+        note = f"{shortened(name)} has a second head beside the language head."
+        return Head(omitted=("second head",), notes=(note,))
     headless = {"head_outputs": 0, "tie_embeddings": False}
-    if _OWN_HEAD.search(name):
+    if _OWN_HEAD.search(GENERATES.split(name)[-1]):  # PanguEmbeddedForCausalLM writes text.
         note = f"{shortened(name)} has a head of its own in place of the language head."
         return Head(headless, omitted=("head",), notes=(note,))
     stem = bare(str(root.data.get("model_type"))).removesuffix("text")
-    if has_native_classes and bare(name) in (f"{stem}model", f"{stem}textmodel"):
+    is_bare = has_native_classes and bare(name) in (f"{stem}model", f"{stem}textmodel")
+    if is_bare or _MADE_AN_ENCODER.search(name):
         return Head(headless, notes=(f"{shortened(name)} has no head, as suits embedding.",))
+    if name and has_native_classes and not GENERATES.search(name):
+        return Head(notes=(f"{shortened(name)} is not a known class, so a head is assumed.",))
     return Head()
 
 

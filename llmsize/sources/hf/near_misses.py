@@ -17,7 +17,7 @@ _REAL_KEYS = frozenset(
     | {name for key, names in EVERY_ALIAS.items() for name in (key, *names)}
 )
 _SHAPING_KEYS = (
-    *("hidden_size", "num_hidden_layers", "num_attention_heads"),
+    *("hidden_size", "num_hidden_layers", "num_attention_heads", "num_key_value_heads"),
     *("num_experts", "num_experts_per_tok", "n_shared_experts"),
 )
 

@@ -144,7 +144,8 @@ def _grouped_integers(name: str, config: Config) -> Iterator[Fields]:
 
 def _auto_round(config: Config) -> Iterator[Fields]:
     """It quantizes the linear modules in `block_name_to_quantize`, and any in `extra_config`."""
-    blocks = ",".join(_names(config.raw("block_name_to_quantize") or "layers")).split(",")
+    named = config.raw("block_name_to_quantize") or config.raw("to_quant_block_names")
+    blocks = ",".join(_names(named or "layers")).split(",")
     if not all(_DECODER_LAYERS.fullmatch(block.strip()) for block in blocks):
         _refuse(config)
 

@@ -35,20 +35,21 @@ _WITHOUT_DEFAULTS = _names("""
     multi_query_attention multi_query_group_num n_inner new_decoder_architecture no_rope_layers
     norm_after num_attention_heads_per_layer num_global_key_value_heads num_ln_in_parallel_attn
     num_sliding_attention_heads output_vocab_size partial_rotary_factors per_layer_config
-    ple_layer_ids prefix_dense_intermediate_size projectors_bias qk_layernorm rope_ratio
-    rope_scaling routed_expert_hidden_size sparse_attention_config swa_num_key_value_heads use_bias
-    use_cla use_double_wide_mlp use_sliding_window word_embed_proj_dim
+    padded_vocab_size ple_layer_ids prefix_dense_intermediate_size projectors_bias qk_layernorm
+    rope_ratio rope_scaling routed_expert_hidden_size sparse_attention_config
+    swa_num_key_value_heads use_bias use_cla use_double_wide_mlp use_sliding_window
+    word_embed_proj_dim
 """)
 # Types that we refuse have these, and so may a fork under a known type.
 _OF_OTHER_TYPES = _names("""
-    attention_output_gate attn_output_gate cross_attention_layers loop_num ngram_vocab_size_ratio
-    num_loops quantization_bit total_ut_steps zero_expert_num
+    attention_output_gate attn_output_gate cross_attention_layers loop_num moe_config
+    ngram_vocab_size_ratio num_loops quantization_bit total_ut_steps zero_expert_num
 """)
 # The importer reads these for every family, or they change no size, or they do nothing alone.
 NOT_SHAPING = _names("""
     _remove_final_layer_norm attn_logit_softcapping dtype final_logit_softcapping hidden_act
     hidden_size mamba_ssm_dtype max_position_embeddings max_window_layers model_type no_bias
-    num_hidden_layers num_nextn_predict_layers original_max_position_embeddings padded_vocab_size
+    num_hidden_layers num_nextn_predict_layers original_max_position_embeddings
     position_embedding_type post_layer_norm qk_norm_type rms_norm_eps rmsnorm rope_scaling_layers
     rope_type sliding_window sliding_window_size text_config tie_word_embeddings
     use_bidirectional_attention version vocab_size
@@ -103,7 +104,7 @@ def unread_shaping_keys(
     fallbacks = _with_aliases(usual_keys(family.types[0]), config)
     for name, key in keys.items():
         value = config.data[name]
-        if name not in fallbacks and not _says_nothing_new(key, value, parts, config.hidden_size):
+        if name not in fallbacks and not _says_nothing_new(key, value, parts, config):
             yield (*config.path, name)
 
 
@@ -127,10 +128,12 @@ def usual_keys(model_type: str) -> frozenset[str]:
     return frozenset({*empty.asked, *family.defaults})
 
 
-def _says_nothing_new(key: str, value: Any, parts: Iterable[AnyPart], hidden_size: int) -> bool:
+def _says_nothing_new(key: str, value: Any, parts: Iterable[AnyPart], config: Config) -> bool:
     entries = value if isinstance(value, list) else [value]
     if key == "layer_types":
         return all(entry in _PLAIN_LAYERS for entry in entries)
+    if key == "padded_vocab_size":
+        return bool(value == config.data.get("vocab_size"))
     if key in _PLAIN_AT_ONE and value == 1:
         return True
     if key.startswith("rope_") and not any(getattr(part, "rope", None) for part in parts):
@@ -144,7 +147,7 @@ def _says_nothing_new(key: str, value: Any, parts: Iterable[AnyPart], hidden_siz
     has_latent = any(isinstance(part, LatentAttention | CompressedAttention) for part in parts)
     if has_latent and trait in ("kv_heads", "head_dim"):
         return True
-    found = [_traits(part, hidden_size).get(trait) for part in parts]
+    found = [_traits(part, config.hidden_size).get(trait) for part in parts]
     if value is True or trait == "shared_width":
         return any(found)
     return all(entry in found for entry in entries)

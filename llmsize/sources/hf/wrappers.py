@@ -20,9 +20,10 @@ from llmsize.sources.presets import bare
 DECODER_KEYS = ("text_config", "llm_config", "language_config", "thinker_config")
 
 # What a key of the wrapper declares, by its name.
+_PART = "(config|cfg|tower|encoder)"
 _TOWERS = {
-    "vision": r"(.+_)?(vision|visual|vit)(_.+)?_config|visual|img_processor|mm_vision_tower",
-    "audio": r"(.+_)?(audio|sound|speech|acoustic)(_.+)?_config|audio|encoder_config",
+    "vision": rf"(.+_)?(vision|visual|vit|image_encoder)(_.+)?_{_PART}|visual|img_processor",
+    "audio": rf"(.+_)?(audio|sound|speech|acoustic)(_.+)?_{_PART}|audio|encoder_config",
     "speech output": r"(talker|token2wav|code2wav|tts)_config",
 }
 _TYING = "tie_word_embeddings"

@@ -35,6 +35,7 @@ _ALIASES = {
 }
 _DEFAULTS = {
     "num_attention_heads": 32,
+    "max_position_embeddings": 4096,
     "vocab_size": 50_254,
     "padding_multiple": 512,
     "rotary_percentage": 0.25,
@@ -56,7 +57,7 @@ def _recognises(data: Mapping[str, Any]) -> bool:
     shape = data.get("model_config") or data
     if not isinstance(shape, Mapping) or "model_type" in data:
         return False
-    return shape.keys() >= _MARKS and bool(shape.keys() & _OWN_KEYS)
+    return shape.keys() >= {"n_layer", "n_embd"} and bool(shape.keys() & _OWN_KEYS)
 
 
 def _read(data: Mapping[str, Any]) -> StatedShape:

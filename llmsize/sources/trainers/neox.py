@@ -7,7 +7,12 @@ from llmsize.errors import quoted
 from llmsize.sources.hf.builders import Architecture, multi_head_attention, stack
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.rope import read_rope
-from llmsize.sources.trainers.shape import ShapeFormat, StatedShape, unreadable_form
+from llmsize.sources.trainers.shape import (
+    ShapeFormat,
+    StatedShape,
+    stated_vocabulary,
+    unreadable_form,
+)
 from llmsize.specs.feedforward import Mlp
 from llmsize.specs.model import NormKind
 from llmsize.units import round_up
@@ -103,9 +108,12 @@ def _mlp(config: Config) -> Mlp:
 
 
 def _vocabulary(config: Config) -> tuple[int | None, str | None]:
-    """A file has no size of its own, unless a run has saved one in it."""
+    """A file has no size of its own, unless a run or its author has put one in it."""
     if size := config.optional_size("padded_vocab_size"):
         return size, None
+    # To ask for it where it is absent would make NeoX's own vocab_file look like a misspelling.
+    if config.spelling("vocab_size") in config.data:
+        return stated_vocabulary(config), None
     if not (size := _VOCABULARIES.get(config.text("tokenizer_type") or "")):
         return None, None
     tokenizer = config.raw("tokenizer_type")

@@ -32,6 +32,10 @@ from llmsize.specs.rope import Rope, Scaling
 from llmsize.units import parse_tokens, plural, round_up
 
 _MARKS = frozenset({"dim", "n_layers"})
+# All sorts of models have a `dim` and `n_layers`, so a file with other keys needs two of these.
+_OWN_KEYS = frozenset(
+    {"n_heads", "n_kv_heads", "vocab_size", "norm_eps", "multiple_of", "rope_theta", "head_dim"}
+)
 _ALIASES = {
     "hidden_size": ("dim",),
     "num_hidden_layers": ("n_layers",),
@@ -66,10 +70,14 @@ _TYING_NOTE = (
 
 def _recognises(data: Mapping[str, Any]) -> bool:
     """DistilBERT's config has these names too."""
-    if not data.keys() >= _MARKS or "architectures" in data:
+    if not data.keys() >= _MARKS or "architectures" in data or isinstance(data["dim"], list):
         return False
     kind = data.get("model_type")
-    return kind == "mamba" or (kind in (None, "transformer") and "n_heads" in data)
+    has_own_keys = len(data.keys() & _OWN_KEYS) > 1 or data.keys() - {"hidden_dim"} == {
+        *_MARKS,
+        "n_heads",
+    }
+    return kind == "mamba" or (kind in (None, "transformer") and has_own_keys)
 
 
 def _read(data: Mapping[str, Any]) -> StatedShape:

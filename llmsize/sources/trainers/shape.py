@@ -41,7 +41,7 @@ class ShapeFormat(NamedTuple):
     name: str
     """As in "this is a ..."."""
     marks: frozenset[str]
-    """Keys that every such file has, at some depth."""
+    """Keys, at any depth, by which a file that does not parse is known."""
     recognises: Callable[[Mapping[str, Any]], bool]
     read: Callable[[Mapping[str, Any]], StatedShape]
 
@@ -72,7 +72,7 @@ def import_shape(kind: ShapeFormat, data: Mapping[str, Any], name: str, origin: 
             for key, base in config.defaulted_bases.items()
         ),
         problems=origin.problems + (shape.problems or tuple(near_misses(config))),
-        vocabulary=Vocabulary(multiple, is_missing=not shape.vocab_size, note=shape.vocab_note),
+        vocabulary=Vocabulary(multiple, is_missing=not shape.vocab_size),
         checkpoint=None,
         shipped_format=None,
         spelling=partial(config_key, config),
