@@ -79,7 +79,7 @@ def _read(data: Mapping[str, Any]) -> StatedShape:
         settings["name"] = str(name)
     config.defaulted_sizes.pop("padding_multiple", None)
     return StatedShape(
-        config, architecture, padded or config.size("vocab_size"), multiple, None, settings
+        config, architecture, padded or config.size("vocab_size"), multiple, settings
     )
 
 

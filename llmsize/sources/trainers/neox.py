@@ -77,19 +77,21 @@ def _read(data: Mapping[str, Any]) -> StatedShape:
         fused=True,
         rope=read_rope(config, partial=True) if positions == "rotary" else None,
     )
+    layers = stack(config, attention, _mlp(config))
+    vocab_size, note = _vocabulary(config)
     architecture = Architecture(
-        stack(config, attention, _mlp(config)),
+        layers,
         norm=_NORMS[config.text("norm")],
         learned_positions=positions == "learned",
+        notes=(note,) if note else (),
     )
-    vocab_size, note = _vocabulary(config)
     multiple = config.optional_size("make_vocab_size_divisible_by") or _USUAL_VOCAB_MULTIPLE
     settings = {
         "context": config.tokens("max_position_embeddings") or config.tokens("seq_length"),
         "tie_embeddings": not config.flag("no_weight_tying"),
     }
     multiple *= config.count("model_parallel_size") or 1
-    return StatedShape(config, architecture, vocab_size, multiple, note, settings, _dtype(config))
+    return StatedShape(config, architecture, vocab_size, multiple, settings, _dtype(config))
 
 
 def _mlp(config: Config) -> Mlp:

@@ -73,11 +73,9 @@ def _recognises(data: Mapping[str, Any]) -> bool:
     if not data.keys() >= _MARKS or "architectures" in data or isinstance(data["dim"], list):
         return False
     kind = data.get("model_type")
-    has_own_keys = len(data.keys() & _OWN_KEYS) > 1 or data.keys() - {"hidden_dim"} == {
-        *_MARKS,
-        "n_heads",
-    }
-    return kind == "mamba" or (kind in (None, "transformer") and has_own_keys)
+    has_only_sizes = data.keys() - {"hidden_dim"} == _MARKS | {"n_heads"}
+    has_own_keys = len(data.keys() & _OWN_KEYS) > 1
+    return kind == "mamba" or (kind in (None, "transformer") and (has_only_sizes or has_own_keys))
 
 
 def _read(data: Mapping[str, Any]) -> StatedShape:

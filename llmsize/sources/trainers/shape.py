@@ -29,8 +29,6 @@ class StatedShape(NamedTuple):
     vocab_size: int | None
     """Before padding. None where the file leaves it to a tokenizer."""
     vocab_multiple: int = 1
-    vocab_note: str | None = None
-    """What was assumed about it."""
     settings: Mapping[str, Any] = {}
     dtype: object = None
     problems: tuple[Problem, ...] = ()
@@ -53,8 +51,6 @@ def import_shape(kind: ShapeFormat, data: Mapping[str, Any], name: str, origin: 
         raise LlmsizeError(TOO_LARGE) from None
     config, multiple = shape.config, shape.vocab_multiple
     notes = [f"Read as a {kind.name}.", *shape.architecture.notes]
-    if shape.vocab_note:
-        notes.append(shape.vocab_note)
     rows = round_up(shape.vocab_size, multiple) if shape.vocab_size else lcm(_FEWEST_ROWS, multiple)
     if (dtype := canonical_dtype(shape.dtype)) not in WEIGHT_DTYPE_BYTES:
         notes.append("The file names no 16- or 32-bit dtype, so sizes in bytes assume bf16.")
