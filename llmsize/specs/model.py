@@ -52,6 +52,11 @@ class Settings(Spec):
 
     name: str = Field("model", description="Default: the file's name.")
     source: str | None = Field(None, description="The Hub id that the figures come from.")
+    family: Annotated[str, AnyCase] | None = Field(
+        None,
+        description="The `model_type` that it came from. It changes no count, and picks an "
+        "engine's exceptions for that type.",
+    )
     vocab_size: Size
     hidden_size: Size
     layers: Annotated[Size, Field(le=MAX_LAYERS)]
@@ -101,8 +106,8 @@ class Run(NamedTuple):
 class Model:
     """A language model's architecture. `llmsize.load` makes one.
 
-    `name`, `source`, `vocab_size`, `hidden_size`, `layers`, `context`, `tie_embeddings` and `dtype`
-    are public, and mean what they do in a spec. The rest is internal.
+    `name`, `source`, `family`, `vocab_size`, `hidden_size`, `layers`, `context`, `tie_embeddings`
+    and `dtype` are public, and mean what they do in a spec. The rest is internal.
     """
 
     settings: Settings
@@ -118,6 +123,10 @@ class Model:
     @property
     def source(self) -> str | None:
         return self.settings.source
+
+    @property
+    def family(self) -> str | None:
+        return self.settings.family
 
     @property
     def vocab_size(self) -> int:

@@ -1,5 +1,6 @@
 name: deepseek-r1
 source: deepseek-ai/DeepSeek-R1
+family: deepseek_v3
 vocab_size: 129280
 hidden_size: 7168
 layers: 61

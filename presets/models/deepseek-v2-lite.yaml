@@ -1,5 +1,6 @@
 name: deepseek-v2-lite
 source: deepseek-ai/DeepSeek-V2-Lite
+family: deepseek_v2
 vocab_size: 102400
 hidden_size: 2048
 layers: 27

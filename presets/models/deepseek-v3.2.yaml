@@ -1,5 +1,6 @@
 name: deepseek-v3.2
 source: deepseek-ai/DeepSeek-V3.2
+family: deepseek_v32
 vocab_size: 129280
 hidden_size: 7168
 layers: 61

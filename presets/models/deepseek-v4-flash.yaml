@@ -1,5 +1,6 @@
 name: deepseek-v4-flash
 source: deepseek-ai/DeepSeek-V4-Flash
+family: deepseek_v4
 vocab_size: 129280
 hidden_size: 4096
 layers: 43

@@ -1,5 +1,6 @@
 name: deepseek-v4-pro
 source: deepseek-ai/DeepSeek-V4-Pro
+family: deepseek_v4
 vocab_size: 129280
 hidden_size: 7168
 layers: 61

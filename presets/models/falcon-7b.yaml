@@ -1,5 +1,6 @@
 name: falcon-7b
 source: tiiuae/falcon-7b
+family: falcon
 vocab_size: 65024
 hidden_size: 4544
 layers: 32

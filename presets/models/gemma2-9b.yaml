@@ -1,5 +1,6 @@
 name: gemma2-9b
 source: google/gemma-2-9b
+family: gemma2
 vocab_size: 256000
 hidden_size: 3584
 layers: 42

@@ -1,5 +1,6 @@
 name: gemma3-12b
 source: google/gemma-3-12b-it
+family: gemma3_text
 vocab_size: 262208
 hidden_size: 3840
 layers: 48

@@ -1,5 +1,6 @@
 name: gemma3-1b
 source: google/gemma-3-1b-it
+family: gemma3_text
 vocab_size: 262144
 hidden_size: 1152
 layers: 26

@@ -1,5 +1,6 @@
 name: gemma3-27b
 source: google/gemma-3-27b-it
+family: gemma3_text
 vocab_size: 262208
 hidden_size: 5376
 layers: 62

@@ -1,5 +1,6 @@
 name: gemma3-4b
 source: google/gemma-3-4b-it
+family: gemma3_text
 vocab_size: 262208
 hidden_size: 2560
 layers: 34

@@ -1,5 +1,6 @@
 name: gemma4-12b
 source: google/gemma-4-12B-it
+family: gemma4_unified_text
 vocab_size: 262144
 hidden_size: 3840
 layers: 48

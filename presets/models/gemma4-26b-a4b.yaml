@@ -1,5 +1,6 @@
 name: gemma4-26b-a4b
 source: google/gemma-4-26B-A4B
+family: gemma4_text
 vocab_size: 262144
 hidden_size: 2816
 layers: 30

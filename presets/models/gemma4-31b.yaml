@@ -1,5 +1,6 @@
 name: gemma4-31b
 source: google/gemma-4-31B-it
+family: gemma4_text
 vocab_size: 262144
 hidden_size: 5376
 layers: 60

@@ -1,5 +1,6 @@
 name: gemma4-e2b
 source: google/gemma-4-E2B-it
+family: gemma4_text
 vocab_size: 262144
 hidden_size: 1536
 layers: 35

@@ -1,5 +1,6 @@
 name: gemma4-e4b
 source: google/gemma-4-E4B-it
+family: gemma4_text
 vocab_size: 262144
 hidden_size: 2560
 layers: 42

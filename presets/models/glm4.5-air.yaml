@@ -1,5 +1,6 @@
 name: glm4.5-air
 source: zai-org/GLM-4.5-Air
+family: glm4_moe
 vocab_size: 151552
 hidden_size: 4096
 layers: 46

@@ -1,5 +1,6 @@
 name: glm4.7-flash
 source: zai-org/GLM-4.7-Flash
+family: glm4_moe_lite
 vocab_size: 154880
 hidden_size: 2048
 layers: 47

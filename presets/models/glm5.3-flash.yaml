@@ -1,5 +1,6 @@
 name: glm5.3-flash
 source: zai-org/GLM-5.3-Flash
+family: glm5_next_text
 vocab_size: 154880
 hidden_size: 4096
 layers: 45

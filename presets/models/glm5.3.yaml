@@ -1,5 +1,6 @@
 name: glm5.3
 source: zai-org/GLM-5.3
+family: glm_moe_dsa
 vocab_size: 154880
 hidden_size: 6144
 layers: 78

@@ -1,5 +1,6 @@
 name: gpt-oss-20b
 source: openai/gpt-oss-20b
+family: gpt_oss
 vocab_size: 201088
 hidden_size: 2880
 layers: 24

@@ -1,5 +1,6 @@
 name: gpt2-xl
 source: openai-community/gpt2-xl
+family: gpt2
 vocab_size: 50257
 hidden_size: 1600
 layers: 48

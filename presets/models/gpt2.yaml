@@ -1,5 +1,6 @@
 name: gpt2
 source: openai-community/gpt2
+family: gpt2
 vocab_size: 50257
 hidden_size: 768
 layers: 12

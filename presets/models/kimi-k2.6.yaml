@@ -1,5 +1,6 @@
 name: kimi-k2.6
 source: moonshotai/Kimi-K2.6
+family: kimi_k2
 vocab_size: 163840
 hidden_size: 7168
 layers: 61

@@ -1,5 +1,6 @@
 name: kimi-k2
 source: moonshotai/Kimi-K2-Instruct
+family: kimi_k2
 vocab_size: 163840
 hidden_size: 7168
 layers: 61

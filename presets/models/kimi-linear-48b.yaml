@@ -1,5 +1,6 @@
 name: kimi-linear-48b
 source: moonshotai/Kimi-Linear-48B-A3B-Instruct
+family: kimi_linear
 vocab_size: 163840
 hidden_size: 2304
 layers: 27

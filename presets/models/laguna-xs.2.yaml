@@ -1,5 +1,6 @@
 name: laguna-xs.2
 source: poolside/Laguna-XS.2
+family: laguna
 vocab_size: 100352
 hidden_size: 2048
 layers: 40

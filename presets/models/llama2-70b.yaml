@@ -1,5 +1,6 @@
 name: llama2-70b
 source: meta-llama/Llama-2-70b-hf
+family: llama
 vocab_size: 32000
 hidden_size: 8192
 layers: 80

@@ -1,5 +1,6 @@
 name: llama2-7b
 source: meta-llama/Llama-2-7b-hf
+family: llama
 vocab_size: 32000
 hidden_size: 4096
 layers: 32

@@ -1,5 +1,6 @@
 name: llama3.1-405b
 source: meta-llama/Llama-3.1-405B
+family: llama
 vocab_size: 128256
 hidden_size: 16384
 layers: 126

@@ -1,5 +1,6 @@
 name: llama3.1-70b
 source: meta-llama/Llama-3.1-70B-Instruct
+family: llama
 vocab_size: 128256
 hidden_size: 8192
 layers: 80

@@ -1,5 +1,6 @@
 name: llama3.1-8b
 source: meta-llama/Llama-3.1-8B-Instruct
+family: llama
 vocab_size: 128256
 hidden_size: 4096
 layers: 32

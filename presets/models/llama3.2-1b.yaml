@@ -1,5 +1,6 @@
 name: llama3.2-1b
 source: meta-llama/Llama-3.2-1B-Instruct
+family: llama
 vocab_size: 128256
 hidden_size: 2048
 layers: 16

@@ -1,5 +1,6 @@
 name: llama3.2-3b
 source: meta-llama/Llama-3.2-3B-Instruct
+family: llama
 vocab_size: 128256
 hidden_size: 3072
 layers: 28

@@ -1,5 +1,6 @@
 name: llama4-scout
 source: meta-llama/Llama-4-Scout-17B-16E-Instruct
+family: llama4_text
 vocab_size: 202048
 hidden_size: 5120
 layers: 48

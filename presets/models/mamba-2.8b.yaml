@@ -1,5 +1,6 @@
 name: mamba-2.8b
 source: state-spaces/mamba-2.8b-hf
+family: mamba
 vocab_size: 50280
 hidden_size: 2560
 layers: 64

@@ -1,5 +1,6 @@
 name: minimax-m2.5
 source: MiniMaxAI/MiniMax-M2.5
+family: minimax_m2
 vocab_size: 200064
 hidden_size: 3072
 layers: 62

@@ -1,5 +1,6 @@
 name: minimax-m3
 source: MiniMaxAI/MiniMax-M3
+family: minimax_m3_vl_text
 vocab_size: 200064
 hidden_size: 6144
 layers: 60

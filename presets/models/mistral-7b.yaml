@@ -1,5 +1,6 @@
 name: mistral-7b
 source: mistralai/Mistral-7B-Instruct-v0.3
+family: mistral
 vocab_size: 32768
 hidden_size: 4096
 layers: 32

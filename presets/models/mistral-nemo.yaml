@@ -1,5 +1,6 @@
 name: mistral-nemo
 source: mistralai/Mistral-Nemo-Instruct-2407
+family: mistral
 vocab_size: 131072
 hidden_size: 5120
 layers: 40

@@ -1,5 +1,6 @@
 name: mistral-small3.1
 source: mistralai/Mistral-Small-3.1-24B-Instruct-2503
+family: mistral
 vocab_size: 131072
 hidden_size: 5120
 layers: 40

@@ -1,5 +1,6 @@
 name: mistral-small4
 source: mistralai/Mistral-Small-4-119B-2603
+family: mistral4
 vocab_size: 131072
 hidden_size: 4096
 layers: 36

@@ -1,5 +1,6 @@
 name: mixtral-8x7b
 source: mistralai/Mixtral-8x7B-v0.1
+family: mixtral
 vocab_size: 32000
 hidden_size: 4096
 layers: 32

@@ -1,5 +1,6 @@
 name: muse-glimmer-30b
 source: meta-models/Muse-Glimmer-30B
+family: muse_glimmer_text
 vocab_size: 202048
 hidden_size: 6656
 layers: 52

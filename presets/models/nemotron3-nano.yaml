@@ -1,5 +1,6 @@
 name: nemotron3-nano
 source: nvidia/NVIDIA-Nemotron-3-Nano-30B-A3B-BF16
+family: nemotron_h
 vocab_size: 131072
 hidden_size: 2688
 layers: 52

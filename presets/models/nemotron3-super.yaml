@@ -1,5 +1,6 @@
 name: nemotron3-super
 source: nvidia/NVIDIA-Nemotron-3-Super-120B-A12B-BF16
+family: nemotron_h
 vocab_size: 131072
 hidden_size: 4096
 layers: 88

@@ -1,5 +1,6 @@
 name: nemotron3-ultra
 source: nvidia/NVIDIA-Nemotron-3-Ultra-550B-A55B-BF16
+family: nemotron_h
 vocab_size: 131072
 hidden_size: 8192
 layers: 108

@@ -1,5 +1,6 @@
 name: olmo2-7b
 source: allenai/OLMo-2-1124-7B
+family: olmo2
 vocab_size: 100352
 hidden_size: 4096
 layers: 32

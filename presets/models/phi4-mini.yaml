@@ -1,5 +1,6 @@
 name: phi4-mini
 source: microsoft/Phi-4-mini-instruct
+family: phi3
 vocab_size: 200064
 hidden_size: 3072
 layers: 32

@@ -1,5 +1,6 @@
 name: phi4
 source: microsoft/phi-4
+family: phi3
 vocab_size: 100352
 hidden_size: 5120
 layers: 40

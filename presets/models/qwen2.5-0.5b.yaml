@@ -1,5 +1,6 @@
 name: qwen2.5-0.5b
 source: Qwen/Qwen2.5-0.5B
+family: qwen2
 vocab_size: 151936
 hidden_size: 896
 layers: 24

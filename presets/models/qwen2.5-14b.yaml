@@ -1,5 +1,6 @@
 name: qwen2.5-14b
 source: Qwen/Qwen2.5-14B
+family: qwen2
 vocab_size: 152064
 hidden_size: 5120
 layers: 48

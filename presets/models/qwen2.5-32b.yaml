@@ -1,5 +1,6 @@
 name: qwen2.5-32b
 source: Qwen/Qwen2.5-32B
+family: qwen2
 vocab_size: 152064
 hidden_size: 5120
 layers: 64

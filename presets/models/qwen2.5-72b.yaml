@@ -1,5 +1,6 @@
 name: qwen2.5-72b
 source: Qwen/Qwen2.5-72B
+family: qwen2
 vocab_size: 152064
 hidden_size: 8192
 layers: 80

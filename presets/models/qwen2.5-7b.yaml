@@ -1,5 +1,6 @@
 name: qwen2.5-7b
 source: Qwen/Qwen2.5-7B-Instruct
+family: qwen2
 vocab_size: 152064
 hidden_size: 3584
 layers: 28

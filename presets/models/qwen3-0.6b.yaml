@@ -1,5 +1,6 @@
 name: qwen3-0.6b
 source: Qwen/Qwen3-0.6B
+family: qwen3
 vocab_size: 151936
 hidden_size: 1024
 layers: 28

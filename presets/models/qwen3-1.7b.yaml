@@ -1,5 +1,6 @@
 name: qwen3-1.7b
 source: Qwen/Qwen3-1.7B
+family: qwen3
 vocab_size: 151936
 hidden_size: 2048
 layers: 28

@@ -1,5 +1,6 @@
 name: qwen3-14b
 source: Qwen/Qwen3-14B
+family: qwen3
 vocab_size: 151936
 hidden_size: 5120
 layers: 40

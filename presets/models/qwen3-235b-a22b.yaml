@@ -1,5 +1,6 @@
 name: qwen3-235b-a22b
 source: Qwen/Qwen3-235B-A22B
+family: qwen3_moe
 vocab_size: 151936
 hidden_size: 4096
 layers: 94

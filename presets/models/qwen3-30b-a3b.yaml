@@ -1,5 +1,6 @@
 name: qwen3-30b-a3b
 source: Qwen/Qwen3-30B-A3B
+family: qwen3_moe
 vocab_size: 151936
 hidden_size: 2048
 layers: 48

@@ -1,5 +1,6 @@
 name: qwen3-32b
 source: Qwen/Qwen3-32B
+family: qwen3
 vocab_size: 151936
 hidden_size: 5120
 layers: 64

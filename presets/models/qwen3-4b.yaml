@@ -1,5 +1,6 @@
 name: qwen3-4b
 source: Qwen/Qwen3-4B
+family: qwen3
 vocab_size: 151936
 hidden_size: 2560
 layers: 36

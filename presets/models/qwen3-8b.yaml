@@ -1,5 +1,6 @@
 name: qwen3-8b
 source: Qwen/Qwen3-8B
+family: qwen3
 vocab_size: 151936
 hidden_size: 4096
 layers: 36

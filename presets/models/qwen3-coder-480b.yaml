@@ -1,5 +1,6 @@
 name: qwen3-coder-480b
 source: Qwen/Qwen3-Coder-480B-A35B-Instruct
+family: qwen3_moe
 vocab_size: 151936
 hidden_size: 6144
 layers: 62

@@ -1,5 +1,6 @@
 name: qwen3-next-80b
 source: Qwen/Qwen3-Next-80B-A3B-Instruct
+family: qwen3_next
 vocab_size: 151936
 hidden_size: 2048
 layers: 48

@@ -1,5 +1,6 @@
 name: qwen3-vl-8b
 source: Qwen/Qwen3-VL-8B-Instruct
+family: qwen3_vl_text
 vocab_size: 151936
 hidden_size: 4096
 layers: 36

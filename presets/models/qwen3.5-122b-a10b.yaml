@@ -1,5 +1,6 @@
 name: qwen3.5-122b-a10b
 source: Qwen/Qwen3.5-122B-A10B
+family: qwen3_5_moe_text
 vocab_size: 248320
 hidden_size: 3072
 layers: 48

@@ -1,5 +1,6 @@
 name: qwen3.5-27b
 source: Qwen/Qwen3.5-27B
+family: qwen3_5_text
 vocab_size: 248320
 hidden_size: 5120
 layers: 64

@@ -1,5 +1,6 @@
 name: qwen3.5-397b-a17b
 source: Qwen/Qwen3.5-397B-A17B
+family: qwen3_5_moe_text
 vocab_size: 248320
 hidden_size: 4096
 layers: 60

@@ -1,5 +1,6 @@
 name: qwen3.6-35b-a3b
 source: Qwen/Qwen3.6-35B-A3B
+family: qwen3_5_moe_text
 vocab_size: 248320
 hidden_size: 2048
 layers: 40

@@ -1,5 +1,6 @@
 name: smollm2-135m
 source: HuggingFaceTB/SmolLM2-135M-Instruct
+family: llama
 vocab_size: 49152
 hidden_size: 576
 layers: 30

@@ -23,8 +23,9 @@ pattern: [local: 2, global]
 )
 
 
-def test_the_plain_case_is_eight_lines(write):
-    assert llmsize.spec(llmsize.load(write("sample.json", LLAMA_CONFIG))) == LLAMA_SPEC
+def test_the_plain_case_is_nine_lines(write):
+    written = llmsize.spec(llmsize.load(write("sample.json", LLAMA_CONFIG)))
+    assert written == LLAMA_SPEC.replace("vocab_size", "family: llama\nvocab_size")
 
 
 def test_first_runs_once_and_the_pattern_repeats(write):

@@ -12,7 +12,10 @@ from llmsize.specs.part import ExtraWeight
 from llmsize.specs.recurrent import Mamba
 
 # These describe a checkpoint, and not the language model's shape.
-_NOT_COMPARED = {"name", "source", "quantization", "kv_dtype", "state_dtype", "extras", "omitted"}
+_NOT_COMPARED = {
+    *("name", "source", "family"),
+    *("quantization", "kv_dtype", "state_dtype", "extras", "omitted"),
+}
 
 
 class FieldDifference(NamedTuple):
