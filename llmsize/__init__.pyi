@@ -200,8 +200,10 @@ def fit(
     quant: str | None = None,
     kv_dtype: str | None = None,
     state_dtype: str | None = None,
-    gpu: str | PathLike[str] | None = None,
+    gpu: str | PathLike[str] | Sequence[str] | None = None,
     gpu_memory: float | str | None = None,
+    ram: float | str | None = None,
+    ram_bandwidth: float | str | None = None,
     tp: float | str | None = None,
     pp: float | str | None = None,
     ep: float | str | None = None,
@@ -232,8 +234,10 @@ def fit(
     kv_dtype, kv_cache_dtype: bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the
         engine's choice.
     state_dtype: For recurrent and convolution state. Default: the config's, else fp32.
-    gpu: An id from `llmsize gpus`, or a YAML file.
+    gpu: From `llmsize gpus`, or a YAML file. Also 2x3090, 4090,3060, auto or cpu.
     gpu_memory: Each GPU's memory, such as 24GiB.
+    ram: System memory, such as 64GiB.
+    ram_bandwidth: Its bandwidth. Default: 76.8, as DDR5-4800.
     tp, tensor_parallel_size: Tensor parallelism.
     pp, pipeline_parallel_size: Pipeline stages, or llama.cpp's layer split.
     ep: Spread whole experts over this many of the same GPUs.
@@ -338,8 +342,10 @@ def speed(
     quant: str | None = None,
     kv_dtype: str | None = None,
     state_dtype: str | None = None,
-    gpu: str | PathLike[str] | None = None,
+    gpu: str | PathLike[str] | Sequence[str] | None = None,
     gpu_memory: float | str | None = None,
+    ram: float | str | None = None,
+    ram_bandwidth: float | str | None = None,
     tp: float | str | None = None,
     pp: float | str | None = None,
     ep: float | str | None = None,
@@ -372,8 +378,10 @@ def speed(
     kv_dtype, kv_cache_dtype: bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the
         engine's choice.
     state_dtype: For recurrent and convolution state. Default: the config's, else fp32.
-    gpu: An id from `llmsize gpus`, or a YAML file.
+    gpu: From `llmsize gpus`, or a YAML file. Also 2x3090, 4090,3060, auto or cpu.
     gpu_memory: Each GPU's memory, such as 24GiB.
+    ram: System memory, such as 64GiB.
+    ram_bandwidth: Its bandwidth. Default: 76.8, as DDR5-4800.
     tp, tensor_parallel_size: Tensor parallelism.
     pp, pipeline_parallel_size: Pipeline stages, or llama.cpp's layer split.
     ep: Spread whole experts over this many of the same GPUs.
@@ -396,7 +404,7 @@ def train(
     batch: float | str | None = None,
     ctx: float | str | None = None,
     max_model_len: float | str | None = None,
-    gpu: str | PathLike[str] | None = None,
+    gpu: str | PathLike[str] | Sequence[str] | None = None,
     gpu_memory: float | str | None = None,
     tp: float | str | None = None,
     pp: float | str | None = None,
@@ -428,7 +436,7 @@ def train(
     batch: Sequences in a micro-batch, on each data-parallel GPU. Default: 1.
     ctx: Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.
     max_model_len: vLLM's name for --ctx. Whole numbers only.
-    gpu: An id from `llmsize gpus`, or a YAML file.
+    gpu: From `llmsize gpus`, or a YAML file. Also 2x3090, 4090,3060, auto or cpu.
     gpu_memory: Each GPU's memory, such as 24GiB.
     tp, tensor_parallel_size: Tensor parallelism.
     pp, pipeline_parallel_size: Pipeline stages, or llama.cpp's layer split.

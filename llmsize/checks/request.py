@@ -11,8 +11,9 @@ from llmsize.checks.globs import parse_excludes
 from llmsize.checks.rules import parse_rules
 from llmsize.dtypes import CacheDtypeOptions
 from llmsize.errors import quoted
-from llmsize.hardware.devices import Gpu, parse_gpu, parse_gpu_memory
+from llmsize.hardware.devices import parse_gpu_memory
 from llmsize.hardware.layout import LayoutOptions
+from llmsize.hardware.machine import Machine, parse_machine
 from llmsize.request import Option, Request, switch
 from llmsize.serving.engines.table import EngineChoice, parse_engine
 from llmsize.sources.hf.registry import parse_model_type
@@ -104,9 +105,12 @@ class _BudgetOptions(Request):
         int | None, _budget(parse_bytes, "SIZE", "Cache at --batch and --ctx, as 16GiB.")
     ] = None
     gpu: Annotated[
-        Gpu | None,
+        Machine | None,
         _budget(
-            parse_gpu, "ID", "Must fit on this, at --batch, --ctx and --tp.", str | PathLike[str]
+            parse_machine,
+            "ID",
+            "Must fit on this, at --batch, --ctx and --tp.",
+            str | PathLike[str],
         ),
     ] = None
     gpu_memory: Annotated[

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import cache, partial
-from os import PathLike
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator, ValidationInfo, field_validator
 
 from llmsize.errors import blamed_on, quoted, suggestion
-from llmsize.request import Option, Request
+from llmsize.request import Option
 from llmsize.result import Estimate
 from llmsize.sources.documents import read_document
 from llmsize.sources.presets import DATA_FOLDER, bare
@@ -39,6 +38,11 @@ _USABLE_SHARE = Estimate(0.985, 0.91, 1.0)
 # machines, and elsewhere the system keeps some. These are conventions, not measurements.
 _APPLE_SHARE = Estimate(0.75, 2 / 3, 0.8)
 _UNIFIED_SHARE = Estimate(0.92, 0.88, 0.95)
+# What the operating system and a desktop keep of the RAM. A convention too.
+_SYSTEM_GIB = Estimate(2, 1, 4)
+
+# Two channels of DDR5-4800: 4,800 MT/s x 8 bytes x 2.
+DEFAULT_RAM_BANDWIDTH_GB_S = 76.8
 
 
 class Gpu(Spec):
@@ -98,6 +102,21 @@ class Host(NamedTuple):
     """System memory, where an engine keeps what it does not put on a GPU."""
 
     id: str = "host"
+    memory: int | None = None
+    """None where it is not known, and then no verdict covers it."""
+    usable: int | None = None
+    """What was free when it was detected."""
+    given_bandwidth_gb_s: float | None = None
+
+    @property
+    def bandwidth_gb_s(self) -> float:
+        return self.given_bandwidth_gb_s or DEFAULT_RAM_BANDWIDTH_GB_S
+
+    @property
+    def usable_bytes(self) -> Estimate | None:
+        if self.usable:
+            return Estimate.exactly(self.usable)
+        return Estimate.exactly(self.memory) - _SYSTEM_GIB * GIB if self.memory else None
 
 
 Device = Gpu | Host
@@ -131,33 +150,6 @@ def parse_gpu(value: object) -> Gpu:
 def _from_file(path: Path) -> Gpu:
     with blamed_on(path):
         return validated(Gpu, {"id": path.stem} | read_document(path).data, ())
-
-
-class GpuOptions(Request):
-    gpu: Annotated[
-        Gpu | None,
-        Option(
-            parse_gpu,
-            "ID",
-            "An id from `llmsize gpus`, or a YAML file.",
-            panel="GPUs",
-            accepts=str | PathLike[str],
-        ),
-    ] = None
-    gpu_memory: Annotated[
-        int | None,
-        Option(parse_gpu_memory, "SIZE", "Each GPU's memory, such as 24GiB.", panel="GPUs"),
-    ] = None
-
-    @property
-    def chosen_gpu(self) -> Gpu | None:
-        """`--gpu`, with its memory replaced by `--gpu-memory`. None if neither is given."""
-        gpu, memory = self.gpu, self.gpu_memory
-        if not memory:
-            return gpu
-        if not gpu:
-            return Gpu(id=f"{format_bytes(memory)} GPU", memory=memory, usable=memory)
-        return gpu.replace(memory=memory, usable=None if gpu.unified else memory)
 
 
 Price = Annotated[

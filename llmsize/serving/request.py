@@ -5,8 +5,9 @@ from typing import Annotated
 from llmsize.analysis.workload import Batch, Workload, WorkloadOptions
 from llmsize.dtypes import CacheDtypeOptions
 from llmsize.errors import LlmsizeError
-from llmsize.hardware.devices import Gpu, GpuOptions, Price
+from llmsize.hardware.devices import Gpu, Price
 from llmsize.hardware.layout import LayoutOptions
+from llmsize.hardware.machine import MachineOptions
 from llmsize.hardware.sharding import require_layout
 from llmsize.inventory.lower import lower
 from llmsize.request import ExplainOption, Option, Request
@@ -21,7 +22,7 @@ DEFAULT_PROMPT, DEFAULT_OUTPUT = 1024, 256
 
 
 class ServingOptions(
-    EngineOptions, LayoutOptions, GpuOptions, CacheDtypeOptions, WeightFormatOptions
+    EngineOptions, LayoutOptions, MachineOptions, CacheDtypeOptions, WeightFormatOptions
 ):
     def deployment(self, model: Model, gpu: Gpu, workload: Workload) -> Deployment:
         """Raises if the engine cannot run that way, or the layout does not divide the model."""

@@ -23,7 +23,7 @@ from llmsize.sources.sidecar import Sidecar
 from llmsize.sources.yaml_text import parse_yaml
 from llmsize.specs.expand import expand, path_in
 from llmsize.specs.model import Model
-from llmsize.specs.origin import Origin, Vocabulary
+from llmsize.specs.origin import GgufFacts, Origin, Vocabulary
 from llmsize.specs.problems import shape_problems
 from llmsize.units import round_up
 
@@ -35,7 +35,7 @@ MODEL_FILES = ("config.json", "adapter_config.json")
 _SHAPE_FILES = ("params.json", "model_config.yaml")
 
 # After any other change, the checkpoint that the model came from is no longer its own.
-_SAME_CHECKPOINT = {"name", "source", "context"}
+_SAME_CHECKPOINT = {"name", "source", "family", "context"}
 _FILE_SUFFIXES = (".json", ".yaml", ".yml", ".gguf", ".safetensors")
 _NO_SUCH_FILE = "there is no such file; check the path"
 
@@ -86,7 +86,9 @@ def change(model: Model, overrides: Overrides) -> Model:
         return replace(changed, origin=origin)
     if origin.file_bytes:
         lost = Problem("unsupported", "a changed model has no GGUF file; give its mix with --quant")
-        origin = replace(origin, problems=(*origin.problems, lost), file_bytes=None)
+        origin = replace(
+            origin, problems=(*origin.problems, lost), file_bytes=None, gguf=GgufFacts()
+        )
     source = changed.settings.source if "source" in values else None
     return replace(changed.with_settings(source=source), origin=replace(origin, checkpoint=None))
 
@@ -199,7 +201,7 @@ def _from_file(file: DocumentFile, as_type: str | None) -> Model:
             raise unreadable("this folder has no config.json; give the model's file")
         return read_model(found, as_type)
     if (suffix := path.suffix.lower()) == ".gguf":
-        from llmsize.sources.gguf.reader import read_gguf
+        from llmsize.sources.gguf.files import read_gguf
 
         if as_type:
             raise unreadable("--as is for a Hugging Face config; leave it out")

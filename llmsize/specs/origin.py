@@ -18,6 +18,23 @@ class Vocabulary(NamedTuple):
     """The file leaves it to a tokenizer, and the model has a few rows that only stand in."""
 
 
+class GgufFacts(NamedTuple):
+    """What an engine needs to know of a GGUF file, beyond the model and its bytes."""
+
+    mix: str | None = None
+    """As the file names it, such as Q4_K_M."""
+    mtp_layers: int = 0
+    """Blocks that it holds after the model's own."""
+    has_old_mla_layout: bool = False
+    """Its latent attention is stored so that whole keys and values are cached."""
+    is_ollama_dialect: bool = False
+    """Ollama loads it, and llama.cpp's own programs do not."""
+    ollama_name: str | None = None
+    """What `ollama run` calls it, where it is from Ollama's store."""
+    tower_bytes: int = 0
+    """Vision and audio tensors, in the file or in a projector that comes with it."""
+
+
 @dataclass(frozen=True)
 class Origin:
     label: str | None = None
@@ -37,6 +54,7 @@ class Origin:
     """The folder, GGUF file or Hub id where the weights would be."""
     file_bytes: FileBytes | None = None
     """A GGUF file's tensors, by layer and component."""
+    gguf: GgufFacts = GgufFacts()  # noqa: RUF009 (immutable)
     shipped_format: Callable[[int], Mapping[str, Any] | Problem] | None = None
     """Given the number of layers, reads the settings in a quantization file beside the config."""
     spelling: Callable[[FieldPath], FieldPath] | None = None

@@ -59,6 +59,10 @@ class Storage(ABC):
     """Whether a weight's format can depend on the layer that it is in."""
     loose_bytes = 0
     """Tensors of a file that are not weights of the model."""
+    mtp_layers = 0
+    """Multi-token-prediction blocks that a GGUF file holds after the model's own."""
+    mtp_bytes = 0
+    """Theirs, which are a part of `loose_bytes`."""
 
     def __init__(self, model: Model) -> None:
         self.model = model

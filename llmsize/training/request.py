@@ -5,8 +5,9 @@ from typing import Annotated, get_args
 
 from llmsize.analysis.workload import TrainingTokens, WorkloadOptions
 from llmsize.errors import LlmsizeError, quoted
-from llmsize.hardware.devices import GpuOptions, Price
+from llmsize.hardware.devices import Price
 from llmsize.hardware.layout import LayoutOptions
+from llmsize.hardware.machine import GpuOptions
 from llmsize.request import ExplainOption, Option, one_of, switch
 from llmsize.specs.model import Model
 from llmsize.storage.choice import parse_quant

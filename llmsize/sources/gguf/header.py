@@ -2,6 +2,7 @@
 
 import mmap
 import struct
+from collections.abc import Callable
 from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,6 +33,16 @@ class Header(NamedTuple):
     metadata: dict[str, Any]
     """An array of strings, or a very long one, is given as a `range` of its length."""
     tensors: dict[str, Tensor]
+
+
+class Shard(NamedTuple):
+    """One file of a model, on disk or on the Hub."""
+
+    name: str
+    header: Header
+    size_bytes: int
+    read: Callable[[int, int], bytes]
+    """Given an offset and a size."""
 
 
 def read_header(path: Path) -> Header:

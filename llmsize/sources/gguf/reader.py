@@ -1,19 +1,18 @@
-"""From a GGUF file, or the first of several shards, to a model and its stored bytes."""
+"""From a GGUF file's headers to a model and its stored bytes."""
 
 import re
 import struct
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from math import prod
-from pathlib import Path
 from typing import Any
 
-from llmsize.errors import Problem, unreadable
+from llmsize.errors import Problem
 from llmsize.inventory.lower import lower
 from llmsize.sources.gguf.as_config import architecture_settings, as_config
-from llmsize.sources.gguf.header import Header, read_header
+from llmsize.sources.gguf.header import Header, Shard
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.importer import import_config
 from llmsize.specs.model import MAX_LAYERS, Block, Model
@@ -21,7 +20,6 @@ from llmsize.specs.origin import Origin
 from llmsize.specs.schedule import model_from_layers
 from llmsize.units import parse_size
 
-_SHARD = re.compile(r"(.*)-(\d{5})-of-(\d{5})(\.gguf)", re.IGNORECASE)
 _LAYER = re.compile(r"blk\.(\d{1,5})\.", re.ASCII)
 # The first pattern that a tensor's name holds gives its component.
 _COMPONENTS = {
@@ -38,16 +36,16 @@ _COMPONENTS = {
 }
 
 
-def read_gguf(path: Path, label: str) -> Model:
-    shards = _shards(path)
-    headers = [read_header(shard) for shard in shards]
+def gguf_model(shards: Sequence[Shard], name: str, origin: Origin) -> Model:
+    """`origin` says where the shards are."""
+    headers = [shard.header for shard in shards]
     header = Header(headers[0].metadata, {k: v for one in headers for k, v in one.tensors.items()})
     model_type, settings = architecture_settings(header)
     config = as_config(header, model_type, settings)
     if not 0 < config["num_hidden_layers"] <= MAX_LAYERS:
         raise settings.error("block_count", f"must be from 1 to {MAX_LAYERS:,} layers")
-    config |= _rope_factors(shards[0], headers[0], settings)
-    model = _layer_by_layer(config, settings, _SHARD.sub(r"\1\4", path.name)[: -len(".gguf")])
+    config |= _rope_factors(shards[0], settings)
+    model = _layer_by_layer(config, settings, name)
 
     recurrent = {_layer(name) for name in header.tensors if ".ssm_" in name}
     sizes: Counter[tuple[int | None, str]] = Counter()
@@ -59,20 +57,8 @@ def read_gguf(path: Path, label: str) -> Model:
         sizes[layer, component] += tensor.size_bytes
         if component != "other" and (layer or 0) < model.layers:
             parameters += prod(tensor.shape)
-    problems = tuple(_problems(model, parameters, list(zip(shards, headers, strict=True))))
-    origin = Origin(label, problems=problems, checkpoint=path, file_bytes=sizes)
-    return replace(model, origin=origin)
-
-
-def _shards(path: Path) -> list[Path]:
-    if not (match := _SHARD.fullmatch(path.name)):
-        return [path]
-    stem, _, count, suffix = match.groups()
-    shards = [path.with_name(f"{stem}-{n:05}-of-{count}{suffix}") for n in range(1, int(count) + 1)]
-    for shard in shards:
-        if not shard.is_file():
-            raise unreadable(f"its shard {shard.name} is missing; download it")
-    return shards or [path]
+    problems = (*origin.problems, *_problems(model, parameters, shards))
+    return replace(model, origin=replace(origin, problems=problems, file_bytes=sizes))
 
 
 def _layer_by_layer(config: dict[str, Any], settings: Config, name: str) -> Model:
@@ -122,19 +108,16 @@ def _each_layer(settings: Config, key: str, layers: int, otherwise: list[int] | 
     return sizes[:layers]
 
 
-def _rope_factors(path: Path, header: Header, settings: Config) -> dict[str, Any]:
+def _rope_factors(shard: Shard, settings: Config) -> dict[str, Any]:
     """Llama 3 and LongRoPE scaling are not metadata, but small tensors with a divisor a pair."""
     factors = {}
     for name in ("rope_freqs", "rope_factors_short", "rope_factors_long"):
-        tensor = header.tensors.get(f"{name}.weight")
+        tensor = shard.header.tensors.get(f"{name}.weight")
         if tensor and tensor.type_name == "F32" and tensor.size_bytes <= 2**16:
-            if tensor.offset + tensor.size_bytes > path.stat().st_size:
+            if tensor.offset + tensor.size_bytes > shard.size_bytes:
                 continue
-            with path.open("rb") as file:
-                file.seek(tensor.offset)
-                values = [
-                    value for (value,) in struct.iter_unpack("<f", file.read(tensor.size_bytes))
-                ]
+            data = shard.read(tensor.offset, tensor.size_bytes)
+            values = [value for (value,) in struct.iter_unpack("<f", data)]
             factors[name] = values if all(value > 0 for value in values) else []
     short = factors.get("rope_freqs") or factors.get("rope_factors_short")
     if not short:
@@ -156,9 +139,7 @@ def _component(name: str) -> str:
     return next((key for key, pattern in _COMPONENTS.items() if re.search(pattern, name)), "other")
 
 
-def _problems(
-    model: Model, parameters: int, shards: list[tuple[Path, Header]]
-) -> Iterator[Problem]:
+def _problems(model: Model, parameters: int, shards: Sequence[Shard]) -> Iterator[Problem]:
     described = sum(weight.parameters * layers for weight, layers in lower(model).weights())
     if described != parameters:
         yield Problem(
@@ -166,10 +147,10 @@ def _problems(
             f"its tensors hold {parameters:,} parameters, its metadata describes {described:,}; "
             "for counts, give the original model's config.json",
         )
-    for path, header in shards:
+    for shard in shards:
         if any(
-            one.offset + one.size_bytes > path.stat().st_size for one in header.tensors.values()
+            one.offset + one.size_bytes > shard.size_bytes for one in shard.header.tensors.values()
         ):
             yield Problem(
-                "unreadable", f"{path.name} ends before its tensors do; sizes are the header's"
+                "unreadable", f"{shard.name} ends before its tensors do; sizes are the header's"
             )
