@@ -14,10 +14,11 @@ from llmsize.result import Estimate
 from llmsize.sources.documents import read_document
 from llmsize.sources.presets import DATA_FOLDER, bare
 from llmsize.specs.expand import validated
-from llmsize.specs.fields import AnyCase, Spec
+from llmsize.specs.fields import AnyCase, Size, Spec
 from llmsize.units import GIB, MIB, format_bytes, parse_bytes, parse_positive
 
-Kind = Literal["nvidia", "amd", "apple", "tpu"]
+Kind = Literal["nvidia", "amd", "intel", "apple", "tpu"]
+Precision = Literal["fp32", "bf16", "fp16", "fp8", "int8", "fp4"]
 Bytes = Annotated[int, BeforeValidator(parse_bytes)]
 
 # No rate is this large in GB/s or in TFLOPs, so it is in bytes or FLOPs a second: 1008G, or 165e12.
@@ -50,15 +51,32 @@ class Gpu(Spec):
 
     id: str
     aliases: tuple[str, ...] = ()
+    driver_names: tuple[str, ...] = ()
+    """As nvidia-smi, amd-smi or macOS prints it. Devices of different sizes may share one."""
     kind: Annotated[Kind, AnyCase] = "nvidia"
+    compute_capability: str | None = None
+    gfx_target: str | None = None
+    gpu_cores: Size | None = None
+    """It tells apart Apple's chips of one name."""
     memory: Bytes
+    memory_options_gib: tuple[Size, ...] = ()
+    """Where it is sold in several sizes, of which `memory` is one."""
     usable: Bytes | None = None
     """What the driver reports to an engine."""
     unified: bool = False
     bandwidth_gb_s: _GbPerSecond | None = None
-    tflops: dict[Literal["fp32", "bf16", "fp16", "fp8", "int8", "fp4"], _Tflops] = {}  # noqa: RUF012
+    tflops: dict[Precision, _Tflops] = {}  # noqa: RUF012
+    derived: tuple[Precision, ...] = ()
+    """The rates that are arithmetic from cores and clocks, and not published."""
+    measured: tuple[Precision, ...] = ()
+    """The rates that are a matmul benchmark's, since no peak is known."""
     interconnect_gb_s: _GbPerSecond | None = None
-    """In one direction."""
+    """To other GPUs. Like each link, in one direction."""
+    host_link_gb_s: _GbPerSecond | None = None
+    """To system memory."""
+    gpus_per_node: Size | None = None
+    network_gb_s: _GbPerSecond | None = None
+    """Between nodes, for each GPU."""
     common: bool = False
     """Listed by `fit` when it is given no GPU."""
     sources: tuple[str, ...] = ()
