@@ -35,6 +35,8 @@ class Option:
     """Other names for it, such as vLLM's."""
     flag: str | None = None
     """Where the flag is not the field's name."""
+    short_flag: str | None = None
+    """As another program spells it, such as `-ngl`."""
     stands_for: str | None = None
     """The field that it sets in another way, and that wins where both are given."""
     repeats: bool = False

@@ -50,14 +50,50 @@ vllm:
   # The Marlin and TensorRT-LLM kernels pad an MXFP4 expert to these multiples.
   mxfp4_padding: {width: 128, hidden: 256}
 
-# From build 9222.
 llama_cpp:
+  build: 9222
   context_padding: 256
+  # The defaults of --ubatch-size, --batch-size, --cache-ram and --ctx-checkpoints: common/common.h.
   micro_batch: 512
+  logical_batch: 2048
+  prompt_cache_mib: 8192
+  checkpoints: 32
   # LLAMA_MAX_SEQ, in src/llama-cparams.h.
   max_sequences: 256
   # The GPU runtime's own memory. A convention: no log stands behind it.
   context_gib: [0.45, 0.2, 0.8]
+  # The program and its tokenizer, in system memory. A convention too.
+  host_overhead_gib: [0.3, 0.1, 0.8]
+  # Each list holds values of a spec's `family`. "Later" is commit f5e6915c2.
+  families:
+    # Those that convert_hf_to_gguf.py converts.
+    runs: [afmoe, apertus, arcee, bailing_moe, bamba, bitnet, bloom, chatglm, cohere, cohere2,
+      deepseek, deepseek_v2, deepseek_v3, dots1, ernie4_5, ernie4_5_moe, exaone, exaone4,
+      exaone_moe, falcon, falcon_h1, falcon_mamba, gemma, gemma2, gemma3_text, gemma3n_text,
+      gemma4_text, gemma4_unified_text, glm, glm4, glm4_moe, glm4_moe_lite, glm4v_moe_text,
+      glm4v_text, glm_moe_dsa, glm_ocr_text, gpt2, gpt_bigcode, gpt_neox, gpt_oss, granite,
+      granite_docling_text, granitemoe, granitemoehybrid, granitemoeshared, hunyuan_v1_dense,
+      hunyuan_v1_moe, hunyuan_vl_text, internlm2, internlm3, iquestcoder, jais2, jamba, kimi_k2,
+      kimi_linear, lfm2, lfm2_moe, llama, llama4_text, mamba, mamba2, mimo_v2, mimo_v2_flash,
+      minicpm, minicpm3, minicpmo, minicpmv, minimax_m2, ministral, ministral3, mistral, mistral4,
+      mixtral, mpt, nemotron, nemotron-nas, nemotron_h, olmo, olmo2, olmo3, olmoe,
+      paddleocr_vl_text, phi, phi3, phimoe, qwen, qwen2, qwen2_5_omni_text, qwen2_5_vl_text,
+      qwen2_moe, qwen2_vl_text, qwen3, qwen3_5_moe_text, qwen3_5_text, qwen3_asr_text, qwen3_moe,
+      qwen3_next, qwen3_omni_moe_text, qwen3_vl_moe_text, qwen3_vl_text, sarvam_mla, sarvam_moe,
+      seed_oss, smollm3, solar_open, stablelm, starcoder2, step3p5, youtu]
+    runs_in_later_builds: [beam, cohere2_moe, deepseek_v32, deepseek_v4, flint, glm5_next_text,
+      granite4_vision_text, granite_swa, granitemoe_swa, hy_v3, hy_v4, kolibri1, laguna, lfm3,
+      mellum, minimax_m3, minimax_m3_vl_text, muse_glimmer_text, param2moe, qwen4_exp_text]
+    # Those whose loader sets `swa_type`, in src/models/. The rest cache every token, whatever their
+    # config says: Mistral, StarCoder2 and Phi-3 among them.
+    uses_windows: [afmoe, beam, cohere2, cohere2_moe, deepseek_v4, exaone4, exaone_moe, flint,
+      gemma2, gemma3_text, gemma3n_text, gemma4_text, gemma4_unified_text, gpt_oss, granite_swa,
+      granitemoe_swa, kolibri1, laguna, lfm2, lfm3, llama4_text, mellum, mimo_v2, mimo_v2_flash,
+      muse_glimmer_text, olmo2, olmo3, step3p5]
+    # src/models/minicpm3.cpp expands the latent before it is cached.
+    caches_whole_heads: [minicpm3]
+    # The other loaders skip the tensors of a file's MTP blocks.
+    loads_mtp: [qwen3_5_text, qwen3_5_moe_text]
 
 # Printed by benchmarks/fit_speed.py, from the published measurements that docs/accuracy.md names.
 # Constants that it does not fit keep their values. For vLLM, `compute` is the share of its peak
@@ -75,6 +111,24 @@ speed:
     layer_us: 121
     all_reduce_us: 0
     compute: 0.3
+    error: [0.82, 1.55]
+  llama_cpp_unified:
+    bandwidth: 0.92
+    cache_bandwidth: 0.677
+    expert_compute: 0.2
+    min_tokens: 4.92
+    layer_us: 120
+    all_reduce_us: 0
+    compute: 0.3
+    error: [0.82, 1.55]
+  llama_cpp_cpu:
+    bandwidth: 0.92
+    cache_bandwidth: 0.677
+    expert_compute: 0.4
+    min_tokens: 0
+    layer_us: 121
+    all_reduce_us: 0
+    compute: 0.6
     error: [0.82, 1.55]
   # Fitted on 32 measurements: bandwidth, cache_bandwidth, min_tokens, layer_us.
   # Error with each GPU held out: median 11%, p90 21%.

@@ -53,7 +53,9 @@ def _is_request(annotation: object) -> bool:
 def _flags_of(request: type[Request]) -> Iterator[Parameter]:
     """Values stay text here, so that the request alone reads them."""
     for name, option in options_of(request).items():
-        names = map(flag_of, (option.flag or name, *option.aliases))
+        names = [flag_of(one) for one in (option.flag or name, *option.aliases)]
+        if option.short_flag:
+            names.append(option.short_flag)
         offered = flag(*names, metavar=option.metavar, panel=option.panel, help=option.help)
         typed: object = str | None
         if option.metavar is None:

@@ -1,33 +1,91 @@
 """The report of `fit`."""
 
-import re
 from collections.abc import Iterator
 
-from llmsize.render.memory import memory_bar, remedies_section, verdict_words
-from llmsize.render.report import Figure, Report, Section, Table, figure, report
-from llmsize.serving.fit import FitResult
+from llmsize.render.memory import memory_bar, remedies_section, stacked_bar, verdict_words
+from llmsize.render.report import (
+    DARK,
+    DOT,
+    FULL,
+    MEDIUM,
+    Figure,
+    Report,
+    Section,
+    Table,
+    figure,
+    report,
+)
+from llmsize.render.serving import machine_words, wrapped_command
+from llmsize.serving.fit import DeviceBytes, FitResult
 from llmsize.units import MIB, format_bytes, format_number, format_tokens, plural
-
-_COMMAND_WIDTH = 76
 
 
 def fit_report(result: FitResult) -> Report:
     workload = f"{plural(result.batch, 'sequence')} of {format_tokens(result.ctx)}"
-    where = f"{result.num_gpus} x {result.gpu}"
-    if result.replicas > 1:
-        where += f" in {result.replicas} replicas"
     if result.setups:
         headline = f"{result.model} in {result.weight_format} with {result.engine}, for {workload}"
         return report(result, headline, [_setups(result), "Give --gpu to see one of them in full."])
-    verdict = verdict_words(
-        result.verdict, result.fits, 1 - result.spare_bytes / result.usable_bytes
-    )
-    sections: list[Section] = [_memory(result), *_capacity(result)]
+    sections: list[Section] = [*_bars(result), *_capacity(result)]
     if result.fits:
-        sections.append(Figure(_wrapped(result.command), "To run it"))
+        sections.append(Figure(wrapped_command(result.command), "To run it"))
     else:
         sections.append(remedies_section(result.remedies))
-    return report(result, f"{verdict}: {result.model} on {where}, for {workload}", sections)
+    headline = f"{_verdict(result)}: {result.model} on {machine_words(result)}, for {workload}"
+    if result.runs_on != "gpu" and result.host.verdict is None:
+        headline += f", with ~{format_bytes(_used_bytes(result.host))} in RAM"
+    return report(result, headline, sections)
+
+
+def _verdict(result: FitResult) -> str:
+    host, fullest = result.host, 1 - result.spare_bytes / max(1, result.usable_bytes)
+    if host.usable_bytes and host.verdict == result.verdict != "fits":
+        share = _used_bytes(host) / host.usable_bytes
+        if share >= fullest:
+            return verdict_words(result.verdict, result.fits, share, "RAM")
+    return verdict_words(result.verdict, result.fits, fullest)
+
+
+def _bars(result: FitResult) -> Iterator[Section]:
+    """One in detail where the GPUs are alike and do all the work, else one for each device."""
+    host = result.host
+    stages = result.devices[: result.pp * result.tp : result.tp]
+    is_host_short = host.verdict in ("tight", "no")
+    if not stages or (len(stages) == 1 and result.runs_on == "gpu" and not is_host_short):
+        yield _memory(result)
+        return
+    names = [f"{index}: {one.device}" for index, one in enumerate(stages)]
+    rows = [*zip(names if len(stages) > 1 else [stages[0].device], stages, strict=True)]
+    if host.weights_bytes or host.kv_bytes:
+        rows.append(("RAM", host))
+    yield Figure(
+        [
+            *(line for name, one in rows for line in _device_bar(name, one)),
+            "",
+            f"{FULL} weights in {result.weight_format}  {DARK} cache in {result.kv_dtype}  "
+            f"{MEDIUM} buffers and overhead  {DOT} free",
+        ],
+        "Each stage's GPU" if result.tp * result.replicas > 1 else "",
+    )
+
+
+def _device_bar(name: str, one: DeviceBytes) -> list[str]:
+    used, spare = _used_bytes(one), one.spare_bytes
+    # What an engine leaves unused of a GPU is no room for the cache, so it counts as overhead.
+    total = used if spare is None or one.usable_bytes is None else one.usable_bytes - spare
+    sizes = [one.weights_bytes, one.kv_bytes, total - one.weights_bytes - one.kv_bytes]
+    weights, cache, other = map(format_bytes, sizes)
+    line = f"{name}: {FULL} {weights}  {DARK} {cache}  {MEDIUM} ~{other}  "
+    if spare is None:
+        line += "(--ram checks it)"
+    elif spare < 0:
+        line += f"| ~{format_bytes(-spare)} short"
+    else:
+        line += f"{DOT} ~{format_bytes(spare)}"
+    return [line, stacked_bar(sizes, spare or 0)]
+
+
+def _used_bytes(one: DeviceBytes) -> int:
+    return one.weights_bytes + one.kv_bytes + one.activation_bytes + one.overhead_bytes
 
 
 def _memory(result: FitResult) -> Figure:
@@ -55,7 +113,8 @@ def _memory(result: FitResult) -> Figure:
         ),
     ]
     low, high = result.ranges.get("spare_bytes", (result.spare_bytes,) * 2)
-    title = f"One GPU, of {figure(result, 'usable_bytes', format_bytes)}"
+    device = "One GPU" if result.devices else "RAM"
+    title = f"{device}, of {figure(result, 'usable_bytes', format_bytes)}"
     return memory_bar(title, segments, (result.spare_bytes, low, high))
 
 
@@ -99,16 +158,3 @@ def _setups(result: FitResult) -> Table:
 def _count(sequences: float) -> str:
     """Rounded down, since 7.99 sequences are not 8."""
     return f"{int(sequences * 10) / 10:.1f}" if sequences < 100 else f"{int(sequences):,}"
-
-
-def _wrapped(command: str) -> list[str]:
-    """Broken before flags, but never inside a quoted path."""
-    first, *flags = re.split(r" (?=--[^']*$)", command)
-    lines = [first]
-    for word in flags:
-        if len(lines[-1]) + len(word) < _COMMAND_WIDTH:
-            lines[-1] += f" {word}"
-        else:
-            lines[-1] += " \\"
-            lines.append(f"  {word}")
-    return lines

@@ -1,4 +1,4 @@
-"""What the reports about one GPU's memory share."""
+"""What the reports about a device's memory share."""
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -8,13 +8,14 @@ from llmsize.result import Remedy, Verdict
 from llmsize.units import format_bytes
 
 _WIDTH = 72
+_GLYPHS = (FULL, DARK, MEDIUM, LIGHT)
 
 
-def verdict_words(verdict: Verdict, fits: bool, share_of_gpu: float) -> str:
+def verdict_words(verdict: Verdict, fits: bool, share: float, of: str = "the GPU") -> str:
     """Where the range straddles the limit, which way the central estimate falls, and how far."""
     if verdict != "tight":
         return "Fits" if fits else "Does not fit"
-    return f"Probably {'fits' if fits else 'does not fit'} (~{share_of_gpu:.0%} of the GPU)"
+    return f"Probably {'fits' if fits else 'does not fit'} (~{share:.0%} of {of})"
 
 
 def memory_bar(
@@ -22,27 +23,32 @@ def memory_bar(
 ) -> Figure:
     """A stacked bar and its key. Up to four segments, each a name, bytes and a description.
 
-    `spare` is what is left, with its range. Where it is negative, `|` marks the GPU's limit.
+    `spare` is what is left, with its range.
     """
     left, low, high = spare
-    sizes = [size for _, size, _ in segments] + [max(0, left)]
-    ends = [round(_WIDTH * end / sum(sizes)) for end in accumulate(sizes, initial=0)]
-    glyphs = (FULL, DARK, MEDIUM, LIGHT)[: len(segments)]
-    bar = "".join(
-        glyph * (end - start)
-        for glyph, (start, end) in zip((*glyphs, DOT), pairwise(ends), strict=True)
-    )
     key = [
         f"{glyph} {name:<12} {text}"
-        for glyph, (name, _, text) in zip(glyphs, segments, strict=True)
+        for glyph, (name, _, text) in zip(_GLYPHS, segments, strict=False)
     ]
     if left < 0:
-        limit = max(0, round(_WIDTH * (1 + left / sum(sizes))))
-        bar = f"{bar[:limit]}|{bar[limit:]}"
         key.append(f"| {'short by':<12} {_span(-left, -high, -low)}")
     else:
         key.append(f"{DOT} {'free':<12} {_span(left, low, high)}")
-    return Figure([bar, *key], title)
+    return Figure([stacked_bar([size for _, size, _ in segments], left), *key], title)
+
+
+def stacked_bar(used: Sequence[float], spare: float) -> str:
+    """Where `spare` is negative, `|` marks the device's limit."""
+    sizes = [*used, max(0, spare)]
+    ends = [round(_WIDTH * end / sum(sizes)) for end in accumulate(sizes, initial=0)]
+    glyphs = (*_GLYPHS[: len(used)], DOT)
+    bar = "".join(
+        glyph * (end - start) for glyph, (start, end) in zip(glyphs, pairwise(ends), strict=True)
+    )
+    if spare >= 0:
+        return bar
+    limit = max(0, round(_WIDTH * (1 + spare / sum(sizes))))
+    return f"{bar[:limit]}|{bar[limit:]}"
 
 
 def remedies_section(remedies: Sequence[Remedy]) -> Section:

@@ -1,6 +1,7 @@
 """The report of `speed`."""
 
 from llmsize.render.report import Report, Table, bar, figure, report
+from llmsize.render.serving import machine_words
 from llmsize.serving.speed import SpeedResult
 from llmsize.units import format_number
 
@@ -51,11 +52,15 @@ def speed_report(result: SpeedResult) -> Report:
         )
         for one in result.batches
     ]
-    headline = (
-        f"{result.model} on {result.num_gpus} x {result.gpu}: "
+    rates = (
         f"{figure(result, 'decode_tokens_per_s', format_number)} tokens/s, "
         f"{figure(result, 'tpot_ms', format_number)} ms a token"
     )
+    headline = f"{result.model} on {machine_words(result)}: {rates}"
+    if not result.fits:
+        headline = f"Does not fit: {result.model} on {machine_words(result)}. If it did: {rates}"
+    if result.offload_flags:
+        title += f"; {result.offload_flags}"
     sections = [
         Table(("Figure", "Estimate", "Range"), rows, "lrr", title),
         Table(("Waiting for", "ms a token", ""), parts, "lrl", bound),

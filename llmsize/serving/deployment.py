@@ -1,9 +1,9 @@
 """Models on devices: what each GPU, and the host, holds of each model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
 from llmsize.analysis.kvcache import CacheFormats
 from llmsize.analysis.workload import Workload
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from llmsize.serving.engines.base import Engine
 
 D = TypeVar("D", bound=Device)
+RunsOn = Literal["gpu", "split", "cpu"]
 
 
 class ServedModel(NamedTuple):
@@ -30,20 +31,46 @@ class ServedModel(NamedTuple):
     cache: CacheFormats
 
 
-class Holding(NamedTuple):
+@dataclass(frozen=True)
+class Holding:
     """What one device holds of one model."""
 
     served: ServedModel
     inventory: Inventory
+    loose_bytes: int = 0
+    """Tensors of its file that are loaded here, and are no weights of the model."""
 
-    def stored(self) -> Iterator[Stored]:
-        return self.served.storage.stored(self.inventory)
+    @cached_property
+    def stored(self) -> list[Stored]:
+        return list(self.served.storage.stored(self.inventory))
+
+    @cached_property
+    def stored_bytes(self) -> float:
+        return sum(one.size_bytes for one in self.stored) + self.loose_bytes
+
+    @cached_property
+    def largest_matrix_bytes(self) -> float:
+        """A layer's experts are stacked in one tensor."""
+        matrices = (one for one in self.stored if one.weight.use == "matmul")
+        return max((one.copy_bytes / one.layers * one.weight.copies for one in matrices), default=0)
 
 
 class Share(NamedTuple, Generic[D]):
     device: D
     holdings: Sequence[Holding]
     """In the order of the deployment's models."""
+
+    @property
+    def stored_bytes(self) -> float:
+        return sum(holding.stored_bytes for holding in self.holdings)
+
+    @property
+    def has_work(self) -> bool:
+        """Looking up embeddings is too little to count."""
+        return any(
+            holding.largest_matrix_bytes or any(holding.inventory.caches())
+            for holding in self.holdings
+        )
 
 
 class Placement(NamedTuple):
@@ -60,12 +87,23 @@ class Deployment:
     models: tuple[ServedModel, ...]
     """The one that answers comes first. Any others, such as a draft, run beside it."""
     gpus: tuple[Gpu, ...]
-    """The kind of GPU in each pipeline stage."""
+    """The kind of GPU in each pipeline stage. With none, the host runs it all."""
     layout: Layout
+    host: Host
 
     @property
     def target(self) -> ServedModel:
         return self.models[0]
+
+    @property
+    def num_gpus(self) -> int:
+        return self.layout.num_gpus if self.gpus else 0
+
+    @property
+    def runs_on(self) -> RunsOn:
+        if not any(share.has_work for share in self.placement.stages):
+            return "cpu"
+        return "split" if self.placement.host.has_work else "gpu"
 
     @cached_property
     def placement(self) -> Placement:

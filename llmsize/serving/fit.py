@@ -8,21 +8,27 @@ from llmsize.analysis.workload import Workload
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.devices import known_gpus
 from llmsize.hardware.layout import Layout, LayoutOptions
-from llmsize.request import as_flags
+from llmsize.hardware.machine import Machine
+from llmsize.request import as_flags, flag_of
 from llmsize.result import Estimate, Remedy, Verdict, central, ranges_of
 from llmsize.serving.deployment import Deployment
 from llmsize.serving.layout_search import MOST_GPUS, LayoutSearch
 from llmsize.serving.memory import (
-    GpuMemory,
-    fullest_gpu,
+    DeviceMemory,
+    MemoryUse,
     max_batch,
     max_concurrency,
     max_ctx,
-    stage_memories,
+    memory_use,
 )
 from llmsize.serving.remedies import RemedySearch
 from llmsize.serving.request import FitRequest
-from llmsize.serving.result import ServingResult, deployment_fields, deployment_warnings
+from llmsize.serving.result import (
+    ServingResult,
+    deployment_fields,
+    deployment_warnings,
+    host_speed_notes,
+)
 from llmsize.serving.step_time import StepTimer
 from llmsize.specs.model import Model
 
@@ -32,6 +38,10 @@ _LADDER = tuple(1024 * 4**step for step in range(6))
 _CTX_WITHOUT_LIMIT = 2**24
 # Loaded weights were within this share of 9 in 10 start-up logs.
 _LOADING_ERROR = 0.01
+_NEED_A_MACHINE = (
+    *("ram", "ram_bandwidth", "offload"),
+    *("n_gpu_layers", "n_cpu_moe", "cpu_moe", "tensor_split", "no_kv_offload"),
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,11 @@ class DeviceBytes:
     weights_bytes: int
     kv_bytes: int
     activation_bytes: int
+    overhead_bytes: int
+    usable_bytes: int | None
+    """None for a host whose RAM is not known, as are the next two."""
+    spare_bytes: int | None
+    verdict: Verdict | None
 
 
 @dataclass(frozen=True)
@@ -62,7 +77,10 @@ class GpuSetup:
 
 @dataclass(frozen=True, kw_only=True)
 class FitResult(ServingResult):
-    """Bytes are for one GPU, the fullest. With no GPU given, the figures are of `setups[0]`."""
+    """Bytes are for the fullest GPU, or on a CPU, for the host.
+
+    With no `gpu` given, the figures are of `setups[0]`.
+    """
 
     ctx: int
     fits: bool
@@ -84,7 +102,7 @@ class FitResult(ServingResult):
     devices: tuple[DeviceBytes, ...]
     """Each GPU, replica by replica and stage by stage. Of over 1,024, only the first 1,024."""
     host: DeviceBytes
-    """What one replica keeps in system memory. The verdict does not cover it."""
+    """What one replica keeps in system memory. The verdict covers it where the RAM is known."""
     decode_only_tokens_per_s: float | None
     """For the whole batch at `ctx`, with no prefills running."""
     command: str
@@ -94,35 +112,36 @@ class FitResult(ServingResult):
 
 
 def fit(model: Model, request: FitRequest) -> FitResult:
-    """Place a model as vLLM or llama.cpp would. With no GPU, find the fewest of each common one."""
+    """Place a model as its engine would. With no GPU, find the fewest of each common one."""
     model = model.as_shipped()
     workload = request.workload(model)
     surveyed: list[Deployment] = []
-    if gpu := request.chosen_gpu:
-        deployment = request.deployment(model, gpu, workload)
+    if machine := request.machine:
+        deployment = request.deployment(model, machine, workload)
     else:
         surveyed = _survey(model, request, workload)
         deployment = surveyed[0]
     engine, storage = deployment.engine, deployment.target.storage
 
-    memory = fullest_gpu(deployment, workload)
+    use = memory_use(deployment, workload)
+    memory, usable = use.fullest, use.fullest.usable_bytes
     activations, overhead, budget, _ = memory.allocation
     ctx_limit = model.context or _CTX_WITHOUT_LIMIT
     longest = max_ctx(deployment, workload.batch, ctx_limit)
     concurrency = max_concurrency(deployment, workload.ctx)
     largest_batch = max_batch(deployment, workload.ctx, concurrency) if concurrency else None
-    rate = _decode_rate(deployment, workload) if memory.fits else None
+    rate = _decode_rate(deployment, workload) if use.fits else None
     remedies: tuple[Remedy, ...] = ()
-    if not memory.fits:
-        search = RemedySearch(request, deployment, workload)
+    if machine and not use.fits:
+        search = RemedySearch(request, machine, deployment, workload)
         remedies = search.remedies(int(longest.value), int(central(largest_batch) or 0))
     weights_error = max(storage.uncertainty, _LOADING_ERROR)
     return FitResult(
         **deployment_fields(deployment, workload),
         ctx=workload.ctx,
-        fits=memory.fits,
-        verdict=memory.verdict,
-        usable_bytes=round(memory.gpu.usable_bytes.value),
+        fits=use.fits,
+        verdict=use.verdict,
+        usable_bytes=round(central(usable) or 0),
         weights_bytes=round(memory.weights_bytes),
         kv_bytes=round(memory.kv_bytes),
         activation_bytes=round(activations.value),
@@ -133,14 +152,14 @@ def fit(model: Model, request: FitRequest) -> FitResult:
         max_batch=int(largest_batch.value) if largest_batch else None,
         max_ctx=int(longest.value),
         ladder=tuple(_ladder(deployment, workload.ctx, ctx_limit)),
-        devices=tuple(islice(_devices(deployment, workload), MOST_DEVICES_LISTED)),
-        host=_host(deployment, workload),
+        devices=tuple(islice(_devices(deployment.layout, use), MOST_DEVICES_LISTED)),
+        host=_device_bytes(use.host, use.is_host_judged),
         decode_only_tokens_per_s=central(rate),
-        command=engine.command_line(deployment, workload, _fewest_kv_blocks(deployment, workload)),
+        command=engine.command_line(deployment, workload, _fewest_kv_blocks(use)),
         remedies=remedies,
         setups=tuple(_gpu_setup(one, request, workload) for one in surveyed),
         ranges=ranges_of(
-            usable_bytes=memory.gpu.usable_bytes,
+            usable_bytes=usable,
             weights_bytes=Estimate.around(memory.weights_bytes, weights_error),
             activation_bytes=activations,
             overhead_bytes=overhead,
@@ -152,7 +171,7 @@ def fit(model: Model, request: FitRequest) -> FitResult:
             decode_only_tokens_per_s=rate,
         ),
         assumptions=(
-            *(() if surveyed else _notes(deployment, workload)),
+            *(_notes(deployment, machine, workload) if machine else ()),
             *storage.notes(),
             *model.origin.notes,
         ),
@@ -166,10 +185,13 @@ def _survey(model: Model, request: FitRequest, workload: Workload) -> list[Deplo
     if request.layout != Layout():
         flags = as_flags(request.narrowed(LayoutOptions).given)
         raise LlmsizeError(f"{flags} needs --gpu; without one, fit chooses the layouts")
+    for name in _NEED_A_MACHINE:
+        if request.given.get(name, False) is not False:
+            raise LlmsizeError(f"{flag_of(name)} needs --gpu: a card, auto or cpu")
     common = sorted((gpu for gpu in known_gpus() if gpu.common), key=lambda gpu: gpu.memory)
     first_card = next(gpu for gpu in common if gpu.kind == "nvidia")
     # One sequence, since a batch past the engine's limits may still run in several replicas.
-    deployment = request.deployment(model, first_card, workload._replace(batch=1))
+    deployment = request.deployment(model, Machine((first_card,)), workload._replace(batch=1))
     found = filter(None, map(LayoutSearch(deployment, workload).fewest_gpus, common))
     if deployments := sorted(found, key=lambda one: one.layout.num_gpus):
         return deployments
@@ -185,7 +207,7 @@ def _gpu_setup(deployment: Deployment, request: FitRequest, workload: Workload) 
         num_gpus=layout.num_gpus,
         replicas=layout.dp,
         flags=as_flags({"gpu": gpu.id, **request.changes_for(layout)}),
-        verdict=fullest_gpu(deployment, workload).verdict,
+        verdict=memory_use(deployment, workload).verdict,
         max_concurrency=central(max_concurrency(deployment, workload.ctx)),
     )
 
@@ -197,32 +219,28 @@ def _ladder(deployment: Deployment, asked_ctx: int, ctx_limit: int) -> Iterator[
             yield Rung(ctx, concurrency.value)
 
 
-def _devices(deployment: Deployment, workload: Workload) -> Iterator[DeviceBytes]:
-    replica: list[DeviceBytes] = []
-    for memory in stage_memories(deployment, workload):
-        one_gpu = DeviceBytes(
-            device=memory.gpu.id,
-            weights_bytes=round(memory.weights_bytes),
-            kv_bytes=round(memory.kv_bytes),
-            activation_bytes=round(memory.allocation.activation_bytes.value),
-        )
-        replica += [one_gpu] * deployment.layout.tp
-    for _ in range(deployment.layout.dp):
+def _devices(layout: Layout, use: MemoryUse) -> Iterator[DeviceBytes]:
+    replica = [_device_bytes(memory) for memory in use.gpus for _ in range(layout.tp)]
+    for _ in range(layout.dp):
         yield from replica
 
 
-def _host(deployment: Deployment, workload: Workload) -> DeviceBytes:
-    host, holdings = deployment.placement.host
+def _device_bytes(memory: DeviceMemory, is_judged: bool = True) -> DeviceBytes:
+    usable = memory.usable_bytes if is_judged else None
     return DeviceBytes(
-        device=host.id,
-        weights_bytes=round(sum(one.size_bytes for held in holdings for one in held.stored())),
-        kv_bytes=0,
-        activation_bytes=deployment.engine.host_activation_bytes(deployment, workload),
+        device=memory.device.id,
+        weights_bytes=round(memory.weights_bytes),
+        kv_bytes=round(memory.kv_bytes),
+        activation_bytes=round(memory.allocation.activation_bytes.value),
+        overhead_bytes=round(memory.allocation.overhead_bytes.value),
+        usable_bytes=round(usable.value) if usable else None,
+        spare_bytes=round(memory.spare_bytes.value) if usable else None,
+        verdict=memory.verdict if usable else None,
     )
 
 
-def _fewest_kv_blocks(deployment: Deployment, workload: Workload) -> int | None:
-    blocks = (memory.fewest_kv_blocks for memory in stage_memories(deployment, workload))
+def _fewest_kv_blocks(use: MemoryUse) -> int | None:
+    blocks = (memory.fewest_kv_blocks for memory in use.gpus)
     return min((count for count in blocks if count is not None), default=None)
 
 
@@ -234,9 +252,13 @@ def _decode_rate(deployment: Deployment, workload: Workload) -> Estimate | None:
     return timer.with_error(step.total).map(lambda seconds: workload.batch / seconds)
 
 
-def _notes(deployment: Deployment, workload: Workload) -> Iterator[str]:
+def _notes(deployment: Deployment, machine: Machine, workload: Workload) -> Iterator[str]:
+    yield from machine.notes
     yield from deployment.engine.notes(deployment, workload)
     yield from dict.fromkeys(note for gpu in deployment.gpus for note in gpu.notes())
+    yield from host_speed_notes(deployment)
+    if machine.has_unlike_gpus and deployment.layout.stage_gpus > 1:
+        yield "GPUs that hold equal shares are each sized as the smallest of them."
     if omitted := [name for name in deployment.target.model.settings.omitted if name != "mtp"]:
         yield f"Not counted, so leave room if the engine loads it: {', '.join(omitted)}."
     caches = [cache for cache, _ in deployment.target.inventory.caches()]
@@ -249,11 +271,11 @@ def _notes(deployment: Deployment, workload: Workload) -> Iterator[str]:
         yield f"--tp {tp} keeps {copies} copies of the cache; replicas or stages would keep one."
 
 
-def _explain(memory: GpuMemory, concurrency: Estimate | None) -> Iterator[str]:
+def _explain(memory: DeviceMemory, concurrency: Estimate | None) -> Iterator[str]:
     activations = round(memory.allocation.activation_bytes.value)
     overhead = round(memory.allocation.overhead_bytes.value)
     budget = round(memory.allocation.kv_budget_bytes.value)
-    weights, usable = round(memory.weights_bytes), round(memory.gpu.usable_bytes.value)
+    weights, usable = round(memory.weights_bytes), round(central(memory.usable_bytes) or 0)
     held_back = usable - weights - activations - overhead - budget
     yield (
         f"cache budget = {usable:,} usable - {held_back:,} left unused - {weights:,} weights - "

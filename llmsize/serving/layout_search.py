@@ -1,6 +1,6 @@
 """Finding the fewest GPUs that serve a workload, and how to arrange them."""
 
-from functools import cache, partial
+from functools import cache
 from math import inf
 
 from llmsize.analysis.workload import Workload
@@ -10,7 +10,7 @@ from llmsize.hardware.sharding import divides, shard
 from llmsize.inventory.records import Inventory
 from llmsize.serving.deployment import Deployment, Holding, Share
 from llmsize.serving.engines.base import Engine
-from llmsize.serving.memory import fullest_gpu
+from llmsize.serving.memory import memory_use
 from llmsize.units import ceil_div
 
 MOST_GPUS = 64
@@ -23,33 +23,36 @@ class LayoutSearch:
     def __init__(self, deployment: Deployment, workload: Workload) -> None:
         self.deployment, self.workload = deployment, workload
         self._least_weights_bytes = cache(self._find_least_weights_bytes)
+        self._sequence_bytes: dict[tuple[str, int], float] = {}
 
     def fewest_gpus(self, gpu: Gpu, at_least: int = 1) -> Deployment | None:
+        counts = _gpu_counts(self.deployment.engine, gpu, at_least)
+        return next(filter(None, (self.layout_on(gpu, count) for count in counts)), None)
+
+    def layout_on(self, gpu: Gpu, count: int) -> Deployment | None:
         """Of the layouts that fit on that many, the simplest that is not tight, if there is one."""
         engine, workload = self.deployment.engine, self.workload
-        sequence_bytes = cache(partial(self._least_sequence_bytes, gpu))
-        for count in _gpu_counts(engine, gpu, at_least):
-            tight = None
-            for layout in _layouts(count):
-                if not self._may_fit(gpu, layout, sequence_bytes(layout.tp)):
-                    continue
-                trial = self.deployment.on(gpu, layout)
-                if any(engine.obstacles(trial, workload)):
-                    continue
-                memory = fullest_gpu(trial, workload)
-                if memory.fits and not any(engine.warnings(trial, workload)):
-                    if memory.verdict == "fits":
-                        return trial
-                    tight = tight or trial
-            if tight:
-                return tight
-        return None
+        tight = None
+        for layout in _layouts(count):
+            if not self._may_fit(gpu, layout):
+                continue
+            trial = self.deployment.on(gpu, layout)
+            if any(engine.obstacles(trial, workload)):
+                continue
+            use = memory_use(trial, workload)
+            if use.fits and not any(engine.warnings(trial, workload)):
+                if use.verdict == "fits":
+                    return trial
+                tight = tight or trial
+        return tight
 
-    def _may_fit(self, gpu: Gpu, layout: Layout, sequence_bytes: float) -> bool:
+    def _may_fit(self, gpu: Gpu, layout: Layout) -> bool:
         """The fullest stage holds at least the average."""
         if layout.pp > self.deployment.target.model.layers:
             return False
-        cache_bytes = sequence_bytes * ceil_div(self.workload.batch, layout.dp)
+        if (key := (gpu.id, layout.tp)) not in self._sequence_bytes:
+            self._sequence_bytes[key] = self._least_sequence_bytes(gpu, layout.tp)
+        cache_bytes = self._sequence_bytes[key] * ceil_div(self.workload.batch, layout.dp)
         replica_bytes = self._least_weights_bytes(layout.tp, layout.ep) + cache_bytes
         return replica_bytes / layout.pp <= gpu.usable_bytes.value
 

@@ -1,23 +1,25 @@
-"""The memory of each GPU under a workload, and the largest workloads that fit."""
+"""The memory of each device under a workload, and the largest workloads that fit."""
 
 from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
 from llmsize.analysis.workload import Workload
-from llmsize.hardware.devices import Gpu
+from llmsize.hardware.devices import Device
 from llmsize.result import Estimate, Verdict, verdict_of
 from llmsize.serving.deployment import Deployment
 from llmsize.serving.engines.base import Allocation, Paging
-from llmsize.units import largest_count
+from llmsize.units import format_bytes, largest_count
 
 # Picks an estimate's central value, or one end of its range.
 _End = Callable[[Estimate], float]
 _ENDS: tuple[_End, ...] = (lambda one: one.value, lambda one: one.low, lambda one: one.high)
 
 
-class GpuMemory(NamedTuple):
-    gpu: Gpu
+class DeviceMemory(NamedTuple):
+    device: Device
+    usable_bytes: Estimate | None
+    """None for a host whose RAM is not known."""
     weights_bytes: float
     allocation: Allocation
     paging: Paging | None
@@ -26,6 +28,11 @@ class GpuMemory(NamedTuple):
     @property
     def kv_bytes(self) -> float:
         return self.paging.sequence_bytes * self.sequences if self.paging else 0
+
+    @property
+    def used_bytes(self) -> Estimate:
+        activations, overhead, _, _ = self.allocation
+        return activations + overhead + self.weights_bytes + self.kv_bytes
 
     @property
     def spare_bytes(self) -> Estimate:
@@ -53,12 +60,50 @@ class GpuMemory(NamedTuple):
         return self.spare_bytes.map(lambda spare: inf if spare >= 0 else 0)
 
 
-def stage_memories(deployment: Deployment, workload: Workload) -> list[GpuMemory]:
+class MemoryUse(NamedTuple):
+    gpus: list[DeviceMemory]
     """One GPU of each pipeline stage."""
+    host: DeviceMemory
+    is_host_judged: bool
+
+    @property
+    def judged(self) -> list[DeviceMemory]:
+        """The devices that the verdict covers."""
+        return [*self.gpus, self.host] if self.is_host_judged else self.gpus
+
+    @property
+    def fullest(self) -> DeviceMemory:
+        """Of the GPUs, if there are any."""
+        return min(self.gpus or [self.host], key=_room)
+
+    @property
+    def tightest(self) -> DeviceMemory:
+        """It decides for all."""
+        return min(self.judged, key=_room)
+
+    @property
+    def fits(self) -> bool:
+        return self.tightest.fits
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.tightest.verdict
+
+    @property
+    def shortfall(self) -> str:
+        """In words, for one that does not fit."""
+        size = format_bytes(-self.tightest.spare_bytes.value)
+        if self.tightest is self.host:
+            return f"{size} short of RAM"
+        return f"{size} short on {'the fullest' if len(self.gpus) > 1 else 'each'} GPU"
+
+
+def memory_use(deployment: Deployment, workload: Workload) -> MemoryUse:
     engine, stages = deployment.engine, deployment.placement.stages
-    return [
-        GpuMemory(
+    gpus = [
+        DeviceMemory(
             share.device,
+            share.device.usable_bytes,
             weights_bytes,
             engine.allocation(deployment, share, workload, weights_bytes),
             engine.paging(deployment, share, workload),
@@ -66,17 +111,37 @@ def stage_memories(deployment: Deployment, workload: Workload) -> list[GpuMemory
         )
         for share, weights_bytes in zip(stages, deployment.stage_weights_bytes, strict=True)
     ]
+    host = _host_memory(deployment, workload, gpus)
+    # Where memory is unified, the GPU's share of it already leaves room for the program.
+    is_in_use = bool(host.weights_bytes or host.paging)
+    return MemoryUse(gpus, host, is_in_use and bool(host.usable_bytes))
 
 
-def fullest_gpu(deployment: Deployment, workload: Workload) -> GpuMemory:
-    """It decides for all: of those with the worst verdict, it has room for the fewest sequences."""
+def _host_memory(
+    deployment: Deployment, workload: Workload, gpus: list[DeviceMemory]
+) -> DeviceMemory:
+    engine, share = deployment.engine, deployment.placement.host
+    usable = share.device.usable_bytes
+    if usable and any(gpu.unified for gpu in deployment.gpus):
+        usable -= gpus[0].used_bytes
+    weights_bytes = share.stored_bytes
+    activations, overhead = engine.host_buffers(deployment, workload)
+    budget = (usable or Estimate.exactly(inf)) - activations - overhead - weights_bytes
+    return DeviceMemory(
+        share.device,
+        usable,
+        weights_bytes,
+        Allocation(activations, overhead, budget),
+        engine.paging(deployment, share, workload),
+        deployment.replica_batch(workload),
+    )
 
-    def room(memory: GpuMemory) -> tuple[float, ...]:
-        spare = memory.spare_bytes
-        verdict = (spare.high >= 0, spare.value >= 0, spare.low >= 0)
-        return (*verdict, memory.concurrency.value, spare.value)
 
-    return min(stage_memories(deployment, workload), key=room)
+def _room(memory: DeviceMemory) -> tuple[float, ...]:
+    """Least for the worst verdict, and then for room for the fewest sequences."""
+    spare = memory.spare_bytes
+    verdict = (spare.high >= 0, spare.value >= 0, spare.low >= 0)
+    return (*verdict, memory.concurrency.value, spare.value)
 
 
 def max_ctx(deployment: Deployment, batch: int, limit: int) -> Estimate:
@@ -89,8 +154,8 @@ def max_ctx(deployment: Deployment, batch: int, limit: int) -> Estimate:
 
 
 def max_concurrency(deployment: Deployment, ctx: int) -> Estimate | None:
-    """The most sequences of `ctx` tokens in one replica. None for a model with no cache."""
-    memories = stage_memories(deployment, Workload(1, ctx))
+    """The most sequences of `ctx` tokens in one replica. None where no cache is judged."""
+    memories = memory_use(deployment, Workload(1, ctx)).judged
     if not any(memory.paging for memory in memories):
         return None
     central, low, high = (_most_sequences(deployment, ctx, memories, end) for end in _ENDS)
@@ -110,7 +175,7 @@ def max_batch(deployment: Deployment, ctx: int, concurrency: Estimate) -> Estima
 
 
 def _most_sequences(
-    deployment: Deployment, ctx: int, at_default_limit: list[GpuMemory], end: _End
+    deployment: Deployment, ctx: int, at_default_limit: list[DeviceMemory], end: _End
 ) -> float:
     """The cache's capacity at the engine's default limit on sequences, as the engine logs it.
 
@@ -130,4 +195,4 @@ def _most_sequences(
 
 
 def _fits(deployment: Deployment, workload: Workload, end: _End) -> bool:
-    return all(end(memory.spare_bytes) >= 0 for memory in stage_memories(deployment, workload))
+    return all(end(memory.spare_bytes) >= 0 for memory in memory_use(deployment, workload).judged)

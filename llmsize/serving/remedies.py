@@ -4,43 +4,89 @@ A remedy is a changed request. Each is worked out as `fit` would, so it holds wh
 added to the call.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from llmsize.analysis.workload import Workload
 from llmsize.errors import LlmsizeError
+from llmsize.hardware.devices import known_gpus
+from llmsize.hardware.machine import Machine
 from llmsize.request import as_flags
 from llmsize.result import Remedy
 from llmsize.serving.deployment import Deployment
-from llmsize.serving.layout_search import LayoutSearch
-from llmsize.serving.memory import fullest_gpu
+from llmsize.serving.engines.base import Engine
+from llmsize.serving.engines.table import ENGINES
+from llmsize.serving.layout_search import NODE_GPUS, LayoutSearch
+from llmsize.serving.memory import memory_use
 from llmsize.serving.request import FitRequest
-from llmsize.units import format_tokens, plural
+from llmsize.storage.choice import storage_for
+from llmsize.units import GIB, format_bytes, format_tokens, plural
 
 _SHORTEST_USEFUL_CTX = 512
+# A quant is worth offering with offload where it takes less than this share of the present bytes.
+_WORTHWHILE_SHARE = 0.8
+_RAM_SIZES_GIB = (8, 16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048)
 
 
 class RemedySearch(NamedTuple):
     request: FitRequest
+    machine: Machine
     deployment: Deployment
     workload: Workload
 
     def remedies(self, max_ctx: int, max_batch: int) -> tuple[Remedy, ...]:
         """Each one alone is enough."""
         found = (
+            *self._with_offload(),
             self._on_other_gpus(),
             *self._in_smaller_formats(),
             *self._with_less_work(max_ctx, max_batch),
+            *self._with_other_engines(),
+            self._with_more_ram(),
         )
         return tuple(filter(None, found))
 
+    def _with_offload(self) -> Iterator[Remedy | None]:
+        engine = self.deployment.engine
+        if not (engine.can_offload and self.machine.gpus):
+            return
+        yield self._tried("offload", offload="auto")
+        quant = engine.usual_quant
+        if self._shrinks_in(quant) and not self._tried("quantize", quant=quant):
+            yield self._tried("quantize and offload", quant=quant, offload="auto")
+
     def _on_other_gpus(self) -> Remedy | None:
+        if len(self.machine.gpus) != 1:
+            return self._on_these_cards() or self._with_more_cards()
         gpu, present = self.deployment.gpus[0], self.deployment.layout.num_gpus
         if not (found := LayoutSearch(self.deployment, self.workload).fewest_gpus(gpu, present)):
             return None
         needed = found.layout.num_gpus
         change = "rearrange the GPUs" if needed == present else f"use {needed} GPUs"
         return self._tried(change, **self.request.changes_for(found.layout))
+
+    def _on_these_cards(self) -> Remedy | None:
+        if not self.machine.gpus or self.machine.has_unlike_gpus:
+            return None
+        search = LayoutSearch(self.deployment, self.workload)
+        if not (found := search.layout_on(self.deployment.gpus[0], len(self.machine.gpus))):
+            return None
+        changes = {"tp": found.layout.tp} | self.request.changes_for(found.layout)
+        return self._tried("rearrange the GPUs", **changes)
+
+    def _with_more_cards(self) -> Remedy | None:
+        """Another `--gpu` adds to those of the call, where they were named and not detected."""
+        cards = self.request.gpu.gpus if self.request.gpu else ()
+        if not (cards and all(card in known_gpus() for card in cards)):
+            return None
+        names = [card.id for card in cards]
+        for more in range(1, NODE_GPUS - len(cards) + 1):
+            all_cards = names + names[-1:] * more
+            if found := self._tried(f"add {plural(more, 'card')}", gpu=all_cards):
+                added = f"{more}x{names[-1]}" if more > 1 else names[-1]
+                return Remedy(found.change, as_flags({"gpu": added}), found.verdict)
+        return None
 
     def _in_smaller_formats(self) -> Iterator[Remedy | None]:
         if self.deployment.target.storage.dtype == "fp32":
@@ -49,11 +95,13 @@ class RemedySearch(NamedTuple):
         engine = self.deployment.engine
         kv_dtype, quants = engine.smaller_kv_dtype, engine.smaller_quants
         cache = self._tried("store the cache in 8 bits", kv_dtype=kv_dtype)
-        weights = _first(self._tried("quantize the weights", quant=quant) for quant in quants)
-        yield from (cache, weights)
-        if not (cache or weights):
+        alone = {quant: self._tried("quantize the weights", quant=quant) for quant in quants}
+        yield from (cache, next(filter(None, alone.values()), None))
+        if not cache:  # The two together may keep more bits in the weights.
+            too_big = takewhile(lambda quant: not alone[quant], quants)
             change = "quantize weights and cache"
-            yield _first(self._tried(change, quant=quant, kv_dtype=kv_dtype) for quant in quants)
+            both = (self._tried(change, quant=quant, kv_dtype=kv_dtype) for quant in too_big)
+            yield next(filter(None, both), None)
 
     def _with_less_work(self, max_ctx: int, max_batch: int) -> Iterator[Remedy | None]:
         if max_ctx >= _SHORTEST_USEFUL_CTX:
@@ -62,20 +110,55 @@ class RemedySearch(NamedTuple):
         if 0 < max_batch < self.workload.batch:
             yield self._tried(f"serve {plural(max_batch, 'sequence')}", batch=max_batch)
 
+    def _with_other_engines(self) -> Iterator[Remedy | None]:
+        """An engine that can offload also runs what this one has no room for."""
+        for engine in ENGINES:
+            if engine.can_offload and not isinstance(self.deployment.engine, engine):
+                trials = (self._tried(f"use {engine.name}", **one) for one in self._ways(engine))
+                yield next(filter(None, trials), None)
+
+    def _ways(self, engine: type[Engine]) -> Iterator[Mapping[str, object]]:
+        """To run it with that engine, from the smallest change to the largest."""
+        chosen: dict[str, object] = {"engine": engine.name.lower()}
+        yield chosen
+        if self._shrinks_in(engine.usual_quant):
+            chosen["quant"] = engine.usual_quant
+            yield chosen
+        yield chosen | {"offload": "auto"}
+
+    def _shrinks_in(self, quant: str) -> bool:
+        model, inventory, storage, _ = self.deployment.target
+        smaller_bytes = storage_for(model, quant=quant).size_bytes(inventory)
+        return smaller_bytes < _WORTHWHILE_SHARE * storage.size_bytes(inventory)
+
+    def _with_more_ram(self) -> Remedy | None:
+        use = memory_use(self.deployment, self.workload)
+        if not use.is_host_judged or use.host.fits:
+            return None
+        enough = (gib for gib in _RAM_SIZES_GIB if gib * GIB > use.host.used_bytes.value)
+        trials = (self._tried("have more RAM", ram=f"{gib}GiB") for gib in islice(enough, 2))
+        return next(filter(None, trials), None)
+
     def _tried(self, change: str, **options: object) -> Remedy | None:
         """None unless it fits, and gives the engine no new reason to refuse."""
-        request, model = self.request.changed(**options), self.deployment.target.model
-        workload = request.workload(model)
+        model = self.deployment.target.model
         try:
-            trial = request.deployment(model, self.deployment.gpus[0], workload)
+            request = self.request.changed(**options)
+            workload = request.workload(model)
+            trial = request.deployment(model, request.machine or self.machine, workload)
         except LlmsizeError:
             return None
-        memory = fullest_gpu(trial, workload)
-        before = self.deployment.engine.warnings(self.deployment, self.workload)
-        if not memory.fits or set(trial.engine.warnings(trial, workload)) - set(before):
+        use = memory_use(trial, workload)
+        if not use.fits or _warnings(trial, workload) - _warnings(self.deployment, self.workload):
             return None
-        return Remedy(change, as_flags(options), memory.verdict)
+        if trial.runs_on != "gpu" and "offload" in options:
+            change += f", with ~{format_bytes(use.host.used_bytes.value)} in RAM"
+        return Remedy(change, as_flags(options), use.verdict)
 
 
-def _first(remedies: Iterable[Remedy | None]) -> Remedy | None:
-    return next(filter(None, remedies), None)
+def _warnings(deployment: Deployment, workload: Workload) -> set[str]:
+    engine = deployment.engine
+    return {
+        *engine.warnings(deployment, workload),
+        *engine.model_warnings(deployment.target.storage),
+    }

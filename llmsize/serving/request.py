@@ -6,16 +6,16 @@ from llmsize.analysis.workload import Batch, Workload, WorkloadOptions
 from llmsize.dtypes import CacheDtypeOptions
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.devices import Gpu, Price
-from llmsize.hardware.layout import LayoutOptions
-from llmsize.hardware.machine import MachineOptions
+from llmsize.hardware.layout import Layout, LayoutOptions
+from llmsize.hardware.machine import Machine, MachineOptions
 from llmsize.hardware.sharding import require_layout
-from llmsize.inventory.lower import lower
-from llmsize.request import ExplainOption, Option, Request
+from llmsize.inventory.records import Inventory
+from llmsize.request import ExplainOption, Option, Request, as_flags
 from llmsize.serving.deployment import Deployment, ServedModel
+from llmsize.serving.engines.base import Engine
 from llmsize.serving.engines.table import EngineOptions
 from llmsize.specs.model import Model
 from llmsize.storage.choice import WeightFormatOptions
-from llmsize.storage.gguf_mixes import MIXES
 from llmsize.units import parse_tokens
 
 DEFAULT_PROMPT, DEFAULT_OUTPUT = 1024, 256
@@ -24,18 +24,53 @@ DEFAULT_PROMPT, DEFAULT_OUTPUT = 1024, 256
 class ServingOptions(
     EngineOptions, LayoutOptions, MachineOptions, CacheDtypeOptions, WeightFormatOptions
 ):
-    def deployment(self, model: Model, gpu: Gpu, workload: Workload) -> Deployment:
+    def deployment(self, model: Model, machine: Machine, workload: Workload) -> Deployment:
         """Raises if the engine cannot run that way, or the layout does not divide the model."""
-        is_gguf = self.quant in MIXES if self.quant else bool(model.origin.file_bytes)
-        engine = self.chosen_engine(gpu, is_gguf)
+        engine = self.chosen_engine(model, self.quant, machine)
         storage = engine.storage(model, self)
-        served = ServedModel(model, lower(model), storage, engine.cache_formats(storage, self))
-        layout = self.layout
-        deployment = Deployment(engine, (served,), (gpu,) * layout.pp, layout)
+        inventory = engine.inventory(storage)
+        served = ServedModel(model, inventory, storage, engine.cache_formats(storage, self))
+        layout = self._layout_on(machine.gpus, engine, inventory)
+        gpus = _stage_gpus(machine.gpus, layout)
+        deployment = Deployment(engine, (served,), gpus, layout, machine.host)
         for obstacle in engine.obstacles(deployment, workload):
             raise LlmsizeError(obstacle)
-        require_layout(model.name, served.inventory, layout, self.ep_flag)
-        return deployment
+        require_layout(model.name, inventory, layout, self.ep_flag)
+        return engine.planned(deployment, workload)
+
+    def _layout_on(self, gpus: tuple[Gpu, ...], engine: Engine, inventory: Inventory) -> Layout:
+        """One card stands for as many as the layout needs. Several are all that there are."""
+        asked = self.narrowed(LayoutOptions)
+        if len(gpus) == 1:
+            return asked.layout
+        if not gpus:
+            if asked.layout != Layout():
+                raise LlmsizeError(f"{as_flags(asked.given)} needs GPUs, and --gpu gives none")
+            return Layout()
+        if not (asked.dp or asked.num_gpus or len(gpus) % (asked.tp * asked.pp)):
+            asked = asked.changed(num_gpus=len(gpus))
+        if not asked.given.keys() & {"tp", "pp", "dp"} and asked.num_gpus == len(gpus):
+            usual = engine.usual_layout(inventory, gpus)
+            asked = asked.changed(tp=usual.tp, pp=usual.pp)
+        if (layout := asked.layout).num_gpus != len(gpus):
+            flags = as_flags(self.narrowed(LayoutOptions).given)
+            raise LlmsizeError(
+                f"--gpu gives {len(gpus)} cards, and {flags} takes {layout.num_gpus}; change one"
+            )
+        return layout
+
+
+def _stage_gpus(cards: tuple[Gpu, ...], layout: Layout) -> tuple[Gpu, ...]:
+    """A stage's GPUs hold equal shares, so the smallest of them decides."""
+    if len(cards) <= 1:
+        return cards * layout.pp
+    return tuple(
+        min(
+            (card for index, card in enumerate(cards) if index // layout.tp % layout.pp == stage),
+            key=lambda card: card.usable_bytes.value,
+        )
+        for stage in range(layout.pp)
+    )
 
 
 class FitRequest(ExplainOption, ServingOptions, WorkloadOptions):

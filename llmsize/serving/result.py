@@ -1,12 +1,14 @@
 """What the results of `fit` and `speed` both say about the deployment."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from llmsize.analysis.workload import Workload, call_warnings
+from llmsize.hardware.devices import Gpu
 from llmsize.request import Request
 from llmsize.result import Result
-from llmsize.serving.deployment import Deployment
+from llmsize.serving.deployment import Deployment, RunsOn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,6 +16,7 @@ class ServingResult(Result):
     model: str
     engine: str
     gpu: str
+    """`cpu` with none, and each one's id where they differ."""
     num_gpus: int
     tp: int
     pp: int
@@ -22,6 +25,10 @@ class ServingResult(Result):
     batch: int
     weight_format: str
     kv_dtype: str
+    runs_on: RunsOn
+    """`split` where system memory holds some of the layers, experts or cache."""
+    offload_flags: str
+    """The flags that give this placement, such as those that `--offload auto` chose."""
 
 
 def deployment_fields(deployment: Deployment, workload: Workload) -> dict[str, Any]:
@@ -30,8 +37,8 @@ def deployment_fields(deployment: Deployment, workload: Workload) -> dict[str, A
     return {
         "model": model.name,
         "engine": deployment.engine.label,
-        "gpu": deployment.gpus[0].id,
-        "num_gpus": layout.num_gpus,
+        "gpu": gpu_label(deployment.gpus),
+        "num_gpus": deployment.num_gpus,
         "tp": layout.tp,
         "pp": layout.pp,
         "ep": layout.ep,
@@ -39,7 +46,14 @@ def deployment_fields(deployment: Deployment, workload: Workload) -> dict[str, A
         "batch": workload.batch,
         "weight_format": storage.label,
         "kv_dtype": cache.kv_dtype,
+        "runs_on": deployment.runs_on,
+        "offload_flags": deployment.engine.offload_flags(deployment),
     }
+
+
+def gpu_label(gpus: Sequence[Gpu]) -> str:
+    names = [gpu.id for gpu in gpus] or ["cpu"]
+    return names[0] if len(set(names)) == 1 else ",".join(names)
 
 
 def deployment_warnings(
@@ -48,5 +62,14 @@ def deployment_warnings(
     return (
         *call_warnings(deployment.target.model, request, workload.ctx),
         *dict.fromkeys(deployment.engine.warnings(deployment, workload)),
+        *deployment.engine.model_warnings(deployment.target.storage),
         *deployment.target.storage.warnings(),
     )
+
+
+def host_speed_notes(deployment: Deployment) -> Iterator[str]:
+    if deployment.runs_on == "gpu":
+        return
+    if not (host := deployment.host).given_bandwidth_gb_s:
+        yield f"RAM is taken to give {host.bandwidth_gb_s:g} GB/s; see --ram-bandwidth."
+    yield "Speed from RAM rests on very few measurements, and the CPU is taken to keep up."

@@ -6,7 +6,8 @@ import pytest
 import llmsize
 from llmsize.analysis.workload import Workload
 from llmsize.hardware.devices import parse_gpu
-from llmsize.serving.memory import stage_memories
+from llmsize.hardware.machine import parse_machine
+from llmsize.serving.memory import memory_use
 from llmsize.serving.request import FitRequest
 from tests.samples import LLAMA_TOTAL
 
@@ -174,7 +175,6 @@ def test_a_gpu_of_the_users_own(write):
         ("--gpu h100 --max-model-len 32k", "written in full"),
         ("--gpu h100 --engine vllm@0.2", "choose from 0.10 to 0.35"),
         ("--gpu m4-max --engine vllm", "use --engine llama.cpp"),
-        ("--gpu m4-pro", "--gpu m4-max --gpu-memory"),
         ("--gpu h100 --tp 8 --ep 3", "one must divide the other"),
         ("--gpu h100 --batch 32 --max-num-seqs 8", "8 sequences at once, not 32"),
         ("--gpu h100 --max-num-seqs 600 --max-num-batched-tokens 512", "is above the 512"),
@@ -327,23 +327,23 @@ def test_memory_is_given_for_each_gpu_and_for_the_host():
     embedding_bytes, layer_bytes = 128_256 * 4096 * 34 // 32, 218_103_808 * 34 // 32 + 8 * 4096
     assert result.host.weights_bytes == embedding_bytes
     assert [device.weights_bytes for device in result.devices] == [
-        16 * layer_bytes,
-        16 * layer_bytes + embedding_bytes + 4 * 4096,
+        17 * layer_bytes,  # llama.cpp counts the head as a 33rd layer.
+        15 * layer_bytes + embedding_bytes + 4 * 4096,
     ]
 
 
 def test_a_deployment_holds_several_models_on_unlike_gpus():
     request, workload = FitRequest.read({"pp": 2}), Workload(1, 1024)
     target, draft = (
-        request.deployment(llmsize.load(name), parse_gpu("h100"), workload)
+        request.deployment(llmsize.load(name), parse_machine("h100"), workload)
         for name in ("llama3-8b", "llama3.2-1b")
     )
     gpus = (parse_gpu("4090"), parse_gpu("h100"))
     both = replace(target, models=(target.target, draft.target), gpus=gpus)
     (first, last), (first_alone, last_alone) = (
-        stage_memories(one, workload) for one in (both, target)
+        memory_use(one, workload).gpus for one in (both, target)
     )
-    assert (first.gpu, last.gpu) == gpus
+    assert (first.device, last.device) == gpus
     assert (first.weights_bytes, first.kv_bytes) == (
         first_alone.weights_bytes,
         first_alone.kv_bytes,

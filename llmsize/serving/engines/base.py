@@ -8,7 +8,10 @@ from typing import Any, ClassVar, NamedTuple
 from llmsize.analysis.kvcache import CacheFormats
 from llmsize.analysis.workload import Workload
 from llmsize.dtypes import CacheDtypeOptions
-from llmsize.hardware.devices import Gpu
+from llmsize.hardware.devices import Device, Gpu, Host
+from llmsize.hardware.layout import Layout
+from llmsize.inventory.lower import lower
+from llmsize.inventory.records import Inventory
 from llmsize.request import Request
 from llmsize.result import Estimate
 from llmsize.serving.deployment import Deployment, Placement, Share
@@ -56,10 +59,14 @@ class Engine(ABC):
     smaller_kv_dtype: ClassVar[str]
     smaller_quants: ClassVar[tuple[str, ...]]
     """To try when the weights are too big, best quality first."""
+    usual_quant: ClassVar[str]
+    """The one of those that most people run."""
     gpu_counts: ClassVar[tuple[int, ...]]
     """Those below a whole node that people run it on."""
     overlaps_stages: ClassVar[bool]
     """Whether each pipeline stage works on its own share of the batch at once."""
+    can_offload: ClassVar[bool] = False
+    """Whether it takes `--offload auto`."""
     speed_notes: ClassVar[tuple[str, ...]] = ()
 
     label: str
@@ -73,17 +80,24 @@ class Engine(ABC):
     def __init__(self, release: str, options: Any) -> None:
         """`release` is empty for the latest. Raises `ValueError` for one that is not known."""
 
-    @staticmethod
-    @abstractmethod
-    def is_default_for(gpu: Gpu, is_gguf: bool) -> bool:
-        """Without `--engine`, the first in the table that says yes is used."""
-
     @abstractmethod
     def storage(self, model: Model, options: WeightFormatOptions) -> Storage: ...
+
+    def inventory(self, storage: Storage) -> Inventory:
+        """The model as this engine runs it, which may be with a larger cache than it needs."""
+        return lower(storage.model)
 
     @abstractmethod
     def cache_formats(self, storage: Storage, options: CacheDtypeOptions) -> CacheFormats:
         """Refuses a format that it lacks, and picks those that the user did not."""
+
+    @abstractmethod
+    def usual_layout(self, inventory: Inventory, gpus: tuple[Gpu, ...]) -> Layout:
+        """For several cards, where the user gave no layout."""
+
+    def planned(self, deployment: Deployment, workload: Workload) -> Deployment:
+        """With the choices made that the user left to llmsize, and that the workload decides."""
+        return deployment
 
     @abstractmethod
     def obstacles(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
@@ -93,11 +107,19 @@ class Engine(ABC):
     def warnings(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
         """Why it may refuse to start, though the memory is there."""
 
+    def model_warnings(self, storage: Storage) -> Iterator[str]:
+        """Those that hold for any layout and workload, which a search therefore cannot avoid."""
+        yield from ()
+
     @abstractmethod
     def notes(self, deployment: Deployment, workload: Workload) -> Iterator[str]: ...
 
     @abstractmethod
     def place(self, deployment: Deployment) -> Placement: ...
+
+    def offload_flags(self, deployment: Deployment) -> str:
+        """The flags of `fit` that give this placement."""
+        return ""
 
     @abstractmethod
     def loaded_bytes(self, deployment: Deployment, share: Share[Gpu]) -> float: ...
@@ -109,15 +131,16 @@ class Engine(ABC):
 
     @abstractmethod
     def paging(
-        self, deployment: Deployment, share: Share[Gpu], workload: Workload
+        self, deployment: Deployment, share: Share[Gpu] | Share[Host], workload: Workload
     ) -> Paging | None:
         """None where the share has no cache."""
 
-    def host_activation_bytes(self, deployment: Deployment, workload: Workload) -> int:
-        return 0
+    def host_buffers(self, deployment: Deployment, workload: Workload) -> tuple[Estimate, Estimate]:
+        """Activation and overhead bytes in system memory."""
+        return Estimate.exactly(0), Estimate.exactly(0)
 
     @abstractmethod
-    def efficiency(self, gpu: Gpu) -> Efficiency: ...
+    def efficiency(self, device: Device) -> Efficiency: ...
 
     @abstractmethod
     def step_tokens(self, deployment: Deployment, workload: Workload) -> int:

@@ -3,13 +3,16 @@
 from typing import Annotated, NamedTuple
 
 from llmsize.errors import LlmsizeError, quoted
-from llmsize.hardware.devices import Gpu
+from llmsize.hardware.machine import Machine
 from llmsize.request import Option, flag_of
 from llmsize.serving.engines.base import Engine
-from llmsize.serving.engines.llama_cpp import LlamaCpp
+from llmsize.serving.engines.llama_cpp.engine import LlamaCpp
+from llmsize.serving.engines.llama_cpp.options import LlamaCppOptions
 from llmsize.serving.engines.vllm.engine import Vllm
 from llmsize.serving.engines.vllm.options import VllmOptions
 from llmsize.sources.presets import bare
+from llmsize.specs.model import Model
+from llmsize.storage.gguf_mixes import MIXES
 
 ENGINES: tuple[type[Engine], ...] = (Vllm, LlamaCpp)
 
@@ -30,7 +33,7 @@ def parse_engine(value: object) -> EngineChoice:
     raise ValueError(f"{quoted(value)} is not one of {names}; a release follows @, as in vllm@0.19")
 
 
-class EngineOptions(VllmOptions):
+class EngineOptions(LlamaCppOptions, VllmOptions):
     """`--engine`, and the `options_type` of each engine in the table."""
 
     engine: Annotated[
@@ -38,19 +41,31 @@ class EngineOptions(VllmOptions):
         Option(
             parse_engine,
             "NAME",
-            "vllm (default), vllm@0.19, or llama.cpp (default for GGUF or a Mac).",
+            "vllm, vllm@0.19, llama.cpp or mlx. Default: by the weights and the machine.",
             panel="Engine",
         ),
     ] = None
 
-    def chosen_engine(self, gpu: Gpu, is_gguf: bool) -> Engine:
-        defaults = (EngineChoice(one) for one in ENGINES if one.is_default_for(gpu, is_gguf))
-        engine_type, release = self.engine or next(defaults)
+    def chosen_engine(self, model: Model, quant: str | None, machine: Machine) -> Engine:
+        engine_type, release = self.engine or EngineChoice(self._usual(model, quant, machine))
         options = self.narrowed(engine_type.options_type)
         for other in ENGINES:
-            for name, value in self.narrowed(other.options_type).given.items():
-                if value and name not in options.given:
+            for name in self.options_given_for(other):
+                if name not in options.given:
                     raise LlmsizeError(
                         f"{flag_of(name)} is {other.name}'s; leave it out for {engine_type.name}"
                     )
         return engine_type(release, options)
+
+    def options_given_for(self, engine_type: type[Engine]) -> list[str]:
+        given = self.narrowed(engine_type.options_type).given
+        return [name for name, value in given.items() if value is not False]
+
+    def _usual(self, model: Model, quant: str | None, machine: Machine) -> type[Engine]:
+        """What people run those weights with, on such a machine."""
+        is_gguf = quant in MIXES if quant else bool(model.origin.file_bytes)
+        if is_gguf or self.options_given_for(LlamaCpp) or not machine.gpus:
+            return LlamaCpp
+        if machine.gpus[0].kind == "apple":
+            return LlamaCpp
+        return LlamaCpp if machine.has_unlike_gpus and not quant else Vllm

@@ -8,8 +8,10 @@ from llmsize.analysis.kvcache import CacheFormats
 from llmsize.analysis.workload import Workload
 from llmsize.dtypes import TORCH_DTYPE_NAMES, CacheDtypeOptions
 from llmsize.errors import LlmsizeError, quoted
-from llmsize.hardware.devices import Gpu, Host
-from llmsize.hardware.sharding import even_stages
+from llmsize.hardware.devices import Device, Gpu, Host
+from llmsize.hardware.layout import Layout
+from llmsize.hardware.sharding import divides, even_stages
+from llmsize.inventory.records import Inventory
 from llmsize.result import Estimate
 from llmsize.serving.deployment import Deployment, Placement, Share
 from llmsize.serving.engines.base import Allocation, Engine, Paging
@@ -37,6 +39,7 @@ class Vllm(Engine):
     options_type = VllmOptions
     smaller_kv_dtype = "fp8"
     smaller_quants = ("fp8", "awq")
+    usual_quant = "fp8"
     gpu_counts = (1, 2, 4)
     overlaps_stages = True
 
@@ -50,10 +53,6 @@ class Vllm(Engine):
         self.sequence_limit = options.max_num_seqs or options.max_num_batched_tokens
         # With --max-num-seqs, the figure is the cache's capacity, as in vLLM's own log.
         self.concurrency_limit = None if options.max_num_seqs else options.max_num_batched_tokens
-
-    @staticmethod
-    def is_default_for(gpu: Gpu, is_gguf: bool) -> bool:
-        return gpu.kind != "apple" and not is_gguf
 
     def storage(self, model: Model, options: WeightFormatOptions) -> Storage:
         loaded = model.with_settings(dtype=loaded_dtype(model))
@@ -70,7 +69,17 @@ class Vllm(Engine):
             )
         return CacheFormats(options.kv_dtype or settings.kv_dtype or storage.dtype, state_dtype)
 
+    def usual_layout(self, inventory: Inventory, gpus: tuple[Gpu, ...]) -> Layout:
+        """Tensor parallelism, unless the cards differ or the heads do not divide across them."""
+        count = len(gpus)
+        if len({gpu.id for gpu in gpus}) > 1:
+            return Layout(pp=count)
+        layouts = (Layout(tp, count // tp) for tp in (8, 4, 2) if count % tp == 0)
+        return next((one for one in layouts if divides(inventory, one)), Layout(pp=count))
+
     def obstacles(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
+        if not deployment.gpus:
+            yield "vLLM on a CPU is not modelled; use --engine llama.cpp"
         for gpu in deployment.gpus:
             if gpu.kind == "apple":
                 yield f"vLLM does not run on {gpu.id}; use --engine llama.cpp"
@@ -110,7 +119,7 @@ class Vllm(Engine):
         """The layers are split as in `get_pp_indices` (distributed/utils.py)."""
         stages = even_stages(deployment.target.model.layers, deployment.layout.pp)
         shares = deployment.sharded(stages, self.constants.vocabulary_multiple)
-        return Placement(shares, Share(Host(), ()))
+        return Placement(shares, Share(deployment.host, ()))
 
     def loaded_bytes(self, deployment: Deployment, share: Share[Gpu]) -> float:
         tp, padding = deployment.layout.tp, self.constants.mxfp4_padding
@@ -134,7 +143,7 @@ class Vllm(Engine):
         return Allocation(activations, overhead, limit - used)
 
     def paging(
-        self, deployment: Deployment, share: Share[Gpu], workload: Workload
+        self, deployment: Deployment, share: Share[Gpu] | Share[Host], workload: Workload
     ) -> Paging | None:
         rules = PagingRules(
             block_tokens=self.release.block_tokens,
@@ -144,7 +153,7 @@ class Vllm(Engine):
         )
         return vllm_paging(share.holdings, workload.ctx, rules)
 
-    def efficiency(self, gpu: Gpu) -> Efficiency:
+    def efficiency(self, device: Device) -> Efficiency:
         return fitted_efficiency("vllm")
 
     def step_tokens(self, deployment: Deployment, workload: Workload) -> int:

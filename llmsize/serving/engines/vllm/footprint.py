@@ -20,7 +20,7 @@ _FORWARD_SPREAD = Estimate(1, 0.6, 1.6)
 def loaded_bytes(holding: Holding, tp: int, mxfp4_padding: Mapping[str, int]) -> float:
     """What vLLM logs as "Model loading took"."""
     model, _, storage, _ = holding.served
-    stored_bytes = sum(_padded(one, mxfp4_padding).size_bytes for one in holding.stored())
+    stored_bytes = sum(_padded(one, mxfp4_padding).size_bytes for one in holding.stored)
     tower_bytes = vision_bytes(storage) / tp if holding.inventory.inputs else 0
     rope_table_bytes = _rope_table_elements(model) * WEIGHT_DTYPE_BYTES[storage.dtype]
     return stored_bytes + tower_bytes + rope_table_bytes

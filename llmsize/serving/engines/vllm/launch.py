@@ -58,7 +58,7 @@ def warnings(deployment: Deployment) -> Iterator[str]:
 
 def _split_scale_group(holding: Holding, deployment: Deployment) -> str | None:
     """A matrix that is cut by its inputs must be cut between the groups that share a scale."""
-    for weight, stored_as, _ in holding.stored():
+    for weight, stored_as, _ in holding.stored:
         is_expert = weight.component == "experts"
         if not weight.split or weight.split.axis != 1:
             continue

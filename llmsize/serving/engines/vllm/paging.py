@@ -33,10 +33,10 @@ class _LayerKind(NamedTuple):
 def vllm_paging(holdings: Sequence[Holding], ctx: int, rules: PagingRules) -> Paging | None:
     """All the models' layers draw from one pool. The rules are in v1/core/kv_cache_planning.py."""
     kinds: Counter[_LayerKind] = Counter()
-    for served, inventory in holdings:
-        for group in inventory.groups:
+    for holding in holdings:
+        for group in holding.inventory.groups:
             for piece in group.pieces:
-                for kind in _layer_kinds(piece, served.cache):
+                for kind in _layer_kinds(piece, holding.served.cache):
                     kinds[kind] += len(group.layers)
     if not kinds:
         return None

@@ -1,0 +1,77 @@
+"""Each device's compute buffer.
+
+`sched_reserve` (src/llama-context.cpp) lays out one micro-batch against a full cache, and reuses
+memory as tensors die, so the fullest point decides.
+"""
+
+from typing import NamedTuple
+
+from llmsize.hardware.devices import Gpu
+from llmsize.inventory.reach import ALL
+from llmsize.inventory.roles import Role
+from llmsize.result import Estimate
+from llmsize.serving.deployment import Deployment, Holding, Share
+from llmsize.serving.engines.llama_cpp.caches import cells
+from llmsize.serving.engines.llama_cpp.placement import Offload
+
+_FLOAT_BYTES = 4
+# The attention mask is built in fp32 and cast to fp16.
+_MASK_BYTES = 4 + 2
+# Pipelining keeps four copies of each input: the fp32 mask on the first GPU, the fp16 one after it.
+_PIPELINE_COPIES = 4
+# The share of its usual buffer that is alive while the first GPU borrows a tensor from the host.
+_ALIVE_WHILE_BORROWING = 0.4
+# How far the graph allocator's buffer may be from the largest tensors that it must hold.
+_SPREAD = Estimate(1, 0.8, 1.5)
+
+
+class ComputeBuffers(NamedTuple):
+    deployment: Deployment
+    offload: Offload
+    ctx: int
+    micro_batch: int
+
+    def on_gpu(self, share: Share[Gpu]) -> Estimate:
+        """Each model has a context, and so a buffer, of its own."""
+        is_first = share is self.deployment.placement.stages[0]
+        size = sum(self._own_bytes(holding, is_first) for holding in share.holdings)
+        if is_first and not self.offload.is_all_on_gpus:
+            size = self._with_borrowed_work(size)
+        return _SPREAD * size
+
+    def on_host(self) -> Estimate:
+        if not self.deployment.gpus:
+            holdings = self.deployment.placement.host.holdings
+            return _SPREAD * sum(self._own_bytes(one, is_first=True) for one in holdings)
+        if all(gpu.unified for gpu in self.deployment.gpus):
+            return Estimate.exactly(0)
+        copies = _PIPELINE_COPIES if self.offload.is_pipelined else 1
+        elements = copies * self._mask_cells + 2 * self.deployment.target.model.hidden_size
+        return _SPREAD * (_FLOAT_BYTES * self.micro_batch * elements)
+
+    @property
+    def _mask_cells(self) -> int:
+        return cells(ALL, self.ctx, self.micro_batch)
+
+    def _own_bytes(self, holding: Holding, is_first: bool) -> float:
+        """The fullest point is a feed-forward network beside the mask, or the logits."""
+        model, inventory = holding.served.model, holding.inventory
+        widths = (w.shape[0] * w.used for w, _ in inventory.weights() if w.role is Role.UP)
+        layer_bytes = _FLOAT_BYTES * (3 * max(widths, default=0) + 4 * model.hidden_size)
+        head_bytes = 0
+        if inventory.outputs:
+            head_bytes = _FLOAT_BYTES * (model.settings.logits + 2 * model.hidden_size)
+        if not self.offload.is_pipelined:
+            return self.micro_batch * max(layer_bytes + _MASK_BYTES * self._mask_cells, head_bytes)
+        mask_bytes = _PIPELINE_COPIES * 4 + 2 if is_first else _PIPELINE_COPIES * 2
+        return self.micro_batch * (mask_bytes * self._mask_cells + max(layer_bytes, head_bytes))
+
+    def _with_borrowed_work(self, own_bytes: float) -> float:
+        """For a prompt, the first GPU copies in each host matrix and runs it (`offload_op`)."""
+        deployment = self.deployment
+        host = deployment.placement.host.holdings[0]
+        usual_bytes = max(own_bytes, self._own_bytes(host, is_first=True))
+        tensor_bytes = 0 if deployment.gpus[0].unified else host.largest_matrix_bytes
+        if host.inventory.outputs:
+            return usual_bytes + tensor_bytes
+        return max(usual_bytes, tensor_bytes + _ALIVE_WHILE_BORROWING * usual_bytes)

@@ -1,0 +1,201 @@
+"""llama.cpp's formats, limits and memory budget, with flash attention on."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from llmsize.analysis.kvcache import CacheFormats
+from llmsize.analysis.workload import Workload
+from llmsize.dtypes import CacheDtypeOptions
+from llmsize.errors import LlmsizeError
+from llmsize.hardware.devices import Device, Gpu, Host
+from llmsize.hardware.layout import Layout
+from llmsize.inventory.records import Inventory
+from llmsize.result import Estimate
+from llmsize.serving.deployment import Deployment, Placement, Share
+from llmsize.serving.engines.base import Allocation, Engine, Paging
+from llmsize.serving.engines.constants import Efficiency, fitted_efficiency
+from llmsize.serving.engines.llama_cpp import caches, launch, placement
+from llmsize.serving.engines.llama_cpp.buffers import ComputeBuffers
+from llmsize.serving.engines.llama_cpp.constants import llama_cpp_constants
+from llmsize.serving.engines.llama_cpp.offload_search import OffloadSearch
+from llmsize.serving.engines.llama_cpp.options import LlamaCppOptions
+from llmsize.serving.engines.llama_cpp.placement import Offload
+from llmsize.specs.attention import Attention
+from llmsize.specs.feedforward import Moe
+from llmsize.specs.model import Model
+from llmsize.storage.choice import WeightFormatOptions, storage_for
+from llmsize.storage.gguf_mixes import MIXES
+from llmsize.storage.storage import Storage
+from llmsize.units import GIB, plural
+
+# The elements in one block of a quantized cache.
+_CACHE_BLOCK = 32
+
+
+class LlamaCpp(Engine):
+    name = label = "llama.cpp"
+    options_type = LlamaCppOptions
+    smaller_kv_dtype = "q8_0"
+    smaller_quants = ("Q8_0", "Q6_K", "Q5_K_M", "Q4_K_M", "Q3_K_M", "Q2_K")
+    usual_quant = "Q4_K_M"
+    gpu_counts = (1, 2, 3, 4, 5, 6, 7)
+    overlaps_stages = False
+    can_offload = True
+
+    def __init__(
+        self, release: str, options: LlamaCppOptions, chosen: Offload | None = None
+    ) -> None:
+        """`chosen` is a placement of `--offload auto`, which stands in for the options' own."""
+        if release:
+            raise ValueError("llama.cpp is modelled at one build; leave out the @")
+        self.constants, self.options, self.chosen = llama_cpp_constants(), options, chosen
+        self.sequence_limit = self.constants.max_sequences
+        self.micro_batch = options.ubatch_size or self.constants.micro_batch
+
+    def storage(self, model: Model, options: WeightFormatOptions) -> Storage:
+        dtype, quant = options.dtype, options.quant
+        if quant in MIXES or (model.origin.file_bytes and not (quant or dtype)):
+            return storage_for(model, None, quant)  # A mix sets every tensor's type.
+        if quant not in (None, "none", "mxfp4"):
+            raise LlmsizeError(
+                f"--quant: llama.cpp reads GGUF mixes, not {quant}; try Q8_0 or Q4_K_M"
+            )
+        if dtype == "fp32":
+            return storage_for(model, quant="F32")
+        ships_mxfp4 = any(scheme.format == "mxfp4" for scheme in model.settings.quantization)
+        keeps_mxfp4 = quant == "mxfp4" or (ships_mxfp4 and not (quant or dtype))
+        return storage_for(model, quant="MXFP4_MOE" if keeps_mxfp4 else "F16")
+
+    def inventory(self, storage: Storage) -> Inventory:
+        return caches.loaded_inventory(storage.model, storage.is_shipped)
+
+    def cache_formats(self, storage: Storage, options: CacheDtypeOptions) -> CacheFormats:
+        if options.kv_dtype in ("fp8", "int8"):
+            raise LlmsizeError(f"--kv-dtype: llama.cpp has no {options.kv_dtype} cache; use q8_0")
+        if options.state_dtype not in (None, "fp32", storage.model.settings.state_dtype):
+            raise LlmsizeError("--state-dtype: llama.cpp keeps state in fp32; leave it out")
+        return CacheFormats(options.kv_dtype or "fp16", "fp32")
+
+    def usual_layout(self, inventory: Inventory, gpus: tuple[Gpu, ...]) -> Layout:
+        return Layout(pp=len(gpus))
+
+    def planned(self, deployment: Deployment, workload: Workload) -> Deployment:
+        if not (self.options.offload and deployment.gpus):
+            return deployment
+
+        def placed(offload: Offload) -> Deployment:
+            return replace(deployment, engine=LlamaCpp("", self.options, offload))
+
+        kept = LlamaCppOptions.model_construct(no_kv_offload=self.options.no_kv_offload)
+        start = placement.resolve_offload(deployment, kept)
+        if deployment.gpus[0].unified:  # The host's memory is the same memory.
+            return placed(start)
+        return OffloadSearch(placed, start, workload, self.micro_batch).quickest()
+
+    def obstacles(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
+        if (tp := deployment.layout.tp) > 1:
+            yield f"llama.cpp splits a model by layers; use --pp {tp} in place of --tp"
+        if deployment.layout.ep > 1:
+            yield "llama.cpp has no expert parallelism; leave that out, and split layers with --pp"
+        for gpu in deployment.gpus:
+            if gpu.kind == "tpu":
+                yield f"llama.cpp does not run on {gpu.id}; use --engine vllm"
+        shares = None if self.options.offload else self.options.tensor_split
+        split = self.chosen.gpu_slots if self.chosen else shares
+        if split and len(split) != len(deployment.gpus):
+            yield (
+                f"--tensor-split has {plural(len(split), 'share')} for "
+                f"{plural(len(deployment.gpus), 'GPU')}; name each card, as in --gpu 2x3090"
+            )
+
+    def warnings(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
+        if deployment.replica_batch(workload) > self.constants.max_sequences:
+            yield f"llama.cpp runs at most {self.constants.max_sequences} sequences at once"
+        model, _, _, cache = deployment.target
+        attention = (part for _, part in model.parts() if isinstance(part, Attention))
+        is_uneven = any(part.head_size(model.hidden_size) % _CACHE_BLOCK for part in attention)
+        if is_uneven and cache.kv_dtype.startswith("q"):
+            yield f"llama.cpp quantizes the cache only for head sizes that {_CACHE_BLOCK} divides"
+
+    def model_warnings(self, storage: Storage) -> Iterator[str]:
+        model, families = storage.model, self.constants.families
+        if model.family in families.runs_in_later_builds:
+            build = self.constants.build
+            yield f"{model.family} needs a llama.cpp newer than build {build}, which is modelled"
+        elif model.family and model.family not in families.runs:
+            yield f"llama.cpp is not known to run {model.family} models"
+        if (self.options.cpu_moe or self.options.n_cpu_moe) and not model.has_part(Moe):
+            yield f"{model.name} has no experts to keep in RAM; --n-gpu-layers moves whole layers"
+
+    def notes(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
+        model, _, storage, _ = deployment.target
+        yield f"For llama.cpp with flash attention, and {self._where(deployment)}."
+        if storage.label == "F16" and (shipped := model.settings.quantization):
+            yield f"llama.cpp does not read {shipped[0].format}, so this is F16; see --quant."
+        yield from caches.notes(model, storage.is_shipped)
+        yield from launch.notes(deployment, workload)
+
+    def place(self, deployment: Deployment) -> Placement:
+        return placement.place(deployment, self._offload(deployment))
+
+    def offload_flags(self, deployment: Deployment) -> str:
+        return " ".join(launch.offload_flags(deployment, self._offload(deployment)))
+
+    def loaded_bytes(self, deployment: Deployment, share: Share[Gpu]) -> float:
+        return share.stored_bytes
+
+    def allocation(
+        self, deployment: Deployment, share: Share[Gpu], workload: Workload, loaded_bytes: float
+    ) -> Allocation:
+        buffer = self._buffers(deployment, workload).on_gpu(share)
+        overhead = self.constants.context_gib * GIB
+        budget = share.device.usable_bytes - loaded_bytes - buffer - overhead
+        return Allocation(buffer, overhead, budget)
+
+    def host_buffers(self, deployment: Deployment, workload: Workload) -> tuple[Estimate, Estimate]:
+        overhead = self.constants.host_overhead_gib * GIB
+        return self._buffers(deployment, workload).on_host(), overhead
+
+    def paging(
+        self, deployment: Deployment, share: Share[Gpu] | Share[Host], workload: Workload
+    ) -> Paging | None:
+        sizes = (
+            caches.sequence_bytes(one, workload.ctx, self.micro_batch) for one in share.holdings
+        )
+        return Paging(1, size) if (size := round(sum(sizes))) else None
+
+    def efficiency(self, device: Device) -> Efficiency:
+        if isinstance(device, Host):
+            return fitted_efficiency("llama_cpp_cpu")
+        if device.kind == "apple":
+            return fitted_efficiency("llama_cpp_apple")
+        return fitted_efficiency("llama_cpp_unified" if device.unified else "llama_cpp_discrete")
+
+    def step_tokens(self, deployment: Deployment, workload: Workload) -> int:
+        return self.micro_batch
+
+    def command_line(
+        self, deployment: Deployment, workload: Workload, kv_blocks: int | None
+    ) -> str:
+        offload = self._offload(deployment)
+        return launch.command_line(deployment, workload, offload, self.micro_batch)
+
+    def _offload(self, deployment: Deployment) -> Offload:
+        return self.chosen or placement.resolve_offload(deployment, self.options)
+
+    def _buffers(self, deployment: Deployment, workload: Workload) -> ComputeBuffers:
+        return ComputeBuffers(deployment, self._offload(deployment), workload.ctx, self.micro_batch)
+
+    def _where(self, deployment: Deployment) -> str:
+        offload, layers = self._offload(deployment), deployment.target.model.layers
+        if not deployment.gpus:
+            return "no GPU"
+        in_ram = []
+        if offload.host_slots:
+            in_ram.append(f"{min(offload.host_slots, layers)} of {plural(layers, 'layer')}")
+        if offload.cpu_moe_layers > offload.host_slots:
+            in_ram.append(f"the experts of the first {offload.cpu_moe_layers}")
+            in_ram[-1] += "" if offload.host_slots else f" of {plural(layers, 'layer')}"
+        if offload.is_cache_on_host:
+            in_ram.append("the cache")
+        return f"{' and '.join(in_ram)} in RAM" if in_ram else "every layer on the GPU"
