@@ -1,7 +1,7 @@
 """How many bytes the weights take, in a format or as they ship."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -55,11 +55,11 @@ class WeightsResult(Result):
     model: str
     weight_format: str
     total_bytes: int
-    """The language model and its vision tower."""
+    """The language model and its vision tower, or all that a GGUF file holds."""
     bits_per_weight: float
     components: Mapping[str, ComponentBytes]
     mtp_bytes: int
-    """Multi-token-prediction layers, which are not in `total_bytes`."""
+    """Multi-token-prediction layers beside `total_bytes`. A GGUF file's are a component instead."""
     omitted: tuple[str, ...]
     other_formats: tuple[FormatBytes, ...]
     checkpoint: CheckpointBytes | None
@@ -92,7 +92,7 @@ def weights(model: Model, request: WeightsRequest) -> WeightsResult:
     if (tower := vision_bytes(storage)) and storage.label != storage.dtype:
         notes.append(f"The vision tower is taken to stay in {storage.dtype}; it may be quantized.")
         total -= Estimate(0, 0, tower * _MOST_A_TOWER_SHRINKS)
-    parameters = sum(component.parameters for component in components.values())
+    bits_per_byte = own.bits_per_weight / own.total_bytes
     return WeightsResult(
         model=model.name,
         weight_format=storage.label,
@@ -105,7 +105,7 @@ def weights(model: Model, request: WeightsRequest) -> WeightsResult:
         checkpoint=checkpoint,
         ranges=ranges_of(
             total_bytes=total,
-            bits_per_weight=total.map(lambda size: 8 * size / parameters),
+            bits_per_weight=total.map(lambda size: size * bits_per_byte),
         ),
         assumptions=(*storage.notes(), *notes, *model.origin.notes),
         warnings=(*model.origin.warnings, *storage.warnings(), *about_files),
@@ -125,20 +125,23 @@ def _components(storage: Storage) -> dict[str, ComponentBytes]:
     stored: dict[str, list[Stored]] = {name: [] for name in COMPONENTS}
     for one in storage.stored(lower(storage.model)):
         stored[one.weight.component].append(one)
+    sizes = {name: round(sum(one.size_bytes for one in group)) for name, group in stored.items()}
+    sizes["other"] += storage.loose_bytes - storage.mtp_bytes
+    stored["other"] += storage.buffers
     components = {
-        name: ComponentBytes(
-            counts.components[name],
-            round(sum(one.size_bytes for one in group)) + storage.loose_bytes * (name == "other"),
-            _main_formats(group),
-        )
+        name: ComponentBytes(counts.components[name], sizes[name], _main_formats(group))
         for name, group in stored.items()
     }
+    if storage.mtp_bytes:
+        mtp = storage.mtp_weights
+        parameters = sum(one.weight.parameters * one.layers for one in mtp)
+        components["mtp"] = ComponentBytes(parameters, storage.mtp_bytes, _main_formats(mtp))
     if tower := vision_bytes(storage):
         components["vision"] = ComponentBytes(counts.extras["vision"], tower, (storage.dtype,))
     return components
 
 
-def _main_formats(group: list[Stored]) -> tuple[str, ...]:
+def _main_formats(group: Sequence[Stored]) -> tuple[str, ...]:
     """Largest share first, and without the biases' format."""
     sizes: dict[str, float] = {}
     for one in [one for one in group if one.weight.use != "elementwise"] or group:
@@ -150,9 +153,10 @@ def _summary(storage: Storage, components: Mapping[str, ComponentBytes]) -> Form
     size = sum(component.size_bytes for component in components.values())
     parameters = sum(component.parameters for component in components.values())
     assumes_tower = "vision" in components and storage.label != storage.dtype
-    return FormatBytes(
-        storage.label, size, 8 * size / parameters, not (storage.uncertainty or assumes_tower)
-    )
+    # A file's MTP layers may come with no count of their parameters.
+    uncounted_bytes = 0 if storage.mtp_weights else storage.mtp_bytes
+    bits = 8 * (size - uncounted_bytes) / parameters
+    return FormatBytes(storage.label, size, bits, not (storage.uncertainty or assumes_tower))
 
 
 def _common_storages(model: Model, shipped: Storage) -> list[Storage]:
@@ -184,13 +188,14 @@ def _checkpoint(model: Model) -> tuple[CheckpointBytes, list[str]]:
 
 
 def _explain(storage: Storage) -> Iterator[str]:
-    tensors: Counter[tuple[str, str, tuple[int, ...], str, float]] = Counter()
-    for weight, stored_as, layers in storage.stored(lower(storage.model)):
-        size = stored_as.size_bytes(weight.shape)
-        if not weight.tied:
-            tensors[weight.component, weight.name, weight.shape, stored_as.name, size] += (
-                layers * weight.copies
-            )
-    for (component, role, shape, name, size), copies in tensors.items():
-        what = role if role == component else f"{component} {role}"
+    tensors: Counter[tuple[str, tuple[int, ...], str, float]] = Counter()
+    own = (*storage.stored(lower(storage.model)), *storage.buffers)
+    for prefix, group in (("", own), ("mtp ", storage.mtp_weights)):
+        for weight, stored_as, layers in group:
+            component, name, shape = weight.component, weight.name, weight.shape
+            what = prefix + (name if name == component else f"{component} {name}")
+            if not weight.tied:
+                size = stored_as.size_bytes(shape)
+                tensors[what, shape, stored_as.name, size] += layers * weight.copies
+    for (what, shape, name, size), copies in tensors.items():
         yield f"{what} = {copies:,} x {size:,.0f} bytes ({' x '.join(map(str, shape))} in {name})"

@@ -1,5 +1,6 @@
 """From `--dtype` and `--quant`, or from the model as it ships, to a storage."""
 
+import re
 from typing import Annotated
 
 from llmsize.dtypes import DtypeOption
@@ -15,17 +16,38 @@ from llmsize.storage.storage import Storage
 QUANTS = ("fp8", "fp8-block", "int8", "awq", "gptq", "nf4", "mxfp4", "nvfp4", "mlx", "none")
 
 _OTHER_NAMES = {"awq-marlin": "awq", "gptq-marlin": "gptq", "bitsandbytes": "nf4"}
+_OTHER_MIX_NAMES = {"Q3_K": "Q3_K_M", "Q4_K": "Q4_K_M", "Q5_K": "Q5_K_M"}  # llama-quantize's.
+# A plain mix with a publisher's prefix or suffix, as in UD-Q4_K_XL, Q6_K_L and i1-Q4_K_M.
+_PUBLISHERS_MIX = re.compile(r"(?:UD_|I1_)?(?P<mix>I?Q[1-8]_[A-Z0-9_]{1,5}?)(?:_X{0,2}L)?")
 
 
 def parse_quant(value: object) -> str:
     typed = str(value).strip().lower().replace("_", "-")
-    if (mix := typed.upper().replace("-", "_")) in MIXES:
+    as_mix = typed.upper().replace("-", "_")
+    if (mix := _OTHER_MIX_NAMES.get(as_mix, as_mix)) in MIXES:
         return mix
     if (name := _OTHER_NAMES.get(typed, typed)) in QUANTS:
         return name
-    if typed in ("bf16", "fp16", "fp32"):
+    if typed in ("fp16", "fp32"):
         raise ValueError(f"{typed} is not a quantization; give it to --dtype")
-    raise ValueError(f"{quoted(value)} is not one of {', '.join((*QUANTS, *MIXES))}")
+    if nearest := _nearest_plain_mix(as_mix):
+        tag = str(value).strip()
+        raise ValueError(
+            f"{tag} is a publisher's own mix, which only its file can size; give that file or "
+            f"org/name:{tag} as the model, or use {nearest}, the nearest plain mix"
+        )
+    if alike := [mix for mix in MIXES if mix.removeprefix("I")[:2] == as_mix.removeprefix("I")[:2]]:
+        raise ValueError(f"{quoted(value)} is not a GGUF mix; choose from {', '.join(alike)}")
+    raise ValueError(
+        f"{quoted(value)} is not one of {', '.join(QUANTS)}, or a GGUF mix such as Q4_K_M"
+    )
+
+
+def _nearest_plain_mix(name: str) -> str | None:
+    if not (match := _PUBLISHERS_MIX.fullmatch(name)):
+        return None
+    mix = {**_OTHER_MIX_NAMES, "Q8_K": "Q8_0"}.get(match["mix"], match["mix"])
+    return mix if mix in MIXES and match["mix"] != name else None
 
 
 class WeightFormatOptions(DtypeOption):

@@ -1,54 +1,37 @@
-"""The type that `llama-quantize` gives each tensor in each mix, with no importance matrix.
+"""The size of the file that llama.cpp's converter and `llama-quantize` would make of a model."""
 
-The rules are those of llama.cpp's src/llama-quant.cpp (build 9222).
-"""
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
-from collections.abc import Iterator, Mapping
-
-from llmsize.inventory.lower import lower
-from llmsize.inventory.records import Weight
+from llmsize.inventory.records import Group, Weight
 from llmsize.inventory.roles import Role
 from llmsize.sources.gguf.tensor_types import TYPES_BY_NAME
-from llmsize.specs.attention import Attention
+from llmsize.specs.attention import Attention, LatentAttention
 from llmsize.specs.feedforward import Mlp, Moe
 from llmsize.specs.model import Model
 from llmsize.storage.formats import Format
-from llmsize.storage.storage import Place, Storage
+from llmsize.storage.gguf_rules import (
+    FLOAT_MIXES,
+    IMATRIX_MIXES,
+    MIXES,
+    Category,
+    counts_each_down,
+    fitted,
+    rules_for,
+    type_at,
+)
+from llmsize.storage.gguf_tensors import Converted, split_kv_up
+from llmsize.storage.storage import Place, Storage, Stored
+from llmsize.units import format_bytes
 
-# Each mix, and the type of a tensor that no rule picks out.
-MIXES: Mapping[str, str] = {
-    "Q2_K": "Q2_K",
-    "Q3_K_S": "Q3_K",
-    "Q3_K_M": "Q3_K",
-    "Q3_K_L": "Q3_K",
-    "IQ4_XS": "IQ4_XS",
-    "IQ4_NL": "IQ4_NL",
-    "Q4_0": "Q4_0",
-    "Q4_1": "Q4_1",
-    "Q4_K_S": "Q4_K",
-    "Q4_K_M": "Q4_K",
-    "Q5_0": "Q5_0",
-    "Q5_1": "Q5_1",
-    "Q5_K_S": "Q5_K",
-    "Q5_K_M": "Q5_K",
-    "Q6_K": "Q6_K",
-    "Q8_0": "Q8_0",
-    "MXFP4_MOE": "Q8_0",
-    "F16": "F16",
-}
-# For a row that is not a whole number of blocks.
-_FALLBACKS = {
-    "Q2_K": "Q4_0",
-    "Q3_K": "Q4_0",
-    "IQ4_XS": "IQ4_NL",
-    "Q4_K": "Q5_0",
-    "Q5_K": "Q5_1",
-    "Q6_K": "Q8_0",
-}
-_EIGHT_EXPERT_OUTPUT_MIXES = ("Q2_K", "Q3_K_S", "Q3_K_M", "IQ4_XS", "IQ4_NL", "Q4_K_S", "Q4_K_M")
-# llama.cpp knows its "70B" class by this depth.
-_LARGE_MODEL_LAYERS = 80
-_UNMEASURED_UNCERTAINTY = 0.03
+__all__ = ["MIXES", "MixStorage"]
+
+_FORMATS = {name: Format(name, one.bits) for name, one in TYPES_BY_NAME.items()}
+_UNCONFIRMED_UNCERTAINTY = 0.03
+# `tensor_allows_quantization` (src/llama-quant.cpp) passes over Gemma 3n's extra matrices.
+_KEPT_PREFIXES = ("altup", "laurel")
+_F32_NAMES = ("altup_predict", "altup_correct")
 
 
 class MixStorage(Storage):
@@ -58,106 +41,147 @@ class MixStorage(Storage):
     def __init__(self, model: Model, mix: str) -> None:
         super().__init__(model)
         self.label = mix
-        parts = [part for _, part in model.parts()]
-        attention = [part for part in parts if isinstance(part, Attention)]
-        self._group_size = attention[0].heads // attention[0].kv_head_count if attention else 1
-        self._eight_experts = any(isinstance(part, Moe) and part.experts == 8 for part in parts)
-        # The rules for values count only the layers that have them.
-        value_layers = sorted(
-            layer
-            for group in lower(model).groups
-            if any(map(_holds_values, group.weights))
-            for layer in group.layers
-        )
-        self._value_index = {layer: index for index, layer in enumerate(value_layers)}
-        plain = all(
-            isinstance(part, Attention | Mlp | Moe) and not part.extra_weights for part in parts
-        )
-        if not (plain and model.settings.norm in ("rms", "centered_rms")):
-            self.uncertainty = _UNMEASURED_UNCERTAINTY
+        self._file = file = Converted(model)
+        self._traits = file.traits
+        self._keeps_mxfp4 = bool(file.experts) and _ships_mxfp4(file)
+        self._by_layer: dict[tuple[Category, str], list[str]] = {}
+        self.buffers = [
+            Stored(Weight(Role.EXTRA, "other", (size,), own_name=name), _FORMATS["F32"], 1)
+            for name, size in file.buffers()
+            if size
+        ]
+        if file.mtp:
+            self.mtp_layers = len(file.mtp.layers)
+            self.mtp_weights = list(self.stored_group(file.mtp))
+            self.mtp_bytes = round(sum(one.size_bytes for one in self.mtp_weights))
+        self.loose_bytes = self.mtp_bytes + round(sum(one.size_bytes for one in self.buffers))
+        self._misses_mtp = file.conversion.keeps_mtp and "mtp" in model.settings.omitted
+        self._is_confirmed = file.conversion.confirmed or _is_plain(model)
+        if self._misses_mtp or not self._is_confirmed:
+            self.uncertainty = _UNCONFIRMED_UNCERTAINTY
 
     def choose(self, weight: Weight, place: Place) -> Format:
-        if (
-            weight.use == "elementwise"
-            or weight.component == "router"
-            or weight.role is Role.POSITIONS
-        ):
-            name = "F32"
-        elif self.label in ("F16", "Q8_0", "MXFP4_MOE"):
-            is_mxfp4 = self.label == "MXFP4_MOE" and weight.component == "experts"
-            name = "MXFP4" if is_mxfp4 else MIXES[self.label]
-        else:
-            name = self._upgrade(weight, place) or MIXES[self.label]
-        while weight.shape[-1] % TYPES_BY_NAME[name].block_size:
-            name = _FALLBACKS.get(name, "F16")
-        return Format(name, TYPES_BY_NAME[name].bits)
+        return next(self._stored(weight, place.part_key, [place.layer or 0])).format
+
+    def stored_group(self, group: Group) -> Iterator[Stored]:
+        is_kv_up_split = not self._file.conversion.keeps_kv_up_whole
+        for piece in group.pieces:
+            part, part_key = piece.part, piece.part_key
+            for weight in piece.weights:
+                if (
+                    weight.role is Role.KV_UP
+                    and is_kv_up_split
+                    and isinstance(part, LatentAttention)
+                ):
+                    for half in split_kv_up(weight, part):
+                        yield from self._stored(half, part_key, group.layers)
+                else:
+                    yield from self._stored(weight, part_key, group.layers)
+
+    def _stored(self, weight: Weight, part_key: str, layers: Sequence[int]) -> Iterator[Stored]:
+        if name := self._float_type(weight):
+            yield Stored(weight, _FORMATS[name], len(layers))
+            return
+        category = self._file.category(weight, part_key)
+        # The layers' tables are one tensor, with their rows side by side.
+        row_size = weight.shape[-1] * (self.model.layers if weight.role is Role.LAYER_TABLE else 1)
+        for name, count in self._layers_by_type(weight, category, layers).items():
+            yield Stored(weight, _FORMATS[fitted(name, category, row_size)], count)
+
+    def _float_type(self, weight: Weight) -> str | None:
+        """For a tensor that no mix quantizes."""
+        if weight.use == "elementwise" or weight.component == "router":
+            return "F32"
+        if weight.role is Role.POSITIONS or weight.own_name in _F32_NAMES:
+            return "F32"
+        if weight.role is Role.LAYER_INPUT or (weight.own_name or "").startswith(_KEPT_PREFIXES):
+            return self.label if self.label in FLOAT_MIXES else "F16"
+        return None
+
+    def _layers_by_type(
+        self, weight: Weight, category: Category, layers: Sequence[int]
+    ) -> dict[str, int]:
+        is_expert = weight.component == "experts"
+        # MXFP4_MOE takes any tensor of three dimensions for experts, and MLA's halves have three.
+        is_stack = is_expert or (weight.role is Role.KV_UP and category is Category.OTHER)
+        if (is_expert and self._keeps_mxfp4) or (is_stack and self.label == "MXFP4_MOE"):
+            return {"MXFP4": len(layers)}
+        rules = rules_for(self.label, category, self._traits)
+        if len(rules) == 1:
+            return {rules[0].type_name: len(layers)}
+        key = (category, weight.component)
+        if key not in self._by_layer:
+            indices, count = self._positions(*key)
+            self._by_layer[key] = [type_at(rules, index, count) for index in indices]
+        return Counter(map(self._by_layer[key].__getitem__, layers))
+
+    def _positions(self, category: Category, component: str) -> tuple[Sequence[int], int]:
+        """The index that the rules see in each layer, and the count that they hold it against."""
+        layers = len(self._file.layer_blocks)
+        if category is not Category.VALUES and self._file.experts > 1:
+            if not counts_each_down(self.label):
+                return range(layers), layers
+        starts = list(accumulate(self._file.tensors_in(category), initial=0))
+        if category is Category.VALUES:
+            return starts, starts[-1]
+        # A layer's tensors go by name: the MLP's, the routed experts', and the shared expert's.
+        ends = [start - 1 for start in starts[1:]]
+        blocks = self.model.blocks
+        has_mlp = {name: any(isinstance(p, Mlp) for p in block) for name, block in blocks.items()}
+        if component == "experts":
+            return [s + has_mlp[name] for s, name in zip(starts, self._file.layer_blocks)], layers
+        return (ends if component == "shared_experts" else starts), layers
 
     def notes(self) -> Iterator[str]:
-        yield "GGUF sizes are llama-quantize's with no importance matrix, less the file's metadata."
-        if self.uncertainty:
-            yield "llama.cpp's rules are confirmed only for RMSNorm models with plain attention."
+        if self.label in IMATRIX_MIXES:
+            yield (
+                "GGUF sizes are llama-quantize's, less the file's metadata. "
+                f"{self.label} needs an importance matrix, and is sized with one."
+            )
+        elif self.label in FLOAT_MIXES:
+            yield "GGUF sizes are those of llama.cpp's converter, less the file's metadata."
+        else:
+            yield "GGUF sizes are llama-quantize's with no importance matrix, less the file's metadata."
+        if self.label == "BF16":
+            yield "BF16 is the GGUF type; for a plain checkpoint, give --dtype bf16 and no --quant."
+        if self._keeps_mxfp4 and self.label != "MXFP4_MOE":
+            yield "The experts ship in MXFP4 and stay so in every mix, unless its maker requantizes."
+        yield from self._mtp_notes()
+        if not self._is_confirmed:
+            yield "These sizes were not confirmed with llama.cpp for this kind of model."
         if self.model.settings.extras and self.model.settings.extras.vision:
             yield "The vision tower is a separate mmproj file, and is left out."
 
-    def _upgrade(self, weight: Weight, place: Place) -> str | None:
-        if place.layer is None:
-            return self._output(weight)
-        if _holds_values(weight):
-            return self._values(self._value_index[place.layer], len(self._value_index))
-        if weight.role is Role.DOWN:
-            return self._down(place.layer, self.model.layers)
-        if weight.role is Role.K and self._eight_experts:
-            return "Q8_0"
-        if weight.role is Role.ATTENTION_OUT and self._eight_experts:
-            return "Q5_K" if self.label in _EIGHT_EXPERT_OUTPUT_MIXES else None
-        if weight.role is Role.ATTENTION_OUT:
-            return {"Q2_K": "Q3_K", "Q3_K_M": "Q4_K", "Q3_K_L": "Q5_K"}.get(self.label)
-        return None
-
-    def _output(self, weight: Weight) -> str | None:
-        if weight.role is not (Role.EMBEDDING if self.model.tie_embeddings else Role.HEAD):
-            return None
-        return "Q8_0" if weight.shape[-1] % TYPES_BY_NAME[MIXES[self.label]].block_size else "Q6_K"
-
-    def _values(self, index: int, count: int) -> str:
-        if self._eight_experts:
-            return "Q8_0"
-        is_grouped = self._group_size >= 4
-        upgrades = {
-            "Q2_K": "Q4_K" if is_grouped else "Q3_K",
-            "Q3_K_M": "Q5_K" if index < 2 else "Q4_K",
-            "Q3_K_L": "Q5_K",
-            "Q4_K_S": "Q5_K" if index < 4 else None,
-            **dict.fromkeys(("IQ4_XS", "IQ4_NL"), "Q5_K" if is_grouped else None),
-            **dict.fromkeys(("Q4_K_M", "Q5_K_M"), "Q6_K" if _use_more_bits(index, count) else None),
-        }
-        name = upgrades.get(self.label) or MIXES[self.label]
-        is_large = self.model.layers == _LARGE_MODEL_LAYERS and self._group_size > 1
-        return "Q5_K" if is_large and name in ("Q3_K", "Q4_K") else name
-
-    def _down(self, layer: int, layers: int) -> str | None:
-        upgrades = {
-            "Q2_K": "Q3_K",
-            "Q3_K_M": "Q5_K" if layer < layers // 16 else "Q4_K",
-            "Q3_K_L": "Q5_K",
-            **dict.fromkeys(
-                ("Q4_K_S", "IQ4_XS", "IQ4_NL"), "Q5_K" if layer < layers // 8 else None
-            ),
-            **dict.fromkeys(
-                ("Q4_K_M", "Q5_K_M"), "Q6_K" if _use_more_bits(layer, layers) else None
-            ),
-        }
-        return upgrades.get(self.label)
+    def _mtp_notes(self) -> Iterator[str]:
+        settings, conversion = self.model.settings, self._file.conversion
+        if self.mtp_layers:
+            yield f"The file holds the MTP layers too, which take {format_bytes(self.mtp_bytes)}."
+            if tables := sum(o.size_bytes for o in self.mtp_weights if o.weight.use == "lookup"):
+                yield (
+                    f"Of that, {format_bytes(tables)} is their own embedding and head, "
+                    "which some checkpoints leave out."
+                )
+        elif self._misses_mtp:
+            yield "llama.cpp's converter keeps the MTP layers, so its file is larger by them."
+        elif (settings.extras and settings.extras.mtp_layers) or "mtp" in settings.omitted:
+            if conversion.mtp_is_optional:
+                yield "Sized as converted with --no-mtp; a file with the MTP layers is larger."
+            elif not settings.family:
+                yield "MTP layers are left out, though some families' files hold them; set `family`."
 
 
-def _holds_values(weight: Weight) -> bool:
-    return (weight.fused_into or weight.role) in (Role.V, Role.QKV)
+def _ships_mxfp4(file: Converted) -> bool:
+    """A GGUF file has no schemes, so its family tells."""
+    if file.model.origin.file_bytes:
+        return file.conversion.has_mxfp4_experts
+    return any(scheme.format == "mxfp4" for scheme in file.model.settings.quantization)
 
 
-def _use_more_bits(layer: int, layers: int) -> bool:
-    """The first and last eighth of the layers, and every third one between.
-
-    This is llama.cpp's rule of that name, in src/llama-quant.cpp (build 9222).
-    """
-    eighth = layers // 8
-    return layer < eighth or layer >= 7 * layers // 8 or (layer - eighth) % 3 == 2
+def _is_plain(model: Model) -> bool:
+    """Whether it has only tensors that every converter names as Llama's and Mixtral's do."""
+    if model.settings.norm not in ("rms", "centered_rms") or model.settings.extra_weights:
+        return False
+    return all(
+        isinstance(part, Attention | Mlp | Moe) and not part.extra_weights
+        for _, part in model.parts()
+    )

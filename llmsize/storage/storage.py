@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from llmsize.inventory.records import Group, Inventory, Piece, Weight
@@ -63,6 +63,10 @@ class Storage(ABC):
     """Multi-token-prediction blocks that a GGUF file holds after the model's own."""
     mtp_bytes = 0
     """Theirs, which are a part of `loose_bytes`."""
+    mtp_weights: Sequence[Stored] = ()
+    """What `mtp_bytes` is made of, where that is known."""
+    buffers: Sequence[Stored] = ()
+    """What the rest of `loose_bytes` is made of, where that is known."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
