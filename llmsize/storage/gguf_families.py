@@ -15,6 +15,7 @@ class Conversion(NamedTuple):
     keeps_mtp: bool
     mtp_has_tables: bool
     mtp_is_optional: bool
+    has_undeclared_mtp: bool
     keeps_kv_up_whole: bool
     splits_qkv: bool
     has_mxfp4_experts: bool
@@ -29,7 +30,7 @@ class Conversion(NamedTuple):
 def conversion_of(family: str | None) -> Conversion:
     """A model of no family is converted as a Llama is, which is with no exception."""
     if family is None:
-        return conversion_of("llama")._replace(confirmed=False)
+        return conversion_of("llama")
     lists = dict(_facts())
     layers_of_70b = lists.pop("layers_of_70b").get(family)
     listed = {fact: family in families for fact, families in lists.items()}

@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 
 from llmsize.inventory.records import Group, Weight
 from llmsize.inventory.roles import Role
 from llmsize.sources.gguf.tensor_types import TYPES_BY_NAME
-from llmsize.specs.attention import Attention, LatentAttention
-from llmsize.specs.feedforward import Mlp, Moe
 from llmsize.specs.model import Model
 from llmsize.storage.formats import Format
+from llmsize.storage.gguf_additions import buffers
 from llmsize.storage.gguf_rules import (
     FLOAT_MIXES,
     IMATRIX_MIXES,
@@ -21,7 +19,7 @@ from llmsize.storage.gguf_rules import (
     rules_for,
     type_at,
 )
-from llmsize.storage.gguf_tensors import Converted, split_kv_up
+from llmsize.storage.gguf_tensors import Converted
 from llmsize.storage.storage import Place, Storage, Stored
 from llmsize.units import format_bytes
 
@@ -43,40 +41,24 @@ class MixStorage(Storage):
         self.label = mix
         self._file = file = Converted(model)
         self._traits = file.traits
-        self._keeps_mxfp4 = bool(file.experts) and _ships_mxfp4(file)
         self._by_layer: dict[tuple[Category, str], list[str]] = {}
-        self.buffers = [
-            Stored(Weight(Role.EXTRA, "other", (size,), own_name=name), _FORMATS["F32"], 1)
-            for name, size in file.buffers()
-            if size
-        ]
+        self.buffers = [Stored(one, _FORMATS["F32"], 1) for one in buffers(model, file.conversion)]
         if file.mtp:
             self.mtp_layers = len(file.mtp.layers)
             self.mtp_weights = list(self.stored_group(file.mtp))
             self.mtp_bytes = round(sum(one.size_bytes for one in self.mtp_weights))
         self.loose_bytes = self.mtp_bytes + round(sum(one.size_bytes for one in self.buffers))
-        self._misses_mtp = file.conversion.keeps_mtp and "mtp" in model.settings.omitted
-        self._is_confirmed = file.conversion.confirmed or _is_plain(model)
-        if self._misses_mtp or not self._is_confirmed:
+        if file.has_uncounted_mtp or not file.is_confirmed:
             self.uncertainty = _UNCONFIRMED_UNCERTAINTY
 
     def choose(self, weight: Weight, place: Place) -> Format:
         return next(self._stored(weight, place.part_key, [place.layer or 0])).format
 
     def stored_group(self, group: Group) -> Iterator[Stored]:
-        is_kv_up_split = not self._file.conversion.keeps_kv_up_whole
         for piece in group.pieces:
-            part, part_key = piece.part, piece.part_key
-            for weight in piece.weights:
-                if (
-                    weight.role is Role.KV_UP
-                    and is_kv_up_split
-                    and isinstance(part, LatentAttention)
-                ):
-                    for half in split_kv_up(weight, part):
-                        yield from self._stored(half, part_key, group.layers)
-                else:
-                    yield from self._stored(weight, part_key, group.layers)
+            part_key = piece.part_key
+            for weight in self._file.tensors(piece):
+                yield from self._stored(weight, part_key, group.layers)
 
     def _stored(self, weight: Weight, part_key: str, layers: Sequence[int]) -> Iterator[Stored]:
         if name := self._float_type(weight):
@@ -104,84 +86,53 @@ class MixStorage(Storage):
         is_expert = weight.component == "experts"
         # MXFP4_MOE takes any tensor of three dimensions for experts, and MLA's halves have three.
         is_stack = is_expert or (weight.role is Role.KV_UP and category is Category.OTHER)
-        if (is_expert and self._keeps_mxfp4) or (is_stack and self.label == "MXFP4_MOE"):
+        if (is_expert and self._file.has_mxfp4_experts) or (is_stack and self.label == "MXFP4_MOE"):
             return {"MXFP4": len(layers)}
         rules = rules_for(self.label, category, self._traits)
         if len(rules) == 1:
             return {rules[0].type_name: len(layers)}
         key = (category, weight.component)
         if key not in self._by_layer:
-            indices, count = self._positions(*key)
+            indices, count = self._file.positions(*key, counts_each_down(self.label))
             self._by_layer[key] = [type_at(rules, index, count) for index in indices]
         return Counter(map(self._by_layer[key].__getitem__, layers))
 
-    def _positions(self, category: Category, component: str) -> tuple[Sequence[int], int]:
-        """The index that the rules see in each layer, and the count that they hold it against."""
-        layers = len(self._file.layer_blocks)
-        if category is not Category.VALUES and self._file.experts > 1:
-            if not counts_each_down(self.label):
-                return range(layers), layers
-        starts = list(accumulate(self._file.tensors_in(category), initial=0))
-        if category is Category.VALUES:
-            return starts, starts[-1]
-        # A layer's tensors go by name: the MLP's, the routed experts', and the shared expert's.
-        ends = [start - 1 for start in starts[1:]]
-        blocks = self.model.blocks
-        has_mlp = {name: any(isinstance(p, Mlp) for p in block) for name, block in blocks.items()}
-        if component == "experts":
-            return [s + has_mlp[name] for s, name in zip(starts, self._file.layer_blocks)], layers
-        return (ends if component == "shared_experts" else starts), layers
-
     def notes(self) -> Iterator[str]:
-        if self.label in IMATRIX_MIXES:
-            yield (
-                "GGUF sizes are llama-quantize's, less the file's metadata. "
-                f"{self.label} needs an importance matrix, and is sized with one."
-            )
-        elif self.label in FLOAT_MIXES:
-            yield "GGUF sizes are those of llama.cpp's converter, less the file's metadata."
-        else:
-            yield "GGUF sizes are llama-quantize's with no importance matrix, less the file's metadata."
+        yield f"GGUF sizes are {_maker(self.label)}, less the file's metadata."
         if self.label == "BF16":
             yield "BF16 is the GGUF type; for a plain checkpoint, give --dtype bf16 and no --quant."
-        if self._keeps_mxfp4 and self.label != "MXFP4_MOE":
-            yield "The experts ship in MXFP4 and stay so in every mix, unless its maker requantizes."
+        if self._file.has_mxfp4_experts and self.label != "MXFP4_MOE":
+            yield "The experts ship in MXFP4, and stay so unless a file's maker requantizes them."
         yield from self._mtp_notes()
-        if not self._is_confirmed:
-            yield "These sizes were not confirmed with llama.cpp for this kind of model."
+        if not self._file.is_confirmed and self.model.family:
+            yield "These sizes are not confirmed with llama.cpp for this model type."
+        elif not self._file.is_confirmed:
+            yield "The spec has no `family`, so llama.cpp's exceptions for its type are not applied."
         if self.model.settings.extras and self.model.settings.extras.vision:
             yield "The vision tower is a separate mmproj file, and is left out."
 
     def _mtp_notes(self) -> Iterator[str]:
-        settings, conversion = self.model.settings, self._file.conversion
+        settings = self.model.settings
         if self.mtp_layers:
             yield f"The file holds the MTP layers too, which take {format_bytes(self.mtp_bytes)}."
-            if tables := sum(o.size_bytes for o in self.mtp_weights if o.weight.use == "lookup"):
+            tables = (one for one in self.mtp_weights if one.weight.use == "lookup")
+            if size := sum(one.size_bytes for one in tables):
                 yield (
-                    f"Of that, {format_bytes(tables)} is their own embedding and head, "
-                    "which some checkpoints leave out."
+                    f"Their own embedding and head are {format_bytes(size)} of that, "
+                    "and some checkpoints have neither."
                 )
-        elif self._misses_mtp:
-            yield "llama.cpp's converter keeps the MTP layers, so its file is larger by them."
+        elif self._file.has_uncounted_mtp:
+            yield "The file holds MTP layers too, which are not counted."
         elif (settings.extras and settings.extras.mtp_layers) or "mtp" in settings.omitted:
-            if conversion.mtp_is_optional:
+            if self._file.conversion.mtp_is_optional:
                 yield "Sized as converted with --no-mtp; a file with the MTP layers is larger."
             elif not settings.family:
-                yield "MTP layers are left out, though some families' files hold them; set `family`."
+                yield "MTP layers are left out; some model types' files hold them, so set `family`."
 
 
-def _ships_mxfp4(file: Converted) -> bool:
-    """A GGUF file has no schemes, so its family tells."""
-    if file.model.origin.file_bytes:
-        return file.conversion.has_mxfp4_experts
-    return any(scheme.format == "mxfp4" for scheme in file.model.settings.quantization)
-
-
-def _is_plain(model: Model) -> bool:
-    """Whether it has only tensors that every converter names as Llama's and Mixtral's do."""
-    if model.settings.norm not in ("rms", "centered_rms") or model.settings.extra_weights:
-        return False
-    return all(
-        isinstance(part, Attention | Mlp | Moe) and not part.extra_weights
-        for _, part in model.parts()
-    )
+def _maker(mix: str) -> str:
+    if mix in FLOAT_MIXES:
+        return "those of llama.cpp's converter"
+    if mix in IMATRIX_MIXES:
+        return f"llama-quantize's with the importance matrix that {mix} needs"
+    return "llama-quantize's with no importance matrix"

@@ -1,15 +1,17 @@
 """A model as llama.cpp's converter writes it, which is all that `llama-quantize` sees."""
 
-from collections import Counter
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate
 
-from llmsize.inventory.lower import lower_mtp
-from llmsize.inventory.records import Group, Piece, Weight
+from llmsize.inventory.records import Piece, Weight
 from llmsize.inventory.roles import Role
 from llmsize.specs.attention import Attention, LatentAttention
 from llmsize.specs.feedforward import Mlp, Moe
-from llmsize.specs.model import AnyPart, Model
+from llmsize.specs.model import AnyPart, Block, Model
 from llmsize.specs.recurrent import DeltaNet, Kda
+from llmsize.storage.gguf_additions import mtp_block
 from llmsize.storage.gguf_families import conversion_of
 from llmsize.storage.gguf_rules import Category, Trait
 
@@ -20,6 +22,7 @@ _CATEGORIES = {
     Role.LAYER_TABLE: Category.EMBEDDING,
     Role.Q: Category.QUERIES,
     Role.K: Category.KEYS,
+    Role.INDEX_K: Category.KEYS,
     Role.V: Category.VALUES,
     Role.QKV: Category.VALUES,
     Role.ATTENTION_OUT: Category.ATTENTION_OUT,
@@ -27,15 +30,15 @@ _CATEGORIES = {
     Role.UP: Category.UP,
     Role.DOWN: Category.DOWN,
 }
+# A layer's tensors are taken in the order of their names: ffn_down, then _exps, then _shexp.
+_NETWORKS = {"mlp": 0, "experts": 1, "shared_experts": 2}
 
 
 class Converted:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.conversion = conversion_of(model.family)
-        self.mtp = (
-            _mtp(model, self.conversion.mtp_has_tables) if self.conversion.keeps_mtp else None
-        )
+        self.mtp = mtp_block(model, self.conversion)
         self.layer_blocks = model.layer_blocks
         """The MTP layers' too."""
         if self.mtp:
@@ -56,6 +59,36 @@ class Converted:
         }
         return frozenset(trait for trait, holds in traits.items() if holds)
 
+    @property
+    def is_confirmed(self) -> bool:
+        """A model of no family must have only the kinds of tensor that Llama and Mixtral have."""
+        settings = self.model.settings
+        if settings.family:
+            return self.conversion.confirmed
+        is_plain = all(
+            isinstance(part, Attention | Mlp | Moe) and not part.extra_weights
+            for part in self._parts
+        )
+        return is_plain and settings.norm in ("rms", "centered_rms") and not settings.extra_weights
+
+    @property
+    def has_uncounted_mtp(self) -> bool:
+        is_omitted = self.conversion.keeps_mtp and "mtp" in self.model.settings.omitted
+        return is_omitted or self.conversion.has_undeclared_mtp
+
+    @cached_property
+    def has_mxfp4_experts(self) -> bool:
+        if self.model.origin.file_bytes:  # A GGUF file has no schemes to tell by.
+            return self.conversion.has_mxfp4_experts
+        schemes = self.model.settings.quantization
+        return self.experts > 0 and any(scheme.format == "mxfp4" for scheme in schemes)
+
+    def tensors(self, piece: Piece) -> Sequence[Weight]:
+        part = piece.part
+        if not isinstance(part, LatentAttention) or self.conversion.keeps_kv_up_whole:
+            return piece.weights
+        return [tensor for weight in piece.weights for tensor in _split_kv_up(weight, part)]
+
     def category(self, weight: Weight, part_key: str) -> Category:
         role = weight.role
         if weight.fused_into is Role.Q:
@@ -71,27 +104,21 @@ class Converted:
             return Category.OUTPUT
         return category
 
-    def tensors_in(self, category: Category) -> list[int]:
-        """For each layer, how many tensors of values, or how many down projections, it has."""
-        count = self._value_tensors if category is Category.VALUES else _feed_forward_networks
-        by_block = {name: sum(map(count, block)) for name, block in self.model.blocks.items()}
-        return [by_block[name] for name in self.layer_blocks]
-
-    def buffers(self) -> Iterator[tuple[str, int]]:
-        """The name and elements of each F32 tensor that is no parameter, summed over the layers."""
-        if self.conversion.has_balance_bias:
-            layers = Counter(self.model.layer_blocks)
-            blocks = self.model.blocks.items()
-            experts = (
-                layers[name] * part.experts
-                for name, block in blocks
-                for part in block
-                if isinstance(part, Moe) and not part.router_bias
-            )
-            yield "balance_biases", sum(experts)
-        if self.conversion.has_layer_scale:
-            yield "layer_scales", self.model.layers
-        yield "rope_factors", max(map(self._rope_factors, self._parts))
+    def positions(
+        self, category: Category, component: str, counts_each_down: bool
+    ) -> tuple[Sequence[int], int]:
+        """The index that the rules see in each layer, and the count that they hold it against."""
+        blocks, layers = self.model.blocks, len(self.layer_blocks)
+        if category is Category.VALUES:
+            values = {name: sum(map(self._has_values, block)) for name, block in blocks.items()}
+            starts = self._running_total(values)
+            return starts[:-1], starts[-1]
+        if self.experts > 1 and not counts_each_down:
+            return range(layers), layers
+        networks = {name: _networks(block) for name, block in blocks.items()}
+        starts = self._running_total({name: len(found) for name, found in networks.items()})
+        ahead = {name: bisect_left(found, _NETWORKS[component]) for name, found in networks.items()}
+        return [starts[layer] + ahead[name] for layer, name in enumerate(self.layer_blocks)], layers
 
     def _group_size(self) -> int:
         """Query heads for each KV head in layer 0, which is 0 if it has no attention.
@@ -104,7 +131,10 @@ class Converted:
                 return part.heads // part.kv_head_count
         return 0
 
-    def _value_tensors(self, part: AnyPart) -> int:
+    def _running_total(self, by_block: Mapping[str, int]) -> list[int]:
+        return list(accumulate(map(by_block.__getitem__, self.layer_blocks), initial=0))
+
+    def _has_values(self, part: AnyPart) -> bool:
         if isinstance(part, Attention):
             is_fused = part.fused and not self.conversion.splits_qkv
             return is_fused or not (part.shared_kv or part.keys_as_values)
@@ -112,41 +142,21 @@ class Converted:
             return self.conversion.keeps_kv_up_whole
         return isinstance(part, DeltaNet | Kda)
 
-    def _rope_factors(self, part: AnyPart) -> int:
-        """`generate_extra_tensors` writes out the scalings that llama.cpp cannot compute."""
-        if not (isinstance(part, Attention | LatentAttention) and (rope := part.rope)):
-            return 0
-        if rope.proportional or (rope.scaling and rope.scaling.type == "llama3"):
-            return part.rotatable_size(self.model.hidden_size) // 2
-        return len(rope.scaling.short_factors + rope.scaling.long_factors) if rope.scaling else 0
 
-
-def split_kv_up(weight: Weight, part: LatentAttention) -> list[Weight]:
-    """attn_k_b, which is transposed in each head, and attn_v_b."""
+def _split_kv_up(weight: Weight, part: LatentAttention) -> list[Weight]:
+    """attn_k_b, which is transposed in each head, and attn_v_b. Other weights stay whole."""
+    if weight.role is not Role.KV_UP:
+        return [weight]
     heads = weight.shape[0] // (part.nope_dim + part.v_dim)
     keys = weight._replace(shape=(heads * part.kv_rank, part.nope_dim), own_name="k_up")
     values = weight._replace(shape=(heads * part.v_dim, part.kv_rank), own_name="v_up")
     return [keys, values] if part.nope_dim else [values]
 
 
-def _feed_forward_networks(part: AnyPart) -> int:
-    if isinstance(part, Moe):
-        return 2 if part.shared_width else 1
-    return isinstance(part, Mlp)
-
-
-def _mtp(model: Model, has_tables: bool) -> Group | None:
-    if not (group := lower_mtp(model)):
-        return None
-    shape = (model.vocab_size, model.hidden_size)
-    added = [
-        Weight(Role.EXTRA, "other", shape, "lookup", own_name=name)
-        for name in ("mtp_embedding", "mtp_head")
-        if has_tables
-    ]
-    added += (
-        Weight(Role.EXTRA, "router", (piece.part.experts,), own_name="balance_bias")
-        for piece in group.pieces
-        if isinstance(piece.part, Moe)
-    )
-    return group._replace(pieces=(*group.pieces, Piece(None, tuple(added))))
+def _networks(block: Block) -> list[int]:
+    """The ranks of its feed-forward networks, in order."""
+    components = ["mlp" for part in block if isinstance(part, Mlp)]
+    for part in block:
+        if isinstance(part, Moe):
+            components += ["experts", "shared_experts"] if part.shared_width else ["experts"]
+    return sorted(_NETWORKS[component] for component in components)
