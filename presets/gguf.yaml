@@ -1,7 +1,7 @@
-# What llama.cpp's converter and llama-quantize (build 9222) do for some model types only.
+# What llama.cpp's converter and llama-quantize do for some model types only, as of build 9222.
 # Names are a spec's `family`. Paths are llama.cpp's.
 
-# `llama-quantize --dry-run` on a file from the converter agrees with llmsize to 1 KiB, in every mix.
+# In every mix, `llama-quantize --dry-run` on the converter's file agrees with llmsize to 1 KiB.
 confirmed: [afmoe, apertus, arcee, bamba, bloom, chatglm, cohere, cohere2, deepseek_v2, deepseek_v3,
   dots1, ernie4_5, ernie4_5_moe, exaone, exaone4, falcon, falcon_h1, falcon_mamba, gemma, gemma2,
   gemma3_text, gemma4_text, gemma4_unified_text, glm, glm4, glm4_moe, glm4_moe_lite, glm4v_moe_text,
@@ -17,7 +17,7 @@ confirmed: [afmoe, apertus, arcee, bamba, bloom, chatglm, cohere, cohere2, deeps
 # The MTP layers are converted too (conversion/glm.py, deepseek.py, exaone.py, bailingmoe.py).
 keeps_mtp: [glm4_moe, glm4v_moe_text, glm_ocr_text, solar_open, glm_moe_dsa, deepseek_v32,
   exaone_moe, bailing_moe]
-# They have an embedding and a head of their own. GLM-4.5's do, though GLM-4.6's do not
+# They may have an embedding and a head of their own. GLM-4.5's do, though GLM-4.6's do not
 # (github.com/ggml-org/llama.cpp/pull/16359).
 mtp_has_tables: [glm4_moe, glm4v_moe_text, deepseek_v32]
 # They are converted unless --no-mtp is given (conversion/qwen.py). llmsize leaves them out.
@@ -29,7 +29,7 @@ has_undeclared_mtp: [mimo_v2, mimo_v2_flash]
 keeps_kv_up_whole: [minicpm3]
 # The checkpoint's one matrix becomes q, k and v (conversion/internlm.py).
 splits_qkv: [internlm2]
-# The converter copies the experts, which are published in MXFP4 alone (conversion/gpt_oss.py).
+# Its GGUF files hold the experts in MXFP4, as its checkpoints do (conversion/gpt_oss.py).
 has_mxfp4_experts: [gpt_oss]
 
 # Each router has a value for each expert, which is a buffer and no parameter

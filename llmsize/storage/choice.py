@@ -18,7 +18,8 @@ QUANTS = ("fp8", "fp8-block", "int8", "awq", "gptq", "nf4", "mxfp4", "nvfp4", "m
 _OTHER_NAMES = {"awq-marlin": "awq", "gptq-marlin": "gptq", "bitsandbytes": "nf4"}
 _OTHER_MIX_NAMES = {"Q3_K": "Q3_K_M", "Q4_K": "Q4_K_M", "Q5_K": "Q5_K_M"}  # llama-quantize's.
 # A plain mix with a publisher's prefix or suffix, as in UD-Q4_K_XL, Q6_K_L and i1-Q4_K_M.
-_PUBLISHERS_MIX = re.compile(r"(?:UD_|I1_)?(?P<mix>I?Q[1-8]_[A-Z0-9_]{1,5}?)(?:_X{0,2}L)?")
+_PUBLISHERS_MIX = re.compile(r"(?:UD_|I1_)?(?P<mix>[IT]?Q[1-8]_[A-Z0-9_]{1,5}?)(?:_X{0,2}L)?")
+_NEAREST_MIXES = {**_OTHER_MIX_NAMES, "Q8_K": "Q8_0", "TQ1_0": "IQ1_S"}
 
 
 def parse_quant(value: object) -> str:
@@ -36,7 +37,8 @@ def parse_quant(value: object) -> str:
             f"{tag} is a publisher's own mix, which only its file can size; give that file or "
             f"org/name:{tag} as the model, or use {nearest}, the nearest plain mix"
         )
-    if alike := [mix for mix in MIXES if mix.removeprefix("I")[:2] == as_mix.removeprefix("I")[:2]]:
+    stem = as_mix.removeprefix("I")[:2]
+    if alike := [mix for mix in MIXES if mix.removeprefix("I")[:2] == stem]:
         raise ValueError(f"{quoted(value)} is not a GGUF mix; choose from {', '.join(alike)}")
     raise ValueError(
         f"{quoted(value)} is not one of {', '.join(QUANTS)}, or a GGUF mix such as Q4_K_M"
@@ -46,7 +48,7 @@ def parse_quant(value: object) -> str:
 def _nearest_plain_mix(name: str) -> str | None:
     if not (match := _PUBLISHERS_MIX.fullmatch(name)):
         return None
-    mix = {**_OTHER_MIX_NAMES, "Q8_K": "Q8_0"}.get(match["mix"], match["mix"])
+    mix = _NEAREST_MIXES.get(match["mix"], match["mix"])
     return mix if mix in MIXES and match["mix"] != name else None
 
 

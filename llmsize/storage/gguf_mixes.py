@@ -19,7 +19,7 @@ from llmsize.storage.gguf_rules import (
     rules_for,
     type_at,
 )
-from llmsize.storage.gguf_tensors import Converted
+from llmsize.storage.gguf_tensors import FileTensors
 from llmsize.storage.storage import Place, Storage, Stored
 from llmsize.units import format_bytes
 
@@ -39,7 +39,7 @@ class MixStorage(Storage):
     def __init__(self, model: Model, mix: str) -> None:
         super().__init__(model)
         self.label = mix
-        self._file = file = Converted(model)
+        self._file = file = FileTensors(model)
         self._traits = file.traits
         self._by_layer: dict[tuple[Category, str], list[str]] = {}
         self.buffers = [Stored(one, _FORMATS["F32"], 1) for one in buffers(model, file.conversion)]
@@ -107,7 +107,7 @@ class MixStorage(Storage):
         if not self._file.is_confirmed and self.model.family:
             yield "These sizes are not confirmed with llama.cpp for this model type."
         elif not self._file.is_confirmed:
-            yield "The spec has no `family`, so llama.cpp's exceptions for its type are not applied."
+            yield "The spec has no `family`, so none of llama.cpp's exceptions is applied."
         if self.model.settings.extras and self.model.settings.extras.vision:
             yield "The vision tower is a separate mmproj file, and is left out."
 

@@ -79,7 +79,7 @@ Positions = Callable[[int, int], bool]
 """Whether a rule holds for a tensor, given its index and how many it is counted among."""
 
 
-class Rule(NamedTuple):
+class TypeRule(NamedTuple):
     type_name: str
     mixes: tuple[str, ...]
     trait: Trait | None = None
@@ -108,66 +108,66 @@ def _ends_and_thirds(index: int, count: int) -> bool:
     return not _middle(index, count) or (index - count // 8) % 3 == 2
 
 
-_QUERY_RULES = (Rule("IQ2_S", ("IQ3_XXS",)), Rule("IQ3_XXS", ("IQ3_XS",)))
+_QUERY_RULES = (TypeRule("IQ2_S", ("IQ3_XXS",)), TypeRule("IQ3_XXS", ("IQ3_XS",)))
 
 # In each category, the first rule that holds decides.
-_RULES: Mapping[Category, tuple[Rule, ...]] = {
+_RULES: Mapping[Category, tuple[TypeRule, ...]] = {
     Category.OUTPUT: (
-        Rule("Q8_0", _MIXED, "falcon"),
-        Rule("Q5_K", (*_UNDER_3_BIT_IQ, "IQ3_XXS")),
-        Rule("Q6_K", _MIXED),
+        TypeRule("Q8_0", _MIXED, "falcon"),
+        TypeRule("Q5_K", (*_UNDER_3_BIT_IQ, "IQ3_XXS")),
+        TypeRule("Q6_K", _MIXED),
     ),
-    Category.EMBEDDING: (Rule("Q2_K", _SMALL_IQ), Rule("IQ3_S", (*_LARGE_IQ2, "IQ3_XXS"))),
+    Category.EMBEDDING: (TypeRule("Q2_K", _SMALL_IQ), TypeRule("IQ3_S", (*_LARGE_IQ2, "IQ3_XXS"))),
     Category.QUERIES: _QUERY_RULES,
     Category.KEYS: (
-        Rule("Q4_K", _UNDER_3_BIT_IQ, "8_experts"),
-        Rule("Q8_0", _MIXED, "8_experts"),
+        TypeRule("Q4_K", _UNDER_3_BIT_IQ, "8_experts"),
+        TypeRule("Q8_0", _MIXED, "8_experts"),
         *_QUERY_RULES,
     ),
     Category.VALUES: (
-        Rule("Q4_K", _UNDER_3_BIT_IQ, "grouped_by_4"),
-        Rule("Q4_K", _UNDER_3_BIT_IQ, "4_or_more_experts"),
-        Rule("Q2_K", _SMALL_IQ),
-        Rule("IQ3_S", _LARGE_IQ2),
-        Rule("Q8_0", _MIXED, "8_experts"),
-        Rule("Q4_K", ("Q2_K_S", "Q2_K", *_IQ3), "grouped_by_4"),
-        Rule("Q5_K", _IQ4, "grouped_by_4"),
-        Rule("Q5_K", ("Q3_K_M",), at=_first(2)),
-        Rule("Q5_K", ("Q4_K_S",), at=_first(4)),
-        Rule("Q6_K", ("Q4_K_M", "Q5_K_M"), at=_ends_and_thirds),
-        Rule("Q3_K", ("Q2_K",)),
-        Rule("Q4_K", ("IQ3_M", "Q3_K_M")),
-        Rule("Q5_K", ("Q3_K_L",)),
+        TypeRule("Q4_K", _UNDER_3_BIT_IQ, "grouped_by_4"),
+        TypeRule("Q4_K", _UNDER_3_BIT_IQ, "4_or_more_experts"),
+        TypeRule("Q2_K", _SMALL_IQ),
+        TypeRule("IQ3_S", _LARGE_IQ2),
+        TypeRule("Q8_0", _MIXED, "8_experts"),
+        TypeRule("Q4_K", ("Q2_K_S", "Q2_K", *_IQ3), "grouped_by_4"),
+        TypeRule("Q5_K", _IQ4, "grouped_by_4"),
+        TypeRule("Q5_K", ("Q3_K_M",), at=_first(2)),
+        TypeRule("Q5_K", ("Q4_K_S",), at=_first(4)),
+        TypeRule("Q6_K", ("Q4_K_M", "Q5_K_M"), at=_ends_and_thirds),
+        TypeRule("Q3_K", ("Q2_K",)),
+        TypeRule("Q4_K", ("IQ3_M", "Q3_K_M")),
+        TypeRule("Q5_K", ("Q3_K_L",)),
     ),
     Category.ATTENTION_OUT: (
-        Rule("Q5_K", (*_UNDER_3_BIT_IQ, *_IQ3, *_IQ4, *_UP_TO_4_BIT_K), "8_experts"),
-        Rule("Q3_K", ("Q3_K_L",), "8_experts"),
-        Rule("IQ2_XXS", _IQ1),
-        Rule("IQ3_S", _LARGE_IQ2),
-        Rule("Q4_K", ("Q3_K_L",), "falcon"),
-        *(Rule(MIXES[mix], (mix,), "falcon") for mix in _MIXED),
-        Rule("Q3_K", ("Q2_K",)),
-        Rule("IQ3_S", ("IQ3_XXS",)),
-        Rule("Q4_K", ("IQ3_M", "Q3_K_M")),
-        Rule("Q5_K", ("Q3_K_L",)),
+        TypeRule("Q5_K", (*_UNDER_3_BIT_IQ, *_IQ3, *_IQ4, *_UP_TO_4_BIT_K), "8_experts"),
+        TypeRule("Q3_K", ("Q3_K_L",), "8_experts"),
+        TypeRule("IQ2_XXS", _IQ1),
+        TypeRule("IQ3_S", _LARGE_IQ2),
+        TypeRule("Q4_K", ("Q3_K_L",), "falcon"),
+        *(TypeRule(MIXES[mix], (mix,), "falcon") for mix in _MIXED),
+        TypeRule("Q3_K", ("Q2_K",)),
+        TypeRule("IQ3_S", ("IQ3_XXS",)),
+        TypeRule("Q4_K", ("IQ3_M", "Q3_K_M")),
+        TypeRule("Q5_K", ("Q3_K_L",)),
     ),
-    Category.UP: (Rule("IQ3_XXS", ("IQ3_XS",), at=_middle),),
+    Category.UP: (TypeRule("IQ3_XXS", ("IQ3_XS",), at=_middle),),
     Category.DOWN: (
-        Rule("Q5_K", ("Q3_K_M",), at=_first_sixteenth),
-        Rule("Q4_K", ("Q3_K_M",), "falcon", _ends_and_thirds),
-        Rule("Q3_K", ("Q3_K_M",), "falcon"),
-        Rule("Q6_K", ("Q4_K_M",), "falcon", _first_sixteenth),
-        Rule("Q5_K", ("Q4_K_M",), "falcon", _ends_and_thirds),
-        Rule("Q4_K", ("Q3_K_L", "Q4_K_S", "Q4_K_M"), "falcon"),
-        Rule("Q2_K", _SMALL_IQ, at=_first_eighth),
-        Rule("IQ3_S", _LARGE_IQ2, at=_first_eighth),
-        Rule("Q4_K", ("Q2_K_S", "IQ3_M"), at=_first_eighth),
-        Rule("Q4_K", ("IQ3_M",), "8_experts", _ends_and_thirds),
-        Rule("Q5_K", ("Q4_K_S", *_IQ4), at=_first_eighth),
-        Rule("Q6_K", ("Q4_K_M", "Q5_K_M"), at=_ends_and_thirds),
-        Rule("Q3_K", ("Q2_K",)),
-        Rule("Q4_K", ("Q3_K_M",)),
-        Rule("Q5_K", ("Q3_K_L",)),
+        TypeRule("Q5_K", ("Q3_K_M",), at=_first_sixteenth),
+        TypeRule("Q4_K", ("Q3_K_M",), "falcon", _ends_and_thirds),
+        TypeRule("Q3_K", ("Q3_K_M",), "falcon"),
+        TypeRule("Q6_K", ("Q4_K_M",), "falcon", _first_sixteenth),
+        TypeRule("Q5_K", ("Q4_K_M",), "falcon", _ends_and_thirds),
+        TypeRule("Q4_K", ("Q3_K_L", "Q4_K_S", "Q4_K_M"), "falcon"),
+        TypeRule("Q2_K", _SMALL_IQ, at=_first_eighth),
+        TypeRule("IQ3_S", _LARGE_IQ2, at=_first_eighth),
+        TypeRule("Q4_K", ("Q2_K_S", "IQ3_M"), at=_first_eighth),
+        TypeRule("Q4_K", ("IQ3_M",), "8_experts", _ends_and_thirds),
+        TypeRule("Q5_K", ("Q4_K_S", *_IQ4), at=_first_eighth),
+        TypeRule("Q6_K", ("Q4_K_M", "Q5_K_M"), at=_ends_and_thirds),
+        TypeRule("Q3_K", ("Q2_K",)),
+        TypeRule("Q4_K", ("Q3_K_M",)),
+        TypeRule("Q5_K", ("Q3_K_L",)),
     ),
     Category.OTHER: (),
 }
@@ -178,10 +178,10 @@ _SMALLEST_BLOCK = 32
 
 
 @cache
-def rules_for(mix: str, category: Category, traits: frozenset[Trait]) -> tuple[Rule, ...]:
+def rules_for(mix: str, category: Category, traits: frozenset[Trait]) -> tuple[TypeRule, ...]:
     """Those that can decide for such a model. The last, and no other, holds at every position."""
     rules = []
-    for rule in (*_RULES[category], Rule(MIXES[mix], (mix,))):
+    for rule in (*_RULES[category], TypeRule(MIXES[mix], (mix,))):
         if mix in rule.mixes and rule.trait in (None, *traits):
             rules.append(rule)
             if not rule.at:
@@ -192,7 +192,7 @@ def rules_for(mix: str, category: Category, traits: frozenset[Trait]) -> tuple[R
     return tuple(rules)
 
 
-def type_at(rules: tuple[Rule, ...], index: int, count: int) -> str:
+def type_at(rules: tuple[TypeRule, ...], index: int, count: int) -> str:
     for rule in rules:
         if rule.at and rule.at(index, count):
             return rule.type_name

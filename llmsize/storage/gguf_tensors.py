@@ -34,7 +34,9 @@ _CATEGORIES = {
 _NETWORKS = {"mlp": 0, "experts": 1, "shared_experts": 2}
 
 
-class Converted:
+class FileTensors:
+    """The names, order and counts of tensors that the rules of a mix depend on."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
         self.conversion = conversion_of(model.family)
