@@ -38,6 +38,16 @@ def plain_terminal(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
+@pytest.fixture(autouse=True)
+def empty_stores(monkeypatch, tmp_path_factory):
+    """No test sees the models that Ollama, LM Studio, llama.cpp or the Hub keep on this machine."""
+    nowhere = tmp_path_factory.getbasetemp() / "empty"
+    for name in ("HOME", "USERPROFILE", "OLLAMA_MODELS", "HF_HOME"):
+        monkeypatch.setenv(name, str(nowhere))
+    for name in ("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "LLAMA_CACHE", "HF_ASSETS_CACHE"):
+        monkeypatch.delenv(name, raising=False)
+
+
 @pytest.fixture
 def run(capsys):
     """Run the command line in this process."""

@@ -13,7 +13,6 @@ from llmsize.sources.hf.encoders import has_encoder
 from llmsize.sources.hf.heads import GENERATES
 from llmsize.sources.hf.registry import RECORDS
 from llmsize.sources.hf.wrappers import DECODER_KEYS
-from llmsize.sources.load import is_config
 from llmsize.sources.other_files import (
     DEPTH_KEYS,
     SIZE_KEYS,
@@ -21,6 +20,7 @@ from llmsize.sources.other_files import (
     has_decoder_sizes,
     unknown_shape,
 )
+from llmsize.sources.recognize import is_config
 from llmsize.sources.trainers.formats import SHAPE_FORMATS, shape_format_of
 from llmsize.specs.expand import SPEC_KEYS
 from llmsize.specs.model import PART_TYPES

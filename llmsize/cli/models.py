@@ -47,8 +47,9 @@ class ModelSource(Reading):
         str | None,
         typer.Argument(
             metavar="MODEL",
-            help="A preset, YAML spec, config.json, trainer's shape file, folder, Hub id, .gguf "
-            "file, or - for standard input. Default: $LLMSIZE_MODEL, else llama3-8b.",
+            help="A preset, YAML spec, config.json, trainer's shape file, folder, Hub id, GGUF "
+            "file, org/name:Q4_K_M (a GGUF on the Hub), ollama:NAME, or - for standard input. "
+            "Default: $LLMSIZE_MODEL, else llama3-8b.",
             autocompletion=complete_preset,
             show_default=False,
         ),

@@ -1,55 +1,34 @@
-"""Small files from the Hugging Face Hub, through its client's cache, token and endpoint."""
+"""Small files and ranges from the Hugging Face Hub, with its client's cache, token and endpoint."""
 
-import errno
-import logging
-import threading
-import time
-from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple
 
 import huggingface_hub
-from huggingface_hub import constants, errors
-from huggingface_hub.utils import logging as hub_logging
+from huggingface_hub import errors
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
-from llmsize.errors import LlmsizeError, Problem
+from llmsize.errors import LlmsizeError, Problem, unreadable
 from llmsize.sources.hub_ids import HubId
+from llmsize.sources.hub_requests import Reply, advice_for, within_deadline
 
-Reply = TypeVar("Reply")
+PARALLEL_REQUESTS = 8
+# A range may take any time in all, but each piece of this size must come within the deadline.
+_PIECE_BYTES = 2**16
 
-DEADLINE_S = 8
-# After a stall the Hub is left alone this long, so that a command waits for it only once.
-_REST_S = 30
-_stalls: deque[float] = deque(maxlen=1)
-_PARALLEL_REQUESTS = 8
-_THREAD_NAME = "llmsize-hub"
 
-# The first class that matches speaks, so subclasses come before their parents.
-_ADVICE: tuple[tuple[type[Exception], str], ...] = (
-    (
-        errors.GatedRepoError,
-        "is gated; accept its terms on the Hub, then run `hf auth login` or set HF_TOKEN",
-    ),
-    (errors.RevisionNotFoundError, "has no such revision; check the part after @"),
-    (
-        errors.RepositoryNotFoundError,
-        "is neither a path here nor a repository on the Hub; check the name, "
-        "or run `hf auth login` if it is private",
-    ),
-    (errors.HFValidationError, "is neither a path here nor a valid Hub id; check the name"),
-    (
-        errors.SafetensorsParsingError,
-        "has a damaged safetensors header; leave out --from-checkpoint",
-    ),
-    (
-        errors.RemoteEntryNotFoundError,
-        "lacks a shard that its index names; leave out --from-checkpoint",
-    ),
-    (TimeoutError, f"the Hub did not send it in {DEADLINE_S} s; try later, or give a local file"),
-)
+class HubFile(NamedTuple):
+    size_bytes: int
+    blob: str
+    """The hash of its content, which is its name in a cache."""
+
+
+class Listing(NamedTuple):
+    commit: str
+    files: dict[str, HubFile]
+    """By path, in the Hub's order."""
 
 
 class Repository:
@@ -57,27 +36,63 @@ class Repository:
 
     def __init__(self, hub_id: HubId) -> None:
         self.hub_id = hub_id
-        self._failure: LlmsizeError | None = None
+        self.failure: LlmsizeError | None = None
 
     def find(self, filename: str) -> Path | None:
         """The file's place in the client's cache, or None if the repository has no such file."""
-        if not self._failure:
-            try:
-                # `hf_hub_download` retries a failure for minutes. Asking first gets it at once.
-                return self._ask(partial(self._download, filename)) if self.has(filename) else None
-            except LlmsizeError as error:
-                self._failure = error
-        if cached := self._cached(filename):
-            return cached
-        raise self._failure
+        try:
+            # `hf_hub_download` retries a failure for minutes. Asking first gets it at once.
+            return self._ask(partial(self._download, filename)) if self.has(filename) else None
+        except LlmsizeError:
+            if cached := self._cached(filename):
+                return cached
+            raise
 
     def has(self, filename: str) -> bool:
         return self._ask(partial(self._exists, filename))
 
     def tensor_offsets(self, filenames: Sequence[str]) -> list[list[tuple[int, int]]]:
         """Of each tensor in each safetensors file, by range requests for the headers."""
-        with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
+        with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
             return list(pool.map(lambda name: self._ask(partial(self._offsets, name)), filenames))
+
+    def listing(self) -> Listing:
+        return self._ask(self._listing)
+
+    def read(self, filename: str, commit: str, offset: int, size_bytes: int) -> Iterator[bytes]:
+        """A range of a file, in pieces as they come."""
+        pieces = self._range(filename, commit, offset, size_bytes)
+        while piece := self._ask(partial(next, pieces, b"")):
+            yield piece
+
+    def _listing(self) -> Listing:
+        """The two requests that llama.cpp makes (common/hf-cache.cpp), so the order is the same."""
+        repository, revision = self.hub_id.repository, self.hub_id.revision or "main"
+        refs = huggingface_hub.list_repo_refs(repository)
+        commits = {ref.name: ref.target_commit for ref in (*refs.tags, *refs.branches)}
+        commit = commits.get(revision, revision)
+        files = {
+            entry.path: HubFile(entry.size, entry.lfs.sha256 if entry.lfs else entry.blob_id)
+            for entry in huggingface_hub.list_repo_tree(repository, revision=commit, recursive=True)
+            if isinstance(entry, huggingface_hub.RepoFile)
+        }
+        return Listing(commit, files)
+
+    def _range(self, filename: str, commit: str, offset: int, size_bytes: int) -> Iterator[bytes]:
+        url = huggingface_hub.hf_hub_url(self.hub_id.repository, filename, revision=commit)
+        span = f"{offset}-{offset + size_bytes - 1}"
+        headers = build_hf_headers() | {"Range": f"bytes={span}", "Accept-Encoding": "identity"}
+        with huggingface_hub.get_session().stream("GET", url, headers=headers) as response:
+            huggingface_hub.hf_raise_for_status(response)
+            if not response.headers.get("Content-Range", "").startswith(f"bytes {span}/"):
+                raise unreadable(
+                    "the server ignores range requests; check HF_ENDPOINT, or download the file"
+                )
+            for piece in response.iter_bytes(_PIECE_BYTES):
+                yield piece[:size_bytes]
+                if (size_bytes := size_bytes - len(piece)) <= 0:
+                    return
+        raise ConnectionError
 
     def _exists(self, filename: str) -> bool:
         repository, revision = self.hub_id
@@ -108,59 +123,10 @@ class Repository:
         return Path(found) if isinstance(found, str) else None
 
     def _ask(self, request: Callable[[], Reply]) -> Reply:
+        if self.failure:
+            raise self.failure
         try:
-            return _within_deadline(request)
+            return within_deadline(request)
         except Exception as error:  # The client also lets its HTTP library's own errors through.
-            raise LlmsizeError(Problem("unreadable", _advice(error)), str(self.hub_id)) from error
-
-
-def _within_deadline(request: Callable[[], Reply]) -> Reply:
-    """The client's timeouts are for each read and each retry, so they put no limit on the whole."""
-    if _stalls and time.monotonic() - _stalls[-1] < _REST_S:
-        raise TimeoutError
-    reply: Future[Reply] = Future()
-
-    def run() -> None:
-        try:
-            reply.set_result(request())
-        except Exception as error:
-            reply.set_exception(error)
-
-    for handler in hub_logging.get_logger().handlers:
-        handler.addFilter(_is_from_elsewhere)
-    threading.Thread(target=run, name=_THREAD_NAME, daemon=True).start()
-    try:
-        return reply.result(DEADLINE_S)
-    except TimeoutError:
-        _stalls.append(time.monotonic())
-        raise
-
-
-def _is_from_elsewhere(record: logging.LogRecord) -> bool:
-    """Drops the client's retry lines for our requests, and leaves those of a program's own."""
-    return record.threadName != _THREAD_NAME
-
-
-def _advice(error: Exception) -> str:
-    for kind, advice in _ADVICE:
-        if isinstance(error, kind):
-            return advice
-    if isinstance(error, OSError) and (error.filename or error.errno == errno.ENOSPC):
-        return (
-            f"the Hub cache cannot use {error.filename or constants.HF_HUB_CACHE} "
-            f"({error.strerror}); set HF_HOME to a folder that you can write to"
-        )
-    if constants.HF_HUB_OFFLINE:
-        return "is not in the Hub cache, and HF_HUB_OFFLINE is set; unset it, or give a local file"
-    for cause in (error, error.__cause__):
-        if isinstance(cause, errors.HfHubHTTPError):
-            return _http_advice(cause.response.status_code)
-    return "the Hub cannot be reached; check the network and HF_ENDPOINT, or give a local file"
-
-
-def _http_advice(status: int) -> str:
-    if status == 429:
-        return "the Hub is limiting requests (HTTP 429); try later, or set HF_TOKEN"
-    if status >= 500:
-        return f"the Hub is failing (HTTP {status}); try later, or give a local file"
-    return f"the Hub answered HTTP {status}; check the name and HF_TOKEN"
+            self.failure = LlmsizeError(Problem("unreadable", advice_for(error)), str(self.hub_id))
+            raise self.failure from error

@@ -15,6 +15,11 @@ _PAGE = re.compile(
     r"|(?:blob|resolve|raw)/(?P<file>\w[\w.%-]*)/[^/]+)",
     re.ASCII,
 )
+_GGUF_PAGE = re.compile(
+    rf"{_HOST}{_REPOSITORY}/(?:blob|resolve|raw)/(?P<revision>\w[\w.%-]*)/(?P<path>.+\.gguf)",
+    re.ASCII,
+)
+_TAGGED = re.compile(r"(?P<hub_id>.+):(?P<tag>\w[\w./-]*)", re.ASCII)
 
 
 class HubId(NamedTuple):
@@ -23,6 +28,14 @@ class HubId(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.repository}@{self.revision}" if self.revision else self.repository
+
+
+class GgufId(NamedTuple):
+    """A GGUF in a repository, by its tag or its path. With neither, it is llama.cpp's default."""
+
+    hub_id: HubId
+    tag: str | None = None
+    path: str | None = None
 
 
 def is_hub_address(text: str) -> bool:
@@ -40,3 +53,14 @@ def parse_hub_id(text: str) -> HubId | None:
     if not typed or is_hub_address(f"{typed['repository']}/"):
         return None
     return HubId(typed["repository"], typed["revision"])
+
+
+def parse_gguf_id(text: str) -> GgufId | None:
+    """Any Hub id and then `:TAG`, or the address of a .gguf file on huggingface.co."""
+    if page := _GGUF_PAGE.fullmatch(re.split("[?#]", text.strip())[0]):
+        revision = unquote(page["revision"])
+        hub_id = HubId(page["repository"], None if revision == "main" else revision)
+        return GgufId(hub_id, path=unquote(page["path"]))
+    if (tagged := _TAGGED.fullmatch(text.strip())) and (named := parse_hub_id(tagged["hub_id"])):
+        return GgufId(named, tagged["tag"])
+    return None

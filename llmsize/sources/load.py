@@ -16,12 +16,17 @@ from llmsize.errors import (
     shortened,
     unreadable,
 )
-from llmsize.sources.documents import STDIN, Document, DocumentFile, file_in, read_document
-from llmsize.sources.hub_ids import HubId, is_hub_address, parse_hub_id
-from llmsize.sources.presets import find_preset, preset_advice, preset_of
+from llmsize.sources.documents import STDIN, Document, DocumentFile, file_in
+from llmsize.sources.presets import find_preset
+from llmsize.sources.recognize import (
+    MODEL_FILES,
+    NO_SUCH_FILE,
+    from_document,
+    from_preset,
+    refuse_as,
+)
 from llmsize.sources.sidecar import Sidecar
 from llmsize.sources.yaml_text import parse_yaml
-from llmsize.specs.expand import expand, path_in
 from llmsize.specs.model import Model
 from llmsize.specs.origin import GgufFacts, Origin, Vocabulary
 from llmsize.specs.problems import shape_problems
@@ -31,19 +36,18 @@ Source = Model | str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, object] | Iterable[str]
 
 DEFAULT_MODEL = "llama3-8b"
-MODEL_FILES = ("config.json", "adapter_config.json")
 _SHAPE_FILES = ("params.json", "model_config.yaml")
 
 # After any other change, the checkpoint that the model came from is no longer its own.
 _SAME_CHECKPOINT = {"name", "source", "family", "context"}
-_FILE_SUFFIXES = (".json", ".yaml", ".yml", ".gguf", ".safetensors")
-_NO_SUCH_FILE = "there is no such file; check the path"
 
 
 def load(
     source: Source | None = None, *, overrides: Overrides | None = None, as_type: str | None = None
 ) -> Model:
     """Read a preset, spec, config.json, folder, Hub id, GGUF file, `-`, mapping or model.
+
+    A GGUF may also be on the Hub (`org/name:Q4_K_M`) or in Ollama's store (`ollama:NAME`).
 
     `overrides` is `--set`, as a mapping or as "PATH=VALUE" strings; `as_type` is `--as`. With no
     source, the model is $LLMSIZE_MODEL, else llama3-8b.
@@ -107,7 +111,7 @@ def _with_vocabulary_given(model: Model, origin: Origin) -> tuple[Model, Origin]
 def read_model(source: Source, as_type: str | None = None) -> Model:
     """The model as its source describes it, whether or not its shapes are possible."""
     if isinstance(source, Model):
-        _refuse_as(as_type, "a model")
+        refuse_as(as_type, "a model")
         return source
     if isinstance(source, Mapping):
         return from_document(Document(dict(source)), "model", Origin(), as_type)
@@ -116,25 +120,20 @@ def read_model(source: Source, as_type: str | None = None) -> Model:
     file = DocumentFile(os.fspath(source))
     if isinstance(source, str) or _exists(file):
         return read_named(file, as_type)
-    raise LlmsizeError(Problem("unreadable", _NO_SUCH_FILE), file.label)
+    raise LlmsizeError(Problem("unreadable", NO_SUCH_FILE), file.label)
 
 
 def read_named(file: DocumentFile, as_type: str | None = None) -> Model:
-    """The file if there is one, else the preset or the Hub repository of that name."""
+    """The file if there is one, else the preset, or the model of that name kept elsewhere."""
     label = file.label
     with blamed_on(label):
         if _exists(file):
             return _from_file(file, as_type)
-        if label.lower().endswith(_FILE_SUFFIXES) and not is_hub_address(label):
-            raise unreadable(_NO_SUCH_FILE)
         if preset := find_preset(label):
-            return _from_preset(preset, Origin(label, notices=_respelling(label, preset)), as_type)
-        if hub_id := parse_hub_id(label):
-            return _from_hub(hub_id, as_type)
-        if is_hub_address(label):
-            raise unreadable("is not the address of a model's repository; give it as org/name")
-        advice = preset_advice(label, "`llmsize presets` lists those built in")
-        raise unreadable(f"is not a file, a preset or a Hub id (org/name); {advice}")
+            return from_preset(preset, Origin(label, notices=_respelling(label, preset)), as_type)
+        from llmsize.sources.elsewhere import read_elsewhere
+
+        return read_elsewhere(label, as_type)
 
 
 def _exists(file: DocumentFile) -> bool:
@@ -142,72 +141,20 @@ def _exists(file: DocumentFile) -> bool:
     return file.label == STDIN or (bool(file.label) and os.path.exists(file.path))  # noqa: PTH110
 
 
-def from_document(document: Document, name: str, origin: Origin, as_type: str | None) -> Model:
-    """Tell a spec, a Hugging Face config and a trainer's shape file apart, and read it."""
-    data = document.data
-    origin = replace(origin, locate=document.locate, problems=origin.problems + document.problems)
-    try:
-        is_spec = "layers" in data and "model_type" not in data
-        if not is_spec and (model := _from_other_format(data, name, origin, as_type)):
-            return model
-        _refuse_as(as_type, "a spec")
-        model = expand({"name": name} | data)
-    except LlmsizeError as error:
-        raise LlmsizeError(origin.placed(error.problem), origin.label) from None
-    return replace(model, origin=replace(origin, spelling=partial(path_in, data), checkpoint=None))
-
-
-def _from_other_format(
-    data: Mapping[str, Any], name: str, origin: Origin, as_type: str | None
-) -> Model | None:
-    """None for what can only be a faulty spec. A preset never waits for these imports."""
-    from llmsize.sources.hf.importer import import_config
-    from llmsize.sources.other_files import unknown_shape, what_it_is
-    from llmsize.sources.trainers.formats import shape_format_of
-    from llmsize.sources.trainers.shape import import_shape
-
-    if as_type and is_config(data) and "peft_type" not in data:
-        return import_config(data, name, origin, as_type)
-    if kind := shape_format_of(data):
-        _refuse_as(as_type, f"a {kind.name}")
-        return import_shape(kind, data, name, origin)
-    if problem := what_it_is(data):
-        raise LlmsizeError(problem)
-    if is_config(data):
-        return import_config(data, name, origin, as_type)
-    if problem := unknown_shape(data):
-        raise LlmsizeError(problem)
-    return None
-
-
-def _refuse_as(as_type: str | None, what: str) -> None:
-    if as_type:
-        raise LlmsizeError(f"--as is for a Hugging Face config, and this is {what}; leave it out")
-
-
-def is_config(data: Mapping[str, Any]) -> bool:
-    marks = ("model_type", "architectures", "num_hidden_layers", "n_layer", "text_config")
-    return "model_type" in data or ("layers" not in data and any(key in data for key in marks))
-
-
 def _from_file(file: DocumentFile, as_type: str | None) -> Model:
+    from llmsize.sources.gguf.on_disk import is_gguf, starts_as_gguf
+
     path, label = file.path, file.label
+    if label != STDIN and path.is_dir():
+        return _from_folder(path, label, as_type)
+    if label != STDIN and is_gguf(path):
+        return _from_gguf(path, label, as_type)
+    if path.suffix.lower() == ".safetensors":
+        raise unreadable("holds weights, and no architecture; give the folder with config.json")
+    if starts_as_gguf(file.raw):
+        raise unreadable("a GGUF cannot be read from a pipe; give the file's path")
     if label == STDIN:
         return from_document(file.document, "stdin", Origin("stdin"), as_type)
-    if path.is_dir():
-        names = (*MODEL_FILES, *_SHAPE_FILES)
-        found = next((path / name for name in names if (path / name).is_file()), None)
-        if not found:
-            raise unreadable("this folder has no config.json; give the model's file")
-        return read_model(found, as_type)
-    if (suffix := path.suffix.lower()) == ".gguf":
-        from llmsize.sources.gguf.files import read_gguf
-
-        if as_type:
-            raise unreadable("--as is for a Hugging Face config; leave it out")
-        return read_gguf(path, label)
-    if suffix == ".safetensors":
-        raise unreadable("holds weights, and no architecture; give the folder with config.json")
     if path.name.lower() not in ("config.json", *_SHAPE_FILES):
         return from_document(file.document, path.stem, Origin(label), as_type)
     folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 (links keep the names that users see)
@@ -217,34 +164,30 @@ def _from_file(file: DocumentFile, as_type: str | None) -> Model:
     return from_document(file.document, folder.name or "model", origin, as_type)
 
 
-def _from_preset(path: Path, origin: Origin, as_type: str | None) -> Model:
-    return from_document(read_document(path), path.stem, origin, as_type)
+def _from_folder(folder: Path, label: str, as_type: str | None) -> Model:
+    from llmsize.sources.gguf.on_disk import only_gguf_in
+
+    for name in (*MODEL_FILES, *_SHAPE_FILES):
+        if os.path.isfile(folder / name):  # noqa: PTH113 (never raises)
+            return read_model(folder / name, as_type)
+    path = only_gguf_in(folder)
+    with blamed_on(named := Path(label, path.name)):
+        return _from_gguf(path, str(named), as_type)
+
+
+def _from_gguf(path: Path, label: str, as_type: str | None) -> Model:
+    from llmsize.sources.gguf.files import read_gguf
+
+    refuse_as(as_type, "a GGUF file")
+    return read_gguf(path, Origin(label))
 
 
 def _respelling(label: str, preset: Path) -> tuple[str, ...]:
     """Punctuation is ignored in a preset's name, so llama-3-1-8b could be taken two ways."""
-    if re.findall(r"\d+", label) == re.findall(r"\d+", preset.stem):
-        return ()
-    return (f"{label}: is read as the preset {preset.stem}",)
-
-
-def _from_hub(hub_id: HubId, as_type: str | None) -> Model:
-    from llmsize.sources.hub import Repository
-
-    repository, label = Repository(hub_id), str(hub_id)
-    try:
-        path = next(filter(None, map(repository.find, MODEL_FILES)), None)
-    except LlmsizeError as error:
-        preset = preset_of(hub_id.repository) if hub_id.revision in (None, "main") else None
-        if not preset or as_type:
-            raise
-        reason = error.problem.message.partition(";")[0]
-        notice = f"{label}: {reason}; its preset, {preset.stem}, is used instead"
-        return _from_preset(preset, Origin(preset.stem, notices=(notice,)), as_type)
-    if not path:
-        raise unreadable("has no config.json; for a GGUF repository, give the original model")
-    origin = Origin(label, checkpoint=label, shipped_format=Sidecar(repository.find))
-    return from_document(read_document(path), label, origin, as_type)
+    notice = f"{label}: is read as the preset {preset.stem}"
+    if ":" in label:
+        return (f"{notice}; for Ollama's copy, give ollama:{label}",)
+    return () if re.findall(r"\d+", label) == re.findall(r"\d+", preset.stem) else (notice,)
 
 
 def _assignment(text: str) -> tuple[str, object]:

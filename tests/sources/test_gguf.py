@@ -52,8 +52,9 @@ def test_the_header_as_the_gguf_package_reads_it(small):
 
 
 def test_tensor_types_match_the_gguf_package():
-    for number, ours in OUR_TYPES.items():
-        assert ours == (TYPES(number).name, *gguf.GGML_QUANT_SIZES[TYPES(number)])
+    newer = {42: ("Q2_0", 64, 2 + 16), 43: ("F8_E4M3", 1, 1)}  # From ggml-common.h and ggml.c.
+    theirs = {kind.value: (kind.name, *gguf.GGML_QUANT_SIZES[kind]) for kind in TYPES}
+    assert OUR_TYPES.items() <= (newer | theirs).items()
 
 
 def test_a_file_is_a_model_with_its_own_bytes(small):

@@ -1,1 +1,1 @@
-"""A local GGUF file as a model, from its header."""
+"""A GGUF file as a model, from its header."""

@@ -1,36 +1,64 @@
 """A GGUF file on disk, with its other shards."""
 
-import re
+import os
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from llmsize.errors import unreadable
+from llmsize.errors import blamed_on, printable, shortened, unreadable
 from llmsize.sources.gguf.header import Shard, read_header
+from llmsize.sources.gguf.names import model_name
+from llmsize.sources.gguf.on_disk import shard_paths
 from llmsize.sources.gguf.reader import gguf_model
 from llmsize.specs.model import Model
 from llmsize.specs.origin import Origin
 
-_SHARD = re.compile(r"(.*)-(\d{5})-of-(\d{5})(\.gguf)", re.IGNORECASE)
+# By `general.type`, which is gguf-py's `GGUFType`.
+_NOT_MODELS = {"mmproj": "a projector", "imatrix": "an importance matrix", "adapter": "an adapter"}
 
 
-def read_gguf(path: Path, label: str) -> Model:
-    paths = _shards(path)
-    shards = [
-        Shard(one.name, read_header(one), one.stat().st_size, partial(_read, one)) for one in paths
-    ]
-    name = _SHARD.sub(r"\1\4", path.name)[: -len(".gguf")]
-    return gguf_model(shards, name, Origin(label, checkpoint=paths[0]))
+def read_gguf(path: Path, origin: Origin, name: str | None = None) -> Model:
+    """`path` is any one of the shards."""
+    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (never raises)
+        raise unreadable("a GGUF cannot be read from a pipe; give the file's path")
+    paths, shards = shard_paths(path), []
+    for one in paths:
+        if not os.path.isfile(one):  # noqa: PTH113 (never raises)
+            raise unreadable(f"its shard {one.name} is missing; download it")
+        with nullcontext() if one == path else blamed_on(one):
+            shards.append(local_shard(one, one.name))
+    name = name or _name_of(path, shards[0])
+    return model_of(shards, name, replace(origin, checkpoint=paths[0]))
 
 
-def _shards(path: Path) -> list[Path]:
-    if not (match := _SHARD.fullmatch(path.name)):
-        return [path]
-    stem, _, count, suffix = match.groups()
-    shards = [path.with_name(f"{stem}-{n:05}-of-{count}{suffix}") for n in range(1, int(count) + 1)]
-    for shard in shards:
-        if not shard.is_file():
-            raise unreadable(f"its shard {shard.name} is missing; download it")
-    return shards or [path]
+def local_shard(path: Path, name: str) -> Shard:
+    return Shard(name, read_header(path), path.stat().st_size, partial(_read, path))
+
+
+def model_of(shards: Sequence[Shard], name: str, origin: Origin) -> Model:
+    """Refuses shards that are not the whole of a model."""
+    metadata = shards[0].header.metadata
+    # Older projectors have no type.
+    is_clip = metadata.get("general.architecture") == "clip"
+    if kind := _NOT_MODELS.get("mmproj" if is_clip else str(metadata.get("general.type"))):
+        raise unreadable(f"is {kind}, and no model; give the GGUF file that it goes with")
+    count = metadata.get("split.count")
+    if type(count) is int and count > len(shards):
+        raise unreadable(
+            f"is one of {count:,} shards, which are found by their names; "
+            f"give it under its own, as in NAME-00001-of-{count:05}.gguf"
+        )
+    return gguf_model(shards, name, origin)
+
+
+def _name_of(path: Path, first: Shard) -> str:
+    """A blob's file name says nothing."""
+    if path.suffix.lower() == ".gguf":
+        return model_name(path.name)
+    own = first.header.metadata.get("general.name")
+    return shortened(printable(own.strip())) if isinstance(own, str) and own.strip() else path.name
 
 
 def _read(path: Path, offset: int, size: int) -> bytes:

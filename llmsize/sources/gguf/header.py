@@ -7,7 +7,7 @@ from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from llmsize.errors import LlmsizeError, unreadable
+from llmsize.errors import LlmsizeError, Problem, unreadable
 from llmsize.sources.gguf.tensor_types import TYPES
 from llmsize.units import round_up
 
@@ -18,6 +18,7 @@ _SCALARS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=
 _STRING, _ARRAY = 8, 9
 _LONGEST_KEPT = 10_000
 _LENGTH = struct.Struct("<Q")
+_LFS_POINTER = b"version https://git-lfs"
 
 
 class Tensor(NamedTuple):
@@ -45,21 +46,41 @@ class Shard(NamedTuple):
     """Given an offset and a size."""
 
 
+class CutShortError(LlmsizeError):
+    """The header goes on past the bytes that were given."""
+
+    def __init__(self, needed_bytes: int) -> None:
+        super().__init__(Problem("unreadable", "its GGUF header is cut short; download it again"))
+        self.needed_bytes = needed_bytes
+        """The header is at least this long."""
+
+
 def read_header(path: Path) -> Header:
     try:
         with path.open("rb") as file:
-            if file.read(4) != b"GGUF":
-                raise unreadable("is not a GGUF file; download it again, or run `git lfs pull`")
+            _check_magic(file.read(len(_LFS_POINTER)))
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 return _Reader(data).header()
     except OSError as error:
         raise unreadable(f"cannot be read ({error.strerror}); check the path") from None
-    except (struct.error, OverflowError):
-        raise unreadable("its GGUF header is cut short; download it again") from None
+
+
+def parse_header(start: bytes) -> tuple[Header, int]:
+    """From the start of a file: the header, and its length in bytes."""
+    _check_magic(start)
+    reader = _Reader(start)
+    return reader.header(), reader.offset
+
+
+def _check_magic(start: bytes) -> None:
+    if start.startswith(_LFS_POINTER):
+        raise unreadable("is not a GGUF file but a Git LFS pointer; run `git lfs pull`")
+    if not start.startswith(b"GGUF"):
+        raise unreadable("is not a GGUF file; download it again")
 
 
 class _Reader:
-    def __init__(self, data: mmap.mmap) -> None:
+    def __init__(self, data: mmap.mmap | bytes) -> None:
         self.data, self.offset = data, 4
 
     def header(self) -> Header:
@@ -95,8 +116,11 @@ class _Reader:
         kind, length = self.scalar("I"), self.count(MAX_ARRAY_LENGTH)
         if kind == _STRING:
             data, offset, unpack = self.data, self.offset, _LENGTH.unpack_from
-            for _ in range(length):
-                offset += 8 + unpack(data, offset)[0]
+            try:
+                for _ in range(length):
+                    offset += 8 + unpack(data, offset)[0]
+            except (struct.error, OverflowError):
+                raise CutShortError(offset + 8) from None
             self.take(offset - self.offset)
             return range(length)
         layout = struct.Struct(f"<{length}{_code(kind)}")
@@ -121,7 +145,7 @@ class _Reader:
         """Step over `size` bytes, and return where they start."""
         start, self.offset = self.offset, self.offset + size
         if self.offset > len(self.data):
-            raise struct.error
+            raise CutShortError(self.offset)
         return start
 
 

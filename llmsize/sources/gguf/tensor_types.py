@@ -46,5 +46,7 @@ TYPES = {
     39: TensorType("MXFP4", 32, 17),
     40: TensorType("NVFP4", 64, 36),
     41: TensorType("Q1_0", 128, 18),
+    42: TensorType("Q2_0", 64, 18),
+    43: TensorType("F8_E4M3", 1, 1),
 }
 TYPES_BY_NAME = {one.name: one for one in TYPES.values()}
