@@ -142,17 +142,15 @@ def _exists(file: DocumentFile) -> bool:
 
 
 def _from_file(file: DocumentFile, as_type: str | None) -> Model:
-    from llmsize.sources.gguf.on_disk import is_gguf, starts_as_gguf
+    from llmsize.sources.gguf.on_disk import starts_as_gguf
 
     path, label = file.path, file.label
     if label != STDIN and path.is_dir():
         return _from_folder(path, label, as_type)
-    if label != STDIN and is_gguf(path):
+    if path.suffix.lower() == ".gguf" or starts_as_gguf(file.raw):
         return _from_gguf(path, label, as_type)
     if path.suffix.lower() == ".safetensors":
         raise unreadable("holds weights, and no architecture; give the folder with config.json")
-    if starts_as_gguf(file.raw):
-        raise unreadable("a GGUF cannot be read from a pipe; give the file's path")
     if label == STDIN:
         return from_document(file.document, "stdin", Origin("stdin"), as_type)
     if path.name.lower() not in ("config.json", *_SHAPE_FILES):
@@ -179,6 +177,8 @@ def _from_gguf(path: Path, label: str, as_type: str | None) -> Model:
     from llmsize.sources.gguf.files import read_gguf
 
     refuse_as(as_type, "a GGUF file")
+    if label == STDIN or not path.is_file():
+        raise unreadable("a GGUF cannot be read from a pipe; give the file's path")
     return read_gguf(path, Origin(label))
 
 

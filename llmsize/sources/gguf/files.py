@@ -21,8 +21,6 @@ _NOT_MODELS = {"mmproj": "a projector", "imatrix": "an importance matrix", "adap
 
 def read_gguf(path: Path, origin: Origin, name: str | None = None) -> Model:
     """`path` is any one of the shards."""
-    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (never raises)
-        raise unreadable("a GGUF cannot be read from a pipe; give the file's path")
     paths, shards = shard_paths(path), []
     for one in paths:
         if not os.path.isfile(one):  # noqa: PTH113 (never raises)

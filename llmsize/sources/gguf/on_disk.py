@@ -16,19 +16,6 @@ def starts_as_gguf(start: bytes) -> bool:
     return start.startswith(b"GGUF") and b"\0" in start[4:8]
 
 
-def is_gguf(path: Path) -> bool:
-    """By its name or its first bytes. A pipe is not opened, since that would use it up."""
-    if path.suffix.lower() == ".gguf":
-        return True
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return starts_as_gguf(file.read(8))
-    except OSError:
-        return False
-
-
 def shard_paths(path: Path) -> list[Path]:
     return [path.with_name(name) for name in shard_names(path.name)]
 
@@ -74,12 +61,20 @@ def only_gguf_in(folder: Path) -> Path:
 def _models_in(folder: Path, *, by_name: bool = False) -> list[Path]:
     """One file for each model, even where its first shard is missing."""
     models: dict[str, Path] = {}
-    for path in entries(folder):
-        if is_sidecar(path.name) or path.name.endswith(_UNFINISHED) or os.path.isdir(path):  # noqa: PTH112 (never raises)
+    for path in filter(os.path.isfile, entries(folder)):
+        if is_sidecar(path.name) or path.name.endswith(_UNFINISHED):
             continue
-        if path.suffix.lower() == ".gguf" or (not by_name and is_gguf(path)):
+        if path.suffix.lower() == ".gguf" or (not by_name and _has_magic(path)):
             models.setdefault(first_shard(path.name), path)
     return list(models.values())
+
+
+def _has_magic(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return starts_as_gguf(file.read(8))
+    except OSError:
+        return False
 
 
 def _listed(paths: Sequence[Path], folder: Path) -> str:
