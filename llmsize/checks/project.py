@@ -24,6 +24,7 @@ from llmsize.errors import (
     shortened,
     suggestion,
 )
+from llmsize.hardware.cards import anchored_gpu_files
 from llmsize.request import field_names, options_of
 from llmsize.sources.documents import position_in
 
@@ -187,7 +188,9 @@ def _request(table: Mapping[str, Any], table_key: FieldPath, file: Path) -> Chec
 
 def _anchored(key: str, value: object, file: Path) -> object:
     """The path of a baseline or a GPU's file starts at the project, wherever the command is run."""
-    is_path = key in ("baseline", "gpu") and isinstance(value, str)
+    if key == "gpu":
+        return anchored_gpu_files(value, file.parent)
+    is_path = key == "baseline" and isinstance(value, str)
     if is_path and os.path.exists(path := file.parent / str(value)):  # noqa: PTH110
         return path
     return value

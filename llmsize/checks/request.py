@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from fractions import Fraction
 from math import lcm
-from os import PathLike
 from typing import Annotated, Any
 
 from llmsize.analysis.workload import WorkloadOptions
@@ -13,7 +12,7 @@ from llmsize.dtypes import CacheDtypeOptions
 from llmsize.errors import quoted
 from llmsize.hardware.devices import parse_gpu_memory
 from llmsize.hardware.layout import LayoutOptions
-from llmsize.hardware.machine import Machine, parse_machine
+from llmsize.hardware.machine import GpuNames, Machine, parse_machine
 from llmsize.request import Option, Request, switch
 from llmsize.serving.engines.table import EngineChoice, parse_engine
 from llmsize.sources.hf.registry import parse_model_type
@@ -106,11 +105,13 @@ class _BudgetOptions(Request):
     ] = None
     gpu: Annotated[
         Machine | None,
-        _budget(
+        Option(
             parse_machine,
             "ID",
-            "Must fit on this, at --batch, --ctx and --tp.",
-            str | PathLike[str],
+            "Must fit on this, named as in `fit`, at --batch, --ctx and --tp.",
+            panel="Budgets",
+            repeats=True,
+            accepts=GpuNames,
         ),
     ] = None
     gpu_memory: Annotated[

@@ -7,6 +7,8 @@ from llmsize.render.gpus import gpus_report
 def command(*, word: Word = "", output: Output) -> None:
     """List the built-in GPUs.
 
-    Example: llmsize gpus rtx
+    A word keeps those with it in a name, or of that kind: nvidia, amd, intel, apple or tpu.
+
+    Example: llmsize gpus 4070
     """
     output.show(gpus(word), gpus_report)

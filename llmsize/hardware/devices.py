@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, ValidationInfo, field_validator
 
 from llmsize.errors import blamed_on, quoted, suggestion
+from llmsize.hardware.rates import parse_gb_s, parse_tflops
+from llmsize.hardware.table import entries, entries_called
 from llmsize.request import Option
 from llmsize.result import Estimate
 from llmsize.sources.documents import read_document
-from llmsize.sources.presets import DATA_FOLDER, bare
 from llmsize.specs.expand import validated
 from llmsize.specs.fields import AnyCase, Size, Spec
 from llmsize.units import GIB, MIB, format_bytes, parse_bytes, parse_positive
@@ -20,24 +21,17 @@ from llmsize.units import GIB, MIB, format_bytes, parse_bytes, parse_positive
 Kind = Literal["nvidia", "amd", "intel", "apple", "tpu"]
 Precision = Literal["fp32", "bf16", "fp16", "fp8", "int8", "fp4"]
 Bytes = Annotated[int, BeforeValidator(parse_bytes)]
+_GbPerSecond = Annotated[float, BeforeValidator(parse_gb_s)]
+_Tflops = Annotated[float, BeforeValidator(parse_tflops)]
 
-# No rate is this large in GB/s or in TFLOPs, so it is in bytes or FLOPs a second: 1008G, or 165e12.
-_BASE_UNITS_FROM = 1e7
-
-
-def _parse_rate(unit: float, value: object) -> float:
-    rate = parse_positive(value)
-    return rate / unit if rate >= _BASE_UNITS_FROM else rate
-
-
-_GbPerSecond = Annotated[float, BeforeValidator(partial(_parse_rate, 1e9))]
-_Tflops = Annotated[float, BeforeValidator(partial(_parse_rate, 1e12))]
+GPU_FILE_SUFFIXES = (".yaml", ".yml", ".json")
 
 # Usable over nameplate memory, across the 14 devices whose usable memory is known from logs.
 _USABLE_SHARE = Estimate(0.985, 0.91, 1.0)
-# Where the GPU shares the host's memory: macOS lets it wire 3/4 by default, or 2/3 on small
-# machines, and elsewhere the system keeps some. These are conventions, not measurements.
+# Where the GPU shares the host's memory: macOS lets it wire 3/4 by default, or 2/3 up to 32 GiB,
+# and elsewhere the system keeps some. These are conventions, not measurements.
 _APPLE_SHARE = Estimate(0.75, 2 / 3, 0.8)
+_SMALL_APPLE_SHARE, _SMALL_APPLE_BYTES = Estimate(2 / 3, 2 / 3, 0.8), 32 * GIB
 _UNIFIED_SHARE = Estimate(0.92, 0.88, 0.95)
 # What the operating system and a desktop keep of the RAM. A convention too.
 _SYSTEM_GIB = Estimate(2, 1, 4)
@@ -62,7 +56,7 @@ class Gpu(Spec):
     memory_options_gib: tuple[Size, ...] = ()
     """Where it is sold in several sizes, of which `memory` is one."""
     usable: Bytes | None = None
-    """What the driver reports to an engine."""
+    """What the driver reports to an engine, or what was free when it was detected."""
     unified: bool = False
     bandwidth_gb_s: _GbPerSecond | None = None
     tflops: dict[Precision, _Tflops] = {}  # noqa: RUF012
@@ -98,9 +92,17 @@ class Gpu(Spec):
     def usable_bytes(self) -> Estimate:
         if self.usable:
             return Estimate.exactly(self.usable)
-        if self.unified:
-            return (_APPLE_SHARE if self.kind == "apple" else _UNIFIED_SHARE) * self.memory
-        return _USABLE_SHARE * self.memory
+        if not self.unified:
+            return _USABLE_SHARE * self.memory
+        if self.kind != "apple":
+            return _UNIFIED_SHARE * self.memory
+        return (
+            _APPLE_SHARE if self.memory > _SMALL_APPLE_BYTES else _SMALL_APPLE_SHARE
+        ) * self.memory
+
+    def with_memory(self, memory: int, usable: int | None = None) -> Self:
+        """The same chip, now that its size is known."""
+        return self.replace(memory=memory, usable=usable, memory_options_gib=())
 
     def peak_flops(self, *narrower: str) -> float | None:
         """Dense FLOPs a second in the first of those formats that it has, else in 16 bits."""
@@ -109,9 +111,9 @@ class Gpu(Spec):
 
     def notes(self) -> Iterator[str]:
         usable, memory = format_bytes(self.usable_bytes.value), format_bytes(self.memory)
-        if self.memory % 10**9 == 0:
-            sold_as = self.memory // 10**9
-            yield f"{sold_as}GB is read as {memory}. Memory sold as {sold_as} GB is {sold_as}GiB."
+        yield from _decimal_size_notes(self.memory)
+        if others := [str(gib) for gib in self.memory_options_gib if gib * GIB != self.memory]:
+            yield f"{self.id} is taken with {memory}. For {either(others)} GiB, give --gpu-memory."
         if not self.usable:
             yield f"Usable memory is estimated as {usable} of {memory}; see --gpu-memory."
 
@@ -125,6 +127,8 @@ class Host(NamedTuple):
     usable: int | None = None
     """What was free when it was detected."""
     given_bandwidth_gb_s: float | None = None
+    finding: str = ""
+    """The note of its machine that says what was detected."""
 
     @property
     def bandwidth_gb_s(self) -> float:
@@ -132,18 +136,33 @@ class Host(NamedTuple):
 
     @property
     def usable_bytes(self) -> Estimate | None:
-        if self.usable:
+        if self.usable is not None:
             return Estimate.exactly(self.usable)
-        return Estimate.exactly(self.memory) - _SYSTEM_GIB * GIB if self.memory else None
+        if not self.memory:
+            return None
+        return (Estimate.exactly(self.memory) - _SYSTEM_GIB * GIB).at_least(Estimate.exactly(0))
+
+    def notes(self) -> Iterator[str]:
+        if self.memory and not self.finding:
+            yield from _decimal_size_notes(self.memory)
 
 
 Device = Gpu | Host
 
 
+def _decimal_size_notes(memory: int) -> Iterator[str]:
+    if memory % 10**9 == 0:
+        sold_as, size = memory // 10**9, format_bytes(memory)
+        yield f"{sold_as}GB is read as {size}. Memory sold as {sold_as} GB is {sold_as}GiB."
+
+
+def either(choices: list[str]) -> str:
+    return " or ".join(filter(None, (", ".join(choices[:-1]), choices[-1])))
+
+
 @cache
 def known_gpus() -> tuple[Gpu, ...]:
-    devices = read_document(DATA_FOLDER / "gpus.yaml").data["devices"]
-    return tuple(Gpu.model_validate({"id": name} | fields) for name, fields in devices.items())
+    return tuple(map(Gpu.model_validate, entries()))
 
 
 def parse_gpu_memory(value: object) -> int:
@@ -153,16 +172,24 @@ def parse_gpu_memory(value: object) -> int:
 
 
 def parse_gpu(value: object) -> Gpu:
-    if (name := str(value)).lower().endswith((".yaml", ".yml", ".json")):
+    """One device, by its id, an alias, its driver's name or a file."""
+    if (name := str(value)).lower().endswith(GPU_FILE_SUFFIXES):
         return _from_file(Path(name))
-    by_name = {label: gpu for gpu in known_gpus() for label in (gpu.id, *gpu.aliases)}
-    for label, gpu in by_name.items():
-        if bare(label) == bare(name):
-            return gpu
-    advice = suggestion(name, by_name, "use --gpu-memory, or a YAML file as in docs/serving.md")
-    if re.match(r"m\d(?!\d)", bare(name)):
-        advice = "to size any Mac's memory, give --gpu m4-max --gpu-memory 24GiB, with its own size"
-    raise ValueError(f"{quoted(name)} is not in `llmsize gpus`; {advice}")
+    if not (found := entries_called(name)):
+        labels = [label for gpu in known_gpus() for label in (gpu.id, *gpu.aliases)]
+        describe = "use --gpu-memory, or a YAML file as in docs/devices.md"
+        if (advice := suggestion(name, labels, describe)) != describe:
+            advice += f" If not, {describe}"
+        raise ValueError(f"{quoted(name)} is not in `llmsize gpus`; {advice}")
+    if len(found) > 1:
+        choices = either([entry["id"] for entry in found])
+        raise ValueError(f"{quoted(name)} could be {choices}; say which")
+    gpu = Gpu.model_validate(found[0])
+    # A driver's name may end in the size, as Tesla V100-SXM2-16GB does.
+    size = re.search(r"(\d+)gb$", name.strip().lower())
+    if size and int(size[1]) in gpu.memory_options_gib:
+        return gpu.with_memory(int(size[1]) * GIB)
+    return gpu
 
 
 def _from_file(path: Path) -> Gpu:

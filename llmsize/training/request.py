@@ -136,6 +136,29 @@ class TrainRequest(ExplainOption, LayoutOptions, GpuOptions, WorkloadOptions):
     ] = None
     price: Price = None
 
+    @property
+    def cards(self) -> int | None:
+        """How many GPUs `--gpu` gives. One alone says only what kind they are."""
+        count = len(self.gpu.gpus) if self.gpu else 0
+        return count if count > 1 else None
+
+    @property
+    def _total_gpus(self) -> int:
+        asked = super()._total_gpus
+        if not (cards := self.cards):
+            return asked
+        if (self.num_gpus or self.dp) and asked != cards:
+            flag = "--num-gpus" if self.num_gpus else "--tp x --pp x --dp"
+            raise LlmsizeError(
+                f"--gpu gives {cards} GPUs, and {flag} is {asked:,}; make them agree, or give "
+                "--gpu just one"
+            )
+        if cards % (replica := self.tp * self.pp):
+            raise LlmsizeError(
+                f"--gpu gives {cards} GPUs, which is no multiple of --tp x --pp, {replica:,}"
+            )
+        return cards
+
     def recipe(self, model: Model) -> Recipe:
         if "lora_targets" in self.given and not self.lora:
             raise LlmsizeError("--lora-targets needs a rank; add --lora 16")

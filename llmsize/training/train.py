@@ -66,7 +66,7 @@ class TrainResult(Result):
 
 def train(model: Model, request: TrainRequest) -> TrainResult:
     """Peak memory over the phases of a step; with `gpu`, the verdict; with `tokens`, the time."""
-    recipe, gpu = request.recipe(model), request.chosen_gpu
+    gpu, recipe = request.chosen_gpu, request.recipe(model)
     require_layout(model.name, lower(model), recipe.layout, request.ep_flag)
     footprint = Footprint(model, recipe)
     run = duration(footprint.inventory, recipe, request)
@@ -78,12 +78,21 @@ def train(model: Model, request: TrainRequest) -> TrainResult:
         assumptions=(
             *memory_notes(footprint),
             *time_notes(recipe, run),
-            *(gpu.notes() if gpu else ()),
+            *_gpu_notes(request, result),
             *model.origin.notes,
         ),
         warnings=tuple(_warnings(footprint, request)),
         explanation=tuple(explain(footprint, run, gpu)) if request.explain else (),
     )
+
+
+def _gpu_notes(request: TrainRequest, result: TrainResult) -> Iterator[str]:
+    if not ((machine := request.machine) and (gpu := request.chosen_gpu)):
+        return
+    yield from machine.notes
+    yield from gpu.notes()
+    if request.cards and not result.fits:
+        yield f"Remedies keep to these {request.cards} GPUs. To try more, give --gpu just one."
 
 
 def _warnings(footprint: Footprint, request: TrainRequest) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Finding the GPUs and the RAM of this machine. Only `auto` and `cpu` import it."""
