@@ -89,6 +89,9 @@ class SchemeStorage(Storage):
     def _scheme_format(self, scheme: Scheme, weight: Weight) -> Format:
         if scheme.format == "none":
             return unquantized(self.dtype)
+        # `quantize_model` (mlx-lm's utils.py) passes over a matrix that its groups do not divide.
+        if scheme.format == "mlx" and weight.shape[-1] % (scheme_format(scheme).group_size or 1):
+            return unquantized(self.dtype)
         if weight.continues_stack:
             return scheme_format(scheme).for_further_rows()
         return scheme_format(scheme)
