@@ -1,0 +1,1 @@
+"""MLX, as `mlx_lm.server` runs it on one Mac."""
