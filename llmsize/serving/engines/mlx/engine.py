@@ -1,6 +1,7 @@
 """MLX's formats, limits and memory budget, on Metal."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from llmsize.analysis.kvcache import CacheFormats
 from llmsize.analysis.workload import Workload
@@ -34,10 +35,11 @@ class Mlx(Engine):
     overlaps_stages = False
     speed_notes = ("These are llama.cpp's constants on the same chips; none is fitted to MLX.",)
 
-    def __init__(self, release: str, options: MlxOptions) -> None:
+    def __init__(self, release: str, options: MlxOptions, sequence_limit: int | None = None) -> None:
         if release:
             raise ValueError("MLX is modelled at one release; leave out the @")
         self.constants, self.options = mlx_constants(), options
+        self.sequence_limit = self.concurrency_limit = sequence_limit
         self.prefill_step = options.prefill_step_size or self.constants.prefill_step_tokens
 
     def storage(self, model: Model, options: WeightFormatOptions) -> Storage:
@@ -62,12 +64,17 @@ class Mlx(Engine):
     def usual_layout(self, inventory: Inventory, gpus: tuple[Gpu, ...]) -> Layout:
         return Layout(pp=len(gpus))
 
+    def planned(self, deployment: Deployment, workload: Workload) -> Deployment:
+        if not _unbatchable(deployment.target):
+            return deployment
+        return replace(deployment, engine=Mlx("", self.options, sequence_limit=1))
+
     def obstacles(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
         served = deployment.target
         if not deployment.gpus or any(gpu.kind != "apple" for gpu in deployment.gpus):
             yield (
-                "MLX is sized for Apple chips only; here, use another copy of the model, "
-                "as with --engine llama.cpp --quant Q4_K_M"
+                "MLX is sized for Apple chips, such as --gpu m4-max; elsewhere, use a GGUF of the "
+                "model: --engine llama.cpp --quant Q4_K_M"
             )
         if deployment.layout != Layout():
             yield "MLX is sized for one Mac; give one chip, with no --tp, --pp, --dp or --ep"
@@ -120,11 +127,6 @@ class Mlx(Engine):
     ) -> Paging | None:
         sizes = (caches.sequence_bytes(one.served, workload.ctx) for one in share.holdings)
         return Paging(1, size) if (size := round(sum(sizes))) else None
-
-    def planned(self, deployment: Deployment, workload: Workload) -> Deployment:
-        if _unbatchable(deployment.target):
-            self.sequence_limit = self.concurrency_limit = 1
-        return deployment
 
     def efficiency(self, device: Device) -> Efficiency:
         return fitted_efficiency("llama_cpp_apple")
