@@ -22,13 +22,24 @@ import mlx.core as mx
 from mlx.utils import tree_flatten
 from mlx_lm.generate import maybe_quantize_kv_cache
 from mlx_lm.models.cache import make_prompt_cache
-from mlx_lm.utils import load_config, load_model, quantize_model
+from mlx_lm.utils import _get_classes, load_config, quantize_model
 
 import llmsize
 
 CTX, DECODED, PREFILL_STEP = 9000, 3, 2048
 # Off Metal, a recurrent layer is a Python loop over tokens. Such a model has no window to fill.
 RECURRENT_CTX = 40
+
+
+def built(config: dict[str, Any]) -> Any:
+    network_type, arguments_type = _get_classes(config)
+    network = network_type(arguments_type.from_dict(config))
+    if config["model_type"] in ("gemma3", "gemma3_text"):
+        # It ties its head only on seeing a checkpoint without one.
+        getattr(network, "language_model", network).sanitize({})
+    network.set_dtype(mx.bfloat16)
+    network.eval()
+    return network
 
 
 def cache_bytes(network: Any, ctx: int, kv_bits: int | None) -> int:
@@ -59,8 +70,7 @@ def compared(measure: Callable[[], int], predict: Callable[[], int]) -> str:
 
 def columns(folder: Path) -> Iterator[str]:
     model = llmsize.load(folder)
-    network, _ = load_model(folder, lazy=True, strict=False)
-    network.set_dtype(mx.bfloat16)
+    network = built(load_config(folder))
     ctx = RECURRENT_CTX if llmsize.kvcache(model).state_bytes else CTX
     fit = partial(llmsize.fit, model, engine="mlx", gpu="m3-ultra", dtype="bf16", ctx=ctx)
 

@@ -58,7 +58,7 @@ families:
   ]
   # They expand the latent before `update_and_fetch`.
   caches_whole_heads: [deepseek_v2, minicpm3]
-  # The indexer fills a cache's values with zeros (models/deepseek_v32.py).
+  # Every layer has an indexer, which fills its cache's values with zeros (models/deepseek_v32.py).
   doubles_index: [deepseek_v32, glm_moe_dsa]
   # With --kv-bits, the first three fail in their own attention, and the last ignores it.
   no_quantized_cache: [gemma2, phi, stablelm, falcon_h1]

@@ -18,6 +18,9 @@ KV_BITS = {"q8_0": 8, "q4_0": 4}
 
 def loaded_inventory(model: Model) -> Inventory:
     families, drops_windows = mlx_constants().families, _ignores_windows(model)
+    inventory, index = lower(model), None
+    if model.family in families.doubles_index:
+        index = next((cache for cache, _ in inventory.caches() if cache.kind == "index"), None)
 
     def reach(needed: Reach) -> Reach:
         return ALL if drops_windows and is_windowed(needed) else needed
@@ -25,15 +28,15 @@ def loaded_inventory(model: Model) -> Inventory:
     def as_cached(cache: Cache) -> Cache:
         if cache.kind == "latent" and model.family in families.caches_whole_heads:
             return cache._replace(kind="kv", elements=cache.mha_elements)
-        if cache.kind == "index" and model.family in families.doubles_index:
-            return cache._replace(elements=2 * cache.elements)
         return cache._replace(reach=reach(cache.reach))
 
     def as_loaded(piece: Piece) -> Piece:
         work = tuple(one._replace(reach=reach(one.reach)) for one in piece.work)
-        return piece._replace(caches=tuple(map(as_cached, piece.caches)), work=work)
+        cached = tuple(map(as_cached, piece.caches))
+        if index and isinstance(piece.part, LatentAttention):
+            cached = (cached[0], index._replace(elements=2 * index.elements))
+        return piece._replace(caches=cached, work=work)
 
-    inventory = lower(model)
     groups = (one._replace(pieces=tuple(map(as_loaded, one.pieces))) for one in inventory.groups)
     return inventory._replace(groups=tuple(groups))
 

@@ -18,6 +18,7 @@ from llmsize.serving.engines.mlx.activations import activation_bytes
 from llmsize.serving.engines.mlx.checkpoints import mlx_storage
 from llmsize.serving.engines.mlx.constants import mlx_constants
 from llmsize.serving.engines.mlx.options import MlxOptions
+from llmsize.specs.attention import LatentAttention
 from llmsize.specs.model import Model
 from llmsize.specs.recurrent import Mamba
 from llmsize.storage.choice import WeightFormatOptions
@@ -35,7 +36,9 @@ class Mlx(Engine):
     overlaps_stages = False
     speed_notes = ("These are llama.cpp's constants on the same chips; none is fitted to MLX.",)
 
-    def __init__(self, release: str, options: MlxOptions, sequence_limit: int | None = None) -> None:
+    def __init__(
+        self, release: str, options: MlxOptions, sequence_limit: int | None = None
+    ) -> None:
         if release:
             raise ValueError("MLX is modelled at one release; leave out the @")
         self.constants, self.options = mlx_constants(), options
@@ -95,6 +98,9 @@ class Mlx(Engine):
             model_type, runs = model.family, families.runs(model.family)
         if model_type and not runs:
             yield f"mlx-lm {self.constants.release} has no model of type {quoted(model_type)}"
+        latents = (part for _, part in model.parts() if isinstance(part, LatentAttention))
+        if runs and any(part.top_k and not part.indexer for part in latents):
+            yield "mlx-lm wants an indexer in every layer, so it may refuse weights that share one"
 
     def notes(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
         model = deployment.target.model
