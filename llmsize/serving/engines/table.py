@@ -8,13 +8,16 @@ from llmsize.request import Option, flag_of
 from llmsize.serving.engines.base import Engine
 from llmsize.serving.engines.llama_cpp.engine import LlamaCpp
 from llmsize.serving.engines.llama_cpp.options import LlamaCppOptions
+from llmsize.serving.engines.mlx.checkpoints import is_mlx_checkpoint
+from llmsize.serving.engines.mlx.engine import Mlx
+from llmsize.serving.engines.mlx.options import MlxOptions
 from llmsize.serving.engines.vllm.engine import Vllm
 from llmsize.serving.engines.vllm.options import VllmOptions
 from llmsize.sources.presets import bare
 from llmsize.specs.model import Model
 from llmsize.storage.gguf_mixes import MIXES
 
-ENGINES: tuple[type[Engine], ...] = (Vllm, LlamaCpp)
+ENGINES: tuple[type[Engine], ...] = (Vllm, LlamaCpp, Mlx)
 
 
 class EngineChoice(NamedTuple):
@@ -33,7 +36,7 @@ def parse_engine(value: object) -> EngineChoice:
     raise ValueError(f"{quoted(value)} is not one of {names}; a release follows @, as in vllm@0.19")
 
 
-class EngineOptions(LlamaCppOptions, VllmOptions):
+class EngineOptions(MlxOptions, LlamaCppOptions, VllmOptions):
     """`--engine`, and the `options_type` of each engine in the table."""
 
     engine: Annotated[
@@ -63,6 +66,9 @@ class EngineOptions(LlamaCppOptions, VllmOptions):
 
     def _usual(self, model: Model, quant: str | None, machine: Machine) -> type[Engine]:
         """What people run those weights with, on such a machine."""
+        is_mlx = quant == "mlx" if quant else is_mlx_checkpoint(model)
+        if is_mlx or self.options_given_for(Mlx):
+            return Mlx
         is_gguf = quant in MIXES if quant else bool(model.origin.file_bytes)
         if is_gguf or self.options_given_for(LlamaCpp) or not machine.gpus:
             return LlamaCpp
