@@ -98,7 +98,7 @@ def test_cache(preset, ctx, kv_dtype, cache_bytes):
 
 
 def test_with_no_family_the_window_counts_and_a_note_says_so():
-    result = fit(llmsize.load("gemma2-9b").with_settings(family=None))
+    result = fit(llmsize.load("gemma2-9b").with_settings(family=None), dtype="bf16")
     assert result.kv_bytes == 21 * (4096 + 9216) * 2 * 8 * 256 * 2
     assert any("names no family" in note for note in result.assumptions)
 
@@ -192,6 +192,12 @@ def test_types_that_it_lacks_get_a_warning(checkpoint):
     assert "mlx-lm 0.32 has no model of type 'llava_onevision'" in fit(wrapped).warnings
     assert "mlx-lm 0.32 has no model of type 'falcon'" in fit("falcon-7b", ctx=2048).warnings
     assert not fit("qwen3.5-27b").warnings
+
+
+def test_weights_that_it_would_not_load_get_a_warning(checkpoint):
+    classifier = checkpoint(QWEN3_8B, architectures=["Qwen3ForSequenceClassification"])
+    assert any("language-model head" in warning for warning in fit(classifier).warnings)
+    assert any("an indexer" in warning for warning in fit("glm5.3", quant="mlx").warnings)
 
 
 def test_speed_says_whose_constants_it_uses():

@@ -34,7 +34,10 @@ class Mlx(Engine):
     usual_quant = "mlx"
     gpu_counts = (1,)
     overlaps_stages = False
-    speed_notes = ("These are llama.cpp's constants on the same chips; none is fitted to MLX.",)
+    speed_notes = (
+        "These are llama.cpp's constants on the same chips. mlx-lm's own published figures are "
+        "faster, and may be outside the range.",
+    )
 
     def __init__(
         self, release: str, options: MlxOptions, sequence_limit: int | None = None
@@ -98,6 +101,8 @@ class Mlx(Engine):
             model_type, runs = model.family, families.runs(model.family)
         if model_type and not runs:
             yield f"mlx-lm {self.constants.release} has no model of type {quoted(model_type)}"
+        if model.settings.head_outputs is not None:
+            yield "mlx-lm loads only a language-model head, which this model lacks"
         latents = (part for _, part in model.parts() if isinstance(part, LatentAttention))
         if runs and any(part.top_k and not part.indexer for part in latents):
             yield "mlx-lm wants an indexer in every layer, so it may refuse weights that share one"
