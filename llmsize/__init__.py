@@ -19,6 +19,7 @@ _COMMANDS = {
     "gpus": ("hardware", None),
     "hf_config": ("sources.hf", None),
     "kvcache": ("analysis", "KvCacheResult"),
+    "pick": ("serving", "PickResult"),
     "presets": ("analysis", None),
     "rope": ("analysis", "RopeResult"),
     "spec": ("specs", None),

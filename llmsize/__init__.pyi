@@ -16,6 +16,7 @@ from llmsize.designer.design import DesignResult
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.gpus import GpuListing
 from llmsize.serving.fit import FitResult
+from llmsize.serving.pick import PickResult
 from llmsize.serving.speed import SpeedResult
 from llmsize.sources.load import load
 from llmsize.specs.model import Model
@@ -34,6 +35,7 @@ __all__ = [
     "KvCacheResult",
     "LlmsizeError",
     "Model",
+    "PickResult",
     "RopeResult",
     "SpeedResult",
     "TrainResult",
@@ -49,6 +51,7 @@ __all__ = [
     "hf_config",
     "kvcache",
     "load",
+    "pick",
     "presets",
     "rope",
     "spec",
@@ -73,7 +76,7 @@ def check(
     max_active: float | str | None = None,
     max_flops: float | str | None = None,
     max_kv_cache: float | str | None = None,
-    gpu: str | PathLike[str] | None = None,
+    gpu: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
     gpu_memory: float | str | None = None,
     engine: str | None = None,
     quant: str | None = None,
@@ -112,7 +115,7 @@ def check(
     max_active: Parameters that a token uses.
     max_flops: Forward FLOPs a token, such as 20G.
     max_kv_cache: Cache at --batch and --ctx, as 16GiB.
-    gpu: Must fit on this, at --batch, --ctx and --tp.
+    gpu: Must fit on this, named as in `fit`, at --batch, --ctx and --tp.
     gpu_memory: Must fit in this much on each GPU.
     engine: What serves it there, as in `fit`.
     quant: The weights' format there, as in `fit`.
@@ -200,7 +203,7 @@ def fit(
     quant: str | None = None,
     kv_dtype: str | None = None,
     state_dtype: str | None = None,
-    gpu: str | PathLike[str] | Sequence[str] | None = None,
+    gpu: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
     gpu_memory: float | str | None = None,
     ram: float | str | None = None,
     ram_bandwidth: float | str | None = None,
@@ -215,6 +218,14 @@ def fit(
     max_num_batched_tokens: float | str | None = None,
     kv_cache_memory: float | str | None = None,
     no_prefix_caching: bool | str | None = None,
+    offload: str | None = None,
+    n_gpu_layers: float | str | None = None,
+    n_cpu_moe: float | str | None = None,
+    cpu_moe: bool | str | None = None,
+    tensor_split: str | Sequence[float] | None = None,
+    no_kv_offload: bool | str | None = None,
+    ubatch_size: float | str | None = None,
+    prefill_step_size: float | str | None = None,
     engine: str | None = None,
     explain: bool | str | None = None,
     quantization: str | None = None,
@@ -223,7 +234,7 @@ def fit(
     pipeline_parallel_size: float | str | None = None,
     data_parallel_size: float | str | None = None,
 ) -> FitResult:
-    """Place a model as vLLM or llama.cpp would. With no GPU, find the fewest of each common one.
+    """Place a model as its engine would. With no GPU, find the fewest of each common one.
 
     batch: Sequences. Default: 1.
     ctx: Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.
@@ -237,7 +248,7 @@ def fit(
     gpu: From `llmsize gpus`, or a YAML file. Also 2x3090, 4090,3060, auto or cpu.
     gpu_memory: Each GPU's memory, such as 24GiB.
     ram: System memory, such as 64GiB.
-    ram_bandwidth: Its bandwidth. Default: 76.8, as DDR5-4800.
+    ram_bandwidth: Such as 96, ddr5-6000 or ddr4-3200-8ch. Default: 76.8, as ddr5-4800.
     tp, tensor_parallel_size: Tensor parallelism.
     pp, pipeline_parallel_size: Pipeline stages, or llama.cpp's layer split.
     ep: Spread whole experts over this many of the same GPUs.
@@ -249,7 +260,15 @@ def fit(
     max_num_batched_tokens: As in vLLM.
     kv_cache_memory: vLLM's cache on each GPU, if known.
     no_prefix_caching: vLLM then keeps one recurrent state, not two.
-    engine: vllm (default), vllm@0.19, or llama.cpp (default for GGUF or a Mac).
+    offload: Choose the quickest placement that fits.
+    n_gpu_layers: The last N layers go on the GPUs; the head counts as one. Default: all.
+    n_cpu_moe: Keep the first N layers' experts in RAM.
+    cpu_moe: Keep all experts in RAM.
+    tensor_split: Each GPU's share of the layers. Default: as their memory.
+    no_kv_offload: Keep the cache in RAM.
+    ubatch_size: Prompt tokens a step. Default: 512.
+    prefill_step_size: As in mlx-lm. Default: 2048.
+    engine: vllm, vllm@0.19, llama.cpp or mlx. Default: by the weights and the machine.
     explain: Show each formula with its numbers.
     """
 
@@ -276,7 +295,7 @@ def flops(
 def gpus(
     word: str = "",
 ) -> tuple[GpuListing, ...]:
-    """The built-in devices whose id holds `word`."""
+    """The built-in devices with `word` in their id, an alias, their driver's name or their kind."""
 
 def hf_config(
     model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
@@ -307,6 +326,32 @@ def kvcache(
         engine's choice.
     state_dtype: For recurrent and convolution state. Default: the config's, else fp32.
     explain: Show each formula with its numbers.
+    """
+
+def pick(
+    word: str | PathLike[str] | Model = "",
+    *,
+    gpu: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    gpu_memory: float | str | None = None,
+    ram: float | str | None = None,
+    ram_bandwidth: float | str | None = None,
+    ctx: float | str | None = None,
+    min_speed: float | str | None = None,
+    kv_dtype: str | None = None,
+    kv_cache_dtype: str | None = None,
+) -> PickResult:
+    """List the presets and downloaded models that run on a machine, by default this one.
+
+    `word` keeps those with it in their name. A model in its place gives its quants by context.
+
+    gpu: From `llmsize gpus`, or a YAML file. Also 2x3090, 4090,3060, auto or cpu.
+    gpu_memory: Each GPU's memory, such as 24GiB.
+    ram: System memory, such as 64GiB.
+    ram_bandwidth: Such as 96, ddr5-6000 or ddr4-3200-8ch. Default: 76.8, as ddr5-4800.
+    ctx: Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.
+    min_speed: The fewest tokens a second to accept. Default: 5.
+    kv_dtype, kv_cache_dtype: bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the
+        engine's choice.
     """
 
 def presets(
@@ -342,7 +387,7 @@ def speed(
     quant: str | None = None,
     kv_dtype: str | None = None,
     state_dtype: str | None = None,
-    gpu: str | PathLike[str] | Sequence[str] | None = None,
+    gpu: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
     gpu_memory: float | str | None = None,
     ram: float | str | None = None,
     ram_bandwidth: float | str | None = None,
@@ -357,6 +402,14 @@ def speed(
     max_num_batched_tokens: float | str | None = None,
     kv_cache_memory: float | str | None = None,
     no_prefix_caching: bool | str | None = None,
+    offload: str | None = None,
+    n_gpu_layers: float | str | None = None,
+    n_cpu_moe: float | str | None = None,
+    cpu_moe: bool | str | None = None,
+    tensor_split: str | Sequence[float] | None = None,
+    no_kv_offload: bool | str | None = None,
+    ubatch_size: float | str | None = None,
+    prefill_step_size: float | str | None = None,
     engine: str | None = None,
     explain: bool | str | None = None,
     price: float | str | None = None,
@@ -381,7 +434,7 @@ def speed(
     gpu: From `llmsize gpus`, or a YAML file. Also 2x3090, 4090,3060, auto or cpu.
     gpu_memory: Each GPU's memory, such as 24GiB.
     ram: System memory, such as 64GiB.
-    ram_bandwidth: Its bandwidth. Default: 76.8, as DDR5-4800.
+    ram_bandwidth: Such as 96, ddr5-6000 or ddr4-3200-8ch. Default: 76.8, as ddr5-4800.
     tp, tensor_parallel_size: Tensor parallelism.
     pp, pipeline_parallel_size: Pipeline stages, or llama.cpp's layer split.
     ep: Spread whole experts over this many of the same GPUs.
@@ -393,7 +446,15 @@ def speed(
     max_num_batched_tokens: As in vLLM.
     kv_cache_memory: vLLM's cache on each GPU, if known.
     no_prefix_caching: vLLM then keeps one recurrent state, not two.
-    engine: vllm (default), vllm@0.19, or llama.cpp (default for GGUF or a Mac).
+    offload: Choose the quickest placement that fits.
+    n_gpu_layers: The last N layers go on the GPUs; the head counts as one. Default: all.
+    n_cpu_moe: Keep the first N layers' experts in RAM.
+    cpu_moe: Keep all experts in RAM.
+    tensor_split: Each GPU's share of the layers. Default: as their memory.
+    no_kv_offload: Keep the cache in RAM.
+    ubatch_size: Prompt tokens a step. Default: 512.
+    prefill_step_size: As in mlx-lm. Default: 2048.
+    engine: vllm, vllm@0.19, llama.cpp or mlx. Default: by the weights and the machine.
     explain: Show each formula with its numbers.
     price: What one GPU costs for an hour.
     """
@@ -404,7 +465,7 @@ def train(
     batch: float | str | None = None,
     ctx: float | str | None = None,
     max_model_len: float | str | None = None,
-    gpu: str | PathLike[str] | Sequence[str] | None = None,
+    gpu: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
     gpu_memory: float | str | None = None,
     tp: float | str | None = None,
     pp: float | str | None = None,

@@ -64,16 +64,19 @@ class DtypeOption(Request):
     ] = None
 
 
+KvDtype = Annotated[
+    str | None,
+    Option(
+        parse_cache_dtype,
+        "NAME",
+        "bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the engine's choice.",
+        aliases=("kv_cache_dtype",),
+    ),
+]
+
+
 class CacheDtypeOptions(Request):
-    kv_dtype: Annotated[
-        str | None,
-        Option(
-            parse_cache_dtype,
-            "NAME",
-            "bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the engine's choice.",
-            aliases=("kv_cache_dtype",),
-        ),
-    ] = None
+    kv_dtype: KvDtype = None
     state_dtype: Annotated[
         str | None,
         Option(

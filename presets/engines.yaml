@@ -64,6 +64,9 @@ llama_cpp:
   context_gib: [0.45, 0.2, 0.8]
   # The program and its tokenizer, in system memory. A convention too.
   host_overhead_gib: [0.3, 0.1, 0.8]
+  # The compute capabilities and gfx targets of data-centre chips with HBM. One stream reaches less
+  # of their bandwidth than of a card's, so they have speed constants of their own.
+  hbm_targets: ["6.0", "7.0", "8.0", "9.0", "10.0", "10.3", gfx906, gfx90a, gfx942, gfx950]
   # Each list holds values of a spec's `family`. "Later" is commit f5e6915c2.
   families:
     # Those that convert_hf_to_gguf.py converts.
@@ -97,51 +100,85 @@ llama_cpp:
 
 # Printed by benchmarks/fit_speed.py, from the published measurements that docs/accuracy.md names.
 # Constants that it does not fit keep their values. For vLLM, `compute` is the share of its peak
-# that an H100 reaches in a lone matrix product. For llama.cpp, `compute` and `expert_compute` are
-# from a separate fit that included prefill times.
+# that an H100 reaches in a lone matrix product. For llama.cpp on a GPU, `compute` and
+# `expert_compute` are from a separate fit that included prefill times, and MLX has Apple's. The
+# others that are not fitted are assumptions.
 speed:
-  # Fitted on 42 measurements: bandwidth, cache_bandwidth, min_tokens, layer_us.
-  # Error with each GPU held out: median 13%, p90 35%.
-  # Error with each model held out: median 11%, p90 50%.
+  # Fitted on 22 measurements: bandwidth, cache_bandwidth, min_tokens, layer_us.
+  # Error with each machine held out: median 8%, p90 25%.
+  # Error with each model held out: median 11%, p90 33%.
   llama_cpp_discrete:
-    bandwidth: 0.92
-    cache_bandwidth: 0.677
+    bandwidth: 0.845
+    cache_bandwidth: 1
     expert_compute: 0.2
-    min_tokens: 4.92
-    layer_us: 121
+    min_tokens: 1.73
+    layer_us: 49.2
     all_reduce_us: 0
     compute: 0.3
-    error: [0.82, 1.55]
-  llama_cpp_unified:
-    bandwidth: 0.92
-    cache_bandwidth: 0.677
-    expert_compute: 0.2
-    min_tokens: 4.92
-    layer_us: 120
-    all_reduce_us: 0
-    compute: 0.3
-    error: [0.82, 1.55]
-  llama_cpp_cpu:
-    bandwidth: 0.92
-    cache_bandwidth: 0.677
-    expert_compute: 0.4
-    min_tokens: 0
-    layer_us: 121
-    all_reduce_us: 0
-    compute: 0.6
-    error: [0.82, 1.55]
-  # Fitted on 32 measurements: bandwidth, cache_bandwidth, min_tokens, layer_us.
-  # Error with each GPU held out: median 11%, p90 21%.
-  # Error with each model held out: median 11%, p90 31%.
+    error: [0.82, 1.32]
+  # Fitted on 54 measurements: bandwidth, cache_bandwidth, min_tokens, layer_us.
+  # Error with each machine held out: median 10%, p90 33%.
+  # Error with each model held out: median 8%, p90 35%.
   llama_cpp_apple:
-    bandwidth: 0.848
-    cache_bandwidth: 0.0901
+    bandwidth: 0.923
+    cache_bandwidth: 0.429
     expert_compute: 0.2
-    min_tokens: 8.6
-    layer_us: 110
+    min_tokens: 7.12
+    layer_us: 170
     all_reduce_us: 0
     compute: 0.65
-    error: [0.81, 1.22]
+    error: [0.84, 1.49]
+  # Fitted on 7 measurements: bandwidth, layer_us.
+  # Error with each machine held out: median 6%, p90 14%.
+  # Error with each model held out: median 5%, p90 14%.
+  llama_cpp_cpu:
+    bandwidth: 0.861
+    cache_bandwidth: 0.3
+    expert_compute: 0.4
+    min_tokens: 0
+    layer_us: 421
+    all_reduce_us: 0
+    compute: 0.6
+    # Too few machines for a range of its own, so it has the widest of the rest.
+    error: [0.82, 1.49]
+  # Fitted on 4 measurements: bandwidth, layer_us.
+  # Error with each machine held out: median 5%, p90 6%.
+  # Error with each model held out: median 8%, p90 17%.
+  llama_cpp_hbm:
+    bandwidth: 0.675
+    cache_bandwidth: 0.6
+    expert_compute: 0.2
+    min_tokens: 0
+    layer_us: 118
+    all_reduce_us: 0
+    compute: 0.3
+    # Too few machines for a range of its own, so it has the widest of the rest.
+    error: [0.82, 1.49]
+  # Fitted on 45 measurements: bandwidth, cache_bandwidth, min_tokens, layer_us.
+  # Error with each machine held out: median 8%, p90 18%.
+  # Error with each model held out: median 3%, p90 9%.
+  llama_cpp_unified:
+    bandwidth: 0.841
+    cache_bandwidth: 0.7
+    expert_compute: 0.2
+    min_tokens: 19.7
+    layer_us: 52.5
+    all_reduce_us: 0
+    compute: 0.3
+    # Too few machines for a range of its own, so it has the widest of the rest.
+    error: [0.82, 1.49]
+  # Fitted on 11 measurements: bandwidth, layer_us.
+  # Error with each model held out: median 22%, p90 27%.
+  mlx:
+    bandwidth: 1
+    cache_bandwidth: 0.429
+    expert_compute: 0.2
+    min_tokens: 0
+    layer_us: 84.3
+    all_reduce_us: 0
+    compute: 0.65
+    # Too few machines for a range of its own, so it has the widest of the rest.
+    error: [0.80, 1.49]
   # Fitted on 145 measurements: bandwidth, cache_bandwidth, expert_compute, min_tokens, layer_us, all_reduce_us.
   # Error with each GPU held out: median 13%, p90 30%.
   # Error with each model held out: median 14%, p90 34%.

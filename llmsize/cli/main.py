@@ -24,6 +24,7 @@ COMMANDS = {
     "rope": "Size a model",
     "compare": "Size a model",
     "weights": "Size a model",
+    "pick": "Plan for hardware",
     "fit": "Plan for hardware",
     "speed": "Plan for hardware",
     "train": "Plan for hardware",

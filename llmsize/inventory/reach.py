@@ -12,6 +12,10 @@ class Reach(NamedTuple):
     top_k: int | None = None
     """Sparse attention keeps every position, and attends to at most this many."""
 
+    @property
+    def is_windowed(self) -> bool:
+        return self.retention in ("window", "chunk")
+
     def held(self, ctx: int) -> int:
         """Entries that the cache needs for a sequence of `ctx` tokens."""
         match self.retention:

@@ -30,7 +30,8 @@ def fit_report(result: FitResult) -> Report:
         sections.append(Figure(wrapped_command(result.command), "To run it"))
     else:
         sections.append(remedies_section(result.remedies))
-    headline = f"{_verdict(result)}: {result.model} on {machine_words(result)}, for {workload}"
+    machine = machine_words(result.gpu, result.num_gpus, result.replicas)
+    headline = f"{_verdict(result)}: {result.model} on {machine}, for {workload}"
     if result.runs_on != "gpu" and result.host.verdict is None:
         headline += f", with ~{format_bytes(_used_bytes(result.host))} in RAM"
     return report(result, headline, sections)

@@ -2,18 +2,15 @@
 
 import re
 
-from llmsize.serving.result import ServingResult
-
 _COMMAND_WIDTH = 76
 
 
-def machine_words(result: ServingResult) -> str:
-    if not result.num_gpus:
+def machine_words(gpu: str, num_gpus: int, replicas: int = 1) -> str:
+    """From a result's fields of those names."""
+    if not num_gpus:
         return "the CPU"
-    words = f"{result.num_gpus} x {result.gpu}"
-    if "," in result.gpu:
-        words = result.gpu.replace(",", " + ")
-    return f"{words} in {result.replicas} replicas" if result.replicas > 1 else words
+    words = gpu.replace(",", " + ") if "," in gpu else f"{num_gpus} x {gpu}"
+    return f"{words} in {replicas} replicas" if replicas > 1 else words
 
 
 def wrapped_command(command: str) -> list[str]:

@@ -52,13 +52,14 @@ def speed_report(result: SpeedResult) -> Report:
         )
         for one in result.batches
     ]
+    machine = machine_words(result.gpu, result.num_gpus)
     rates = (
         f"{figure(result, 'decode_tokens_per_s', format_number)} tokens/s, "
         f"{figure(result, 'tpot_ms', format_number)} ms a token"
     )
-    headline = f"{result.model} on {machine_words(result)}: {rates}"
+    headline = f"{result.model} on {machine}: {rates}"
     if not result.fits:
-        headline = f"Does not fit: {result.model} on {machine_words(result)}. If it did: {rates}"
+        headline = f"Does not fit: {result.model} on {machine}. If it did: {rates}"
     if result.offload_flags:
         title += f"; {result.offload_flags}"
     sections = [

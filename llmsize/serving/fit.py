@@ -28,8 +28,9 @@ from llmsize.serving.result import (
     deployment_fields,
     deployment_warnings,
     host_speed_notes,
+    machine_notes,
 )
-from llmsize.serving.step_time import StepTimer
+from llmsize.serving.step_time import decode_rate
 from llmsize.specs.model import Model
 
 MOST_DEVICES_LISTED = 1024
@@ -121,7 +122,7 @@ def fit(model: Model, request: FitRequest) -> FitResult:
     else:
         surveyed = _survey(model, request, workload)
         deployment = surveyed[0]
-    engine, storage = deployment.engine, deployment.target.storage
+    storage = deployment.target.storage
 
     use = memory_use(deployment, workload)
     memory, usable = use.fullest, use.fullest.usable_bytes
@@ -130,7 +131,8 @@ def fit(model: Model, request: FitRequest) -> FitResult:
     longest = max_ctx(deployment, workload.batch, ctx_limit)
     concurrency = max_concurrency(deployment, workload.ctx)
     largest_batch = max_batch(deployment, workload.ctx, concurrency) if concurrency else None
-    rate = _decode_rate(deployment, workload) if use.fits else None
+    knows_bandwidth = all(gpu.bandwidth_gb_s for gpu in deployment.gpus)
+    rate = decode_rate(deployment, workload) if use.fits and knows_bandwidth else None
     remedies: tuple[Remedy, ...] = ()
     if machine and not use.fits:
         search = RemedySearch(request, machine, deployment, workload)
@@ -155,7 +157,7 @@ def fit(model: Model, request: FitRequest) -> FitResult:
         devices=tuple(islice(_devices(deployment.layout, use), MOST_DEVICES_LISTED)),
         host=_device_bytes(use.host, use.is_host_judged),
         decode_only_tokens_per_s=central(rate),
-        command=engine.command_line(deployment, workload, _fewest_kv_blocks(use)),
+        command=deployment.engine.command_line(deployment, workload, use),
         remedies=remedies,
         setups=tuple(_gpu_setup(one, request, workload) for one in surveyed),
         ranges=ranges_of(
@@ -190,6 +192,8 @@ def _survey(model: Model, request: FitRequest, workload: Workload) -> list[Deplo
             raise LlmsizeError(f"{flag_of(name)} needs --gpu: a card, auto or cpu")
     common = sorted((gpu for gpu in known_gpus() if gpu.common), key=lambda gpu: gpu.memory)
     first_card = next(gpu for gpu in common if gpu.kind == "nvidia")
+    engine = request.chosen_engine(model, request.quant, Machine((first_card,)))
+    first_card = next(gpu for gpu in common if gpu.kind == engine.usual_gpu_kind)
     # One sequence, since a batch past the engine's limits may still run in several replicas.
     deployment = request.deployment(model, Machine((first_card,)), workload._replace(batch=1))
     found = filter(None, map(LayoutSearch(deployment, workload).fewest_gpus, common))
@@ -239,23 +243,9 @@ def _device_bytes(memory: DeviceMemory, is_judged: bool = True) -> DeviceBytes:
     )
 
 
-def _fewest_kv_blocks(use: MemoryUse) -> int | None:
-    blocks = (memory.fewest_kv_blocks for memory in use.gpus)
-    return min((count for count in blocks if count is not None), default=None)
-
-
-def _decode_rate(deployment: Deployment, workload: Workload) -> Estimate | None:
-    if not all(gpu.bandwidth_gb_s for gpu in deployment.gpus):
-        return None
-    timer = StepTimer(deployment, workload)
-    step = timer.decode(deployment.replica_batch(workload), workload.ctx)
-    return timer.with_error(step.total).map(lambda seconds: workload.batch / seconds)
-
-
 def _notes(deployment: Deployment, machine: Machine, workload: Workload) -> Iterator[str]:
-    yield from machine.notes
     yield from deployment.engine.notes(deployment, workload)
-    yield from dict.fromkeys(note for gpu in deployment.gpus for note in gpu.notes())
+    yield from machine_notes(machine)
     yield from host_speed_notes(deployment)
     if machine.has_unlike_gpus and deployment.layout.stage_gpus > 1:
         yield "GPUs that hold equal shares are each sized as the smallest of them."

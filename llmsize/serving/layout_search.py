@@ -25,8 +25,8 @@ class LayoutSearch:
         self._least_weights_bytes = cache(self._find_least_weights_bytes)
         self._sequence_bytes: dict[tuple[str, int], float] = {}
 
-    def fewest_gpus(self, gpu: Gpu, at_least: int = 1) -> Deployment | None:
-        counts = _gpu_counts(self.deployment.engine, gpu, at_least)
+    def fewest_gpus(self, gpu: Gpu, more_than: int = 0) -> Deployment | None:
+        counts = (one for one in _gpu_counts(self.deployment.engine, gpu) if one > more_than)
         return next(filter(None, (self.layout_on(gpu, count) for count in counts)), None)
 
     def layout_on(self, gpu: Gpu, count: int) -> Deployment | None:
@@ -79,11 +79,10 @@ class LayoutSearch:
         return shard(inventory, layout, [range(inventory.layers)])[0]
 
 
-def _gpu_counts(engine: Engine, gpu: Gpu, at_least: int) -> list[int]:
+def _gpu_counts(engine: Engine, gpu: Gpu) -> tuple[int, ...]:
     if gpu.unified:  # That is a whole computer, not a card to add.
-        return [at_least]
-    usual = (*engine.gpu_counts, *range(NODE_GPUS, MOST_GPUS + 1, NODE_GPUS))
-    return [at_least, *(count for count in usual if count > at_least)]
+        return (1,)
+    return (*engine.gpu_counts, *range(NODE_GPUS, MOST_GPUS + 1, NODE_GPUS))
 
 
 def _layouts(count: int) -> list[Layout]:

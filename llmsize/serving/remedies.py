@@ -37,9 +37,11 @@ class RemedySearch(NamedTuple):
 
     def remedies(self, max_ctx: int, max_batch: int) -> tuple[Remedy, ...]:
         """Each one alone is enough."""
+        rearranged = self._rearranged()
         found = (
+            rearranged,
             *self._with_offload(),
-            self._on_other_gpus(),
+            None if rearranged else self._with_more_gpus(),
             *self._in_smaller_formats(),
             *self._with_less_work(max_ctx, max_batch),
             *self._with_other_engines(),
@@ -56,24 +58,25 @@ class RemedySearch(NamedTuple):
         if self._shrinks_in(quant) and not self._tried("quantize", quant=quant):
             yield self._tried("quantize and offload", quant=quant, offload="auto")
 
-    def _on_other_gpus(self) -> Remedy | None:
-        if len(self.machine.gpus) != 1:
-            return self._on_these_cards() or self._with_more_cards()
-        gpu, present = self.deployment.gpus[0], self.deployment.layout.num_gpus
-        if not (found := LayoutSearch(self.deployment, self.workload).fewest_gpus(gpu, present)):
-            return None
-        needed = found.layout.num_gpus
-        change = "rearrange the GPUs" if needed == present else f"use {needed} GPUs"
-        return self._tried(change, **self.request.changes_for(found.layout))
-
-    def _on_these_cards(self) -> Remedy | None:
+    def _rearranged(self) -> Remedy | None:
         if not self.machine.gpus or self.machine.has_unlike_gpus:
             return None
         search = LayoutSearch(self.deployment, self.workload)
-        if not (found := search.layout_on(self.deployment.gpus[0], len(self.machine.gpus))):
+        if not (found := search.layout_on(self.deployment.gpus[0], self.deployment.num_gpus)):
             return None
-        changes = {"tp": found.layout.tp} | self.request.changes_for(found.layout)
+        changes = self.request.changes_for(found.layout)
+        if len(self.machine.gpus) > 1:  # With no degree given, the engine would choose one.
+            changes = {"tp": found.layout.tp} | changes
         return self._tried("rearrange the GPUs", **changes)
+
+    def _with_more_gpus(self) -> Remedy | None:
+        if len(self.machine.gpus) != 1:
+            return self._with_more_cards()
+        gpu, present = self.deployment.gpus[0], self.deployment.num_gpus
+        search = LayoutSearch(self.deployment, self.workload)
+        if not (found := search.fewest_gpus(gpu, more_than=present)):
+            return None
+        return self._tried(f"use {found.num_gpus} GPUs", **self.request.changes_for(found.layout))
 
     def _with_more_cards(self) -> Remedy | None:
         """Another `--gpu` adds to those of the call, where they were named and not detected."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from llmsize.analysis.workload import Workload, call_warnings
 from llmsize.hardware.devices import Gpu
+from llmsize.hardware.machine import Machine
 from llmsize.request import Request
 from llmsize.result import Result
 from llmsize.serving.deployment import Deployment, RunsOn
@@ -73,3 +74,9 @@ def host_speed_notes(deployment: Deployment) -> Iterator[str]:
     if not (host := deployment.host).given_bandwidth_gb_s:
         yield f"RAM is taken to give {host.bandwidth_gb_s:g} GB/s; see --ram-bandwidth."
     yield "Speed from RAM rests on very few measurements, and the CPU is taken to keep up."
+
+
+def machine_notes(machine: Machine) -> list[str]:
+    """Like cards, and a unified device and its host, would say the same thing."""
+    of_gpus = (note for gpu in machine.gpus for note in gpu.notes())
+    return list(dict.fromkeys((*machine.notes, *of_gpus, *machine.host.notes())))

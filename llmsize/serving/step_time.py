@@ -92,7 +92,7 @@ class _TimedStage(NamedTuple):
 
 
 class StepTimer:
-    """Times the target model. `efficiencies` replaces the engine's own, for each device."""
+    """Times the target model. A method's `efficiencies` replace the engine's own."""
 
     def __init__(self, deployment: Deployment, workload: Workload) -> None:
         self.deployment, self.workload = deployment, workload
@@ -234,3 +234,10 @@ class StepTimer:
             peak_flops = processor.peak_flops(*stored.format.arithmetic)
             seconds[probability] += weight.flops_per_token * stored.layers / ep / peak_flops
         return [_Matrices(size_bytes[one], seconds[one], one) for one in size_bytes]
+
+
+def decode_rate(deployment: Deployment, workload: Workload) -> Estimate:
+    """Tokens a second for the whole batch, with its context full and no prefills running."""
+    timer = StepTimer(deployment, workload)
+    step = timer.decode(deployment.replica_batch(workload), workload.ctx)
+    return timer.with_error(step.total).map(lambda seconds: workload.batch / seconds)

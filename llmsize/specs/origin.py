@@ -34,6 +34,10 @@ class GgufFacts(NamedTuple):
     tower_bytes: int = 0
     """Vision and audio tensors, in the file or in a projector that comes with it."""
 
+    @property
+    def is_for_ollama(self) -> bool:
+        return self.is_ollama_dialect or bool(self.ollama_name)
+
 
 @dataclass(frozen=True)
 class Origin:

@@ -3,12 +3,12 @@
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from llmsize.analysis.kvcache import CacheFormats
 from llmsize.analysis.workload import Workload
 from llmsize.dtypes import CacheDtypeOptions
-from llmsize.hardware.devices import Device, Gpu, Host
+from llmsize.hardware.devices import Device, Gpu, Host, Kind
 from llmsize.hardware.layout import Layout
 from llmsize.inventory.lower import lower
 from llmsize.inventory.records import Inventory
@@ -19,6 +19,9 @@ from llmsize.serving.engines.constants import Efficiency
 from llmsize.specs.model import Model
 from llmsize.storage.choice import WeightFormatOptions
 from llmsize.storage.storage import Storage
+
+if TYPE_CHECKING:
+    from llmsize.serving.memory import MemoryUse
 
 
 class Allocation(NamedTuple):
@@ -65,6 +68,7 @@ class Engine(ABC):
     """Those below a whole node that people run it on."""
     overlaps_stages: ClassVar[bool]
     """Whether each pipeline stage works on its own share of the batch at once."""
+    usual_gpu_kind: ClassVar[Kind] = "nvidia"
     can_offload: ClassVar[bool] = False
     """Whether it takes `--offload auto`."""
     speed_notes: ClassVar[tuple[str, ...]] = ()
@@ -147,10 +151,8 @@ class Engine(ABC):
         """The most tokens in one step, which a longer prompt is cut into."""
 
     @abstractmethod
-    def command_line(
-        self, deployment: Deployment, workload: Workload, kv_blocks: int | None
-    ) -> str:
-        """For a shell. `kv_blocks` is the fewest blocks that the cache may get."""
+    def command_line(self, deployment: Deployment, workload: Workload, use: "MemoryUse") -> str:
+        """For a shell. Some of its limits depend on how much memory is left."""
 
 
 def path_argument(path: object) -> str:

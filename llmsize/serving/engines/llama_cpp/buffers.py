@@ -19,6 +19,8 @@ _FLOAT_BYTES = 4
 _MASK_BYTES = 4 + 2
 # Pipelining keeps four copies of each input: the fp32 mask on the first GPU, the fp16 one after it.
 _PIPELINE_COPIES = 4
+_PIPELINED_MASK_BYTES_FIRST = _PIPELINE_COPIES * 4 + 2
+_PIPELINED_MASK_BYTES_LATER = _PIPELINE_COPIES * 2
 # The share of its usual buffer that is alive while the first GPU borrows a tensor from the host.
 _ALIVE_WHILE_BORROWING = 0.4
 # How far the graph allocator's buffer may be from the largest tensors that it must hold.
@@ -63,8 +65,10 @@ class ComputeBuffers(NamedTuple):
             head_bytes = _FLOAT_BYTES * (model.settings.logits + 2 * model.hidden_size)
         if not self.offload.is_pipelined:
             return self.micro_batch * max(layer_bytes + _MASK_BYTES * self._mask_cells, head_bytes)
-        mask_bytes = _PIPELINE_COPIES * 4 + 2 if is_first else _PIPELINE_COPIES * 2
-        return self.micro_batch * (mask_bytes * self._mask_cells + max(layer_bytes, head_bytes))
+        cell_bytes = _PIPELINED_MASK_BYTES_FIRST if is_first else _PIPELINED_MASK_BYTES_LATER
+        hidden_bytes = _PIPELINE_COPIES * 2 * _FLOAT_BYTES * model.hidden_size
+        input_bytes = cell_bytes * self._mask_cells + hidden_bytes
+        return self.micro_batch * (input_bytes + max(layer_bytes, head_bytes))
 
     def _with_borrowed_work(self, own_bytes: float) -> float:
         """For a prompt, the first GPU copies in each host matrix and runs it (`offload_op`)."""

@@ -26,6 +26,7 @@ class LlamaCppConstants(Spec):
     checkpoints: int
     context_gib: Triple
     host_overhead_gib: Triple
+    hbm_targets: frozenset[str]
     families: LlamaCppFamilies
 
 

@@ -20,6 +20,7 @@ from llmsize.serving.engines.llama_cpp.constants import llama_cpp_constants
 from llmsize.serving.engines.llama_cpp.offload_search import OffloadSearch
 from llmsize.serving.engines.llama_cpp.options import LlamaCppOptions
 from llmsize.serving.engines.llama_cpp.placement import Offload
+from llmsize.serving.memory import MemoryUse
 from llmsize.specs.attention import Attention
 from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import Model
@@ -67,7 +68,7 @@ class LlamaCpp(Engine):
         return storage_for(model, quant="MXFP4_MOE" if keeps_mxfp4 else "F16")
 
     def inventory(self, storage: Storage) -> Inventory:
-        return caches.loaded_inventory(storage.model, storage.is_shipped)
+        return caches.cache_rules(storage).inventory()
 
     def cache_formats(self, storage: Storage, options: CacheDtypeOptions) -> CacheFormats:
         if options.kv_dtype in ("fp8", "int8"):
@@ -132,7 +133,7 @@ class LlamaCpp(Engine):
         yield f"For llama.cpp with flash attention, and {self._where(deployment)}."
         if storage.label == "F16" and (shipped := model.settings.quantization):
             yield f"llama.cpp does not read {shipped[0].format}, so this is F16; see --quant."
-        yield from caches.notes(model, storage.is_shipped)
+        yield from caches.cache_rules(storage).notes(self.name)
         yield from launch.notes(deployment, workload)
 
     def place(self, deployment: Deployment) -> Placement:
@@ -169,16 +170,17 @@ class LlamaCpp(Engine):
             return fitted_efficiency("llama_cpp_cpu")
         if device.kind == "apple":
             return fitted_efficiency("llama_cpp_apple")
-        return fitted_efficiency("llama_cpp_unified" if device.unified else "llama_cpp_discrete")
+        if device.unified:
+            return fitted_efficiency("llama_cpp_unified")
+        has_hbm = (device.compute_capability or device.gfx_target) in self.constants.hbm_targets
+        return fitted_efficiency("llama_cpp_hbm" if has_hbm else "llama_cpp_discrete")
 
     def step_tokens(self, deployment: Deployment, workload: Workload) -> int:
         return self.micro_batch
 
-    def command_line(
-        self, deployment: Deployment, workload: Workload, kv_blocks: int | None
-    ) -> str:
+    def command_line(self, deployment: Deployment, workload: Workload, use: MemoryUse) -> str:
         offload = self._offload(deployment)
-        return launch.command_line(deployment, workload, offload, self.micro_batch)
+        return launch.command_line(deployment, workload, offload, self.micro_batch, use.host)
 
     def _offload(self, deployment: Deployment) -> Offload:
         return self.chosen or placement.resolve_offload(deployment, self.options)

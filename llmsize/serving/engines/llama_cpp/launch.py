@@ -10,14 +10,18 @@ from llmsize.serving.engines.base import path_argument
 from llmsize.serving.engines.llama_cpp.caches import cells
 from llmsize.serving.engines.llama_cpp.constants import llama_cpp_constants
 from llmsize.serving.engines.llama_cpp.placement import Offload
-from llmsize.serving.memory import memory_use
+from llmsize.serving.memory import DeviceMemory
 from llmsize.units import MIB, format_bytes
 
 _CACHE_TYPE_FLAGS = {"fp16": "f16", "fp32": "f32"}
 
 
 def command_line(
-    deployment: Deployment, workload: Workload, offload: Offload, micro_batch: int
+    deployment: Deployment,
+    workload: Workload,
+    offload: Offload,
+    micro_batch: int,
+    host: DeviceMemory,
 ) -> str:
     """It always gives the context, the slots and the layers, or llama.cpp would choose its own."""
     served, constants = deployment.target, llama_cpp_constants()
@@ -42,7 +46,7 @@ def command_line(
         words.append(f"--ubatch-size {micro_batch}")
     if micro_batch > constants.logical_batch:  # Which would cut it down.
         words.append(f"--batch-size {micro_batch}")
-    return " ".join((*words, *_host_cache_flags(deployment, workload)))
+    return " ".join((*words, *_host_cache_flags(deployment.target, workload.ctx, host)))
 
 
 def offload_flags(deployment: Deployment, offload: Offload) -> Iterator[str]:
@@ -69,8 +73,9 @@ def notes(deployment: Deployment, workload: Workload) -> Iterator[str]:
         yield f"Only Ollama loads this file, with `{run}`. It chooses its own split."
     elif storage.is_shipped and facts.ollama_name:
         yield f"For Ollama to run it this way: {_ollama_line(deployment, workload)}"
-    if storage.is_shipped and facts.tower_bytes and not facts.is_ollama_dialect:
-        yield f"Its projector would take {format_bytes(facts.tower_bytes)} more, and is left out."
+    if storage.is_shipped and facts.tower_bytes:
+        counted = "counted, since Ollama loads it" if facts.is_for_ollama else "left out"
+        yield f"Its projector, of {format_bytes(facts.tower_bytes)}, is {counted}."
     if len({gpu.id for gpu in deployment.gpus}) > 1:
         yield "--tensor-split is in the order above; compare it with `llama-server --list-devices`."
     if deployment.layout.dp > 1:
@@ -84,18 +89,18 @@ def _model_flags(served: ServedModel) -> str:
     return f"--model {path_argument(file or f'MODEL-{served.storage.label}.gguf')}"
 
 
-def _host_cache_flags(deployment: Deployment, workload: Workload) -> Iterator[str]:
+def _host_cache_flags(served: ServedModel, ctx: int, host: DeviceMemory) -> Iterator[str]:
     """The server saves old prompts and checkpoints in RAM. Each may have half of what is left."""
-    host, constants = memory_use(deployment, workload).host, llama_cpp_constants()
+    constants = llama_cpp_constants()
     if not host.usable_bytes:
         return
     half_bytes = max(0, host.spare_bytes.low) / 2
     if half_bytes < constants.prompt_cache_mib * MIB:
         yield f"--cache-ram {int(half_bytes // MIB)}"
-    _, inventory, _, formats = deployment.target
+    _, inventory, _, formats = served
     # A checkpoint holds what cannot be rolled back: windows, and recurrent state.
-    checkpoint_bytes = deployment.replica_batch(workload) * sum(
-        formats.stored_bytes(cache, workload.ctx) * layers
+    checkpoint_bytes = host.sequences * sum(
+        formats.stored_bytes(cache, ctx) * layers
         for cache, layers in inventory.caches()
         if cache.reach.retention != "all"
     )

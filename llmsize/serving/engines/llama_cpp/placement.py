@@ -95,8 +95,8 @@ def loose_bytes_by_slot(served: ServedModel) -> dict[int, int]:
     sizes = {}
     if storage.mtp_layers and model.family in llama_cpp_constants().families.loads_mtp:
         sizes[model.layers] = storage.mtp_bytes
-    if storage.is_shipped and model.origin.gguf.is_ollama_dialect:
-        sizes[slot_count(served) - 1] = model.origin.gguf.tower_bytes  # Ollama always loads it.
+    if storage.is_shipped and model.origin.gguf.is_for_ollama:  # Which always loads the tower.
+        sizes[slot_count(served) - 1] = model.origin.gguf.tower_bytes
     return sizes
 
 

@@ -45,7 +45,7 @@ def _attention_bytes(served: ServedModel, piece: Piece, ctx: int, tokens: int) -
     if not isinstance(part, Attention | LatentAttention):
         return 0
     cache, element_bytes = piece.caches[0], WEIGHT_DTYPE_BYTES[served.storage.dtype]
-    keys = min(ctx, cache.reach.span + tokens) if caches.is_windowed(cache.reach) else ctx
+    keys = min(ctx, cache.reach.span + tokens) if cache.reach.is_windowed else ctx
     mask, scores = tokens * keys, part.heads * tokens * keys * element_bytes
     if cache.kind == "latent":
         # The rotary part is scored apart, and the whole context's latents are expanded.
@@ -70,7 +70,7 @@ def _held_for_the_step(served: ServedModel, ctx: int, tokens: int) -> float:
         for piece in group.pieces:
             for cache in piece.caches:
                 more = 0.0
-                if cache.owned and caches.is_windowed(cache.reach):
+                if cache.owned and cache.reach.is_windowed:
                     more = min(ctx, cache.reach.span + tokens) - caches.entries(cache.reach, ctx)
                 elif cache.kind == "convolution" and isinstance(piece.part, Mamba2):
                     more = tokens / max(1, piece.part.kernel - 1)

@@ -1,12 +1,10 @@
 """What mlx-lm caches for a model (models/cache.py), which may be more than the model needs."""
 
-from collections.abc import Iterator
-
 from llmsize.dtypes import WEIGHT_DTYPE_BYTES
-from llmsize.inventory.lower import lower
-from llmsize.inventory.reach import ALL, Reach
+from llmsize.inventory.reach import Reach
 from llmsize.inventory.records import Cache, Inventory, Piece
 from llmsize.serving.deployment import ServedModel
+from llmsize.serving.engines.cache_rules import CacheRules
 from llmsize.serving.engines.mlx.constants import mlx_constants
 from llmsize.specs.attention import Attention, LatentAttention
 from llmsize.specs.model import AnyPart, Model
@@ -16,28 +14,29 @@ from llmsize.units import round_up
 KV_BITS = {"q8_0": 8, "q4_0": 4}
 
 
+def cache_rules(model: Model) -> CacheRules:
+    families = mlx_constants().families
+    return CacheRules(
+        model,
+        ignores_windows=families.runs(model.family) and model.family not in families.uses_windows,
+        caches_whole_heads=model.family in families.caches_whole_heads,
+    )
+
+
 def loaded_inventory(model: Model) -> Inventory:
-    families, drops_windows = mlx_constants().families, _ignores_windows(model)
-    inventory, index = lower(model), None
-    if model.family in families.doubles_index:
-        index = next((cache for cache, _ in inventory.caches() if cache.kind == "index"), None)
+    inventory = cache_rules(model).inventory()
+    index = next((cache for cache, _ in inventory.caches() if cache.kind == "index"), None)
+    if not (index and model.family in mlx_constants().families.doubles_index):
+        return inventory
 
-    def reach(needed: Reach) -> Reach:
-        return ALL if drops_windows and is_windowed(needed) else needed
+    def with_doubled_index(piece: Piece) -> Piece:
+        if not isinstance(piece.part, LatentAttention):
+            return piece
+        return piece._replace(caches=(piece.caches[0], index._replace(elements=2 * index.elements)))
 
-    def as_cached(cache: Cache) -> Cache:
-        if cache.kind == "latent" and model.family in families.caches_whole_heads:
-            return cache._replace(kind="kv", elements=cache.mha_elements)
-        return cache._replace(reach=reach(cache.reach))
-
-    def as_loaded(piece: Piece) -> Piece:
-        work = tuple(one._replace(reach=reach(one.reach)) for one in piece.work)
-        cached = tuple(map(as_cached, piece.caches))
-        if index and isinstance(piece.part, LatentAttention):
-            cached = (cached[0], index._replace(elements=2 * index.elements))
-        return piece._replace(caches=cached, work=work)
-
-    groups = (one._replace(pieces=tuple(map(as_loaded, one.pieces))) for one in inventory.groups)
+    groups = (
+        one._replace(pieces=tuple(map(with_doubled_index, one.pieces))) for one in inventory.groups
+    )
     return inventory._replace(groups=tuple(groups))
 
 
@@ -64,10 +63,6 @@ def entries(reach: Reach, ctx: int) -> int:
     return reach.held(round_up(ctx, step))
 
 
-def is_windowed(reach: Reach) -> bool:
-    return reach.retention in ("window", "chunk")
-
-
 def head_sizes(part: AnyPart | None, hidden_size: int) -> tuple[int, ...]:
     """Of a key and a value. A part that does not attend to them has none."""
     if isinstance(part, Attention):
@@ -83,7 +78,7 @@ def unquantizable(served: ServedModel) -> str | None:
     caches = [cache for cache, _ in served.inventory.caches()]
     if model.family in constants.families.no_quantized_cache:
         return f"{model.family}'s cache"
-    if any(is_windowed(cache.reach) for cache in caches):
+    if any(cache.reach.is_windowed for cache in caches):
         return "a cache with a window"
     if any(cache.kind in ("latent", "index") for cache in caches):
         return "a cache of latents or indexer keys"
@@ -94,26 +89,3 @@ def unquantizable(served: ServedModel) -> str | None:
             if size % constants.cache_group_size:
                 return f"heads of {size} in groups of {constants.cache_group_size}"
     return None
-
-
-def notes(model: Model) -> Iterator[str]:
-    if _ignores_windows(model):
-        yield f"mlx-lm ignores {model.family}'s window, and caches every token."
-    if model.family in mlx_constants().families.caches_whole_heads:
-        yield f"For {model.family}, mlx-lm caches whole keys and values, and not the latent."
-    if not model.family and (_has_windows(model) or model.has_part(LatentAttention)):
-        yield (
-            "mlx-lm caches far more than this for some families with a window or a latent. "
-            "This model names no family; add --set family=MODEL_TYPE."
-        )
-
-
-def _ignores_windows(model: Model) -> bool:
-    families = mlx_constants().families
-    is_ignoring = families.runs(model.family) and model.family not in families.uses_windows
-    return is_ignoring and _has_windows(model)
-
-
-def _has_windows(model: Model) -> bool:
-    attention = (part for _, part in model.parts() if isinstance(part, Attention))
-    return any(part.window or part.chunk for part in attention)

@@ -18,6 +18,7 @@ from llmsize.serving.engines.mlx.activations import activation_bytes
 from llmsize.serving.engines.mlx.checkpoints import mlx_storage
 from llmsize.serving.engines.mlx.constants import mlx_constants
 from llmsize.serving.engines.mlx.options import MlxOptions
+from llmsize.serving.memory import MemoryUse
 from llmsize.specs.attention import LatentAttention
 from llmsize.specs.model import Model
 from llmsize.specs.recurrent import Mamba
@@ -33,11 +34,9 @@ class Mlx(Engine):
     smaller_quants = ("mlx",)
     usual_quant = "mlx"
     gpu_counts = (1,)
+    usual_gpu_kind = "apple"
     overlaps_stages = False
-    speed_notes = (
-        "These are llama.cpp's constants on the same chips. mlx-lm's own published figures are "
-        "faster, and may be outside the range.",
-    )
+    speed_notes = ("MLX's constants are from one M4 Max, at short contexts.",)
 
     def __init__(
         self, release: str, options: MlxOptions, sequence_limit: int | None = None
@@ -115,7 +114,7 @@ class Mlx(Engine):
         )
         if (extras := model.settings.extras) and (extras.vision or extras.mtp_layers):
             yield "mlx-lm loads the language model alone, with no vision tower or MTP layers."
-        yield from caches.notes(model)
+        yield from caches.cache_rules(model).notes("mlx-lm")
         yield from launch.notes(deployment.target)
 
     def place(self, deployment: Deployment) -> Placement:
@@ -140,14 +139,12 @@ class Mlx(Engine):
         return Paging(1, size) if (size := round(sum(sizes))) else None
 
     def efficiency(self, device: Device) -> Efficiency:
-        return fitted_efficiency("llama_cpp_apple")
+        return fitted_efficiency("mlx")
 
     def step_tokens(self, deployment: Deployment, workload: Workload) -> int:
         return self.prefill_step
 
-    def command_line(
-        self, deployment: Deployment, workload: Workload, kv_blocks: int | None
-    ) -> str:
+    def command_line(self, deployment: Deployment, workload: Workload, use: MemoryUse) -> str:
         step = self.options.prefill_step_size
         return launch.command_line(deployment.target, workload.batch, step)
 

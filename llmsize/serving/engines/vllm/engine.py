@@ -16,6 +16,7 @@ from llmsize.result import Estimate
 from llmsize.serving.deployment import Deployment, Placement, Share
 from llmsize.serving.engines.base import Allocation, Engine, Paging
 from llmsize.serving.engines.constants import Efficiency, fitted_efficiency
+from llmsize.serving.engines.mlx.checkpoints import is_mlx_checkpoint
 from llmsize.serving.engines.vllm import footprint, launch
 from llmsize.serving.engines.vllm.constants import (
     SchedulerDefaults,
@@ -26,6 +27,7 @@ from llmsize.serving.engines.vllm.constants import (
 )
 from llmsize.serving.engines.vllm.options import VllmOptions
 from llmsize.serving.engines.vllm.paging import PagingRules, vllm_paging
+from llmsize.serving.memory import MemoryUse
 from llmsize.specs.attention import CompressedAttention
 from llmsize.specs.model import Model
 from llmsize.specs.recurrent import AnyRecurrent
@@ -100,6 +102,10 @@ class Vllm(Engine):
     def warnings(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
         return launch.warnings(deployment)
 
+    def model_warnings(self, storage: Storage) -> Iterator[str]:
+        if storage.is_shipped and is_mlx_checkpoint(storage.model):
+            yield "vLLM does not read MLX weights; give the original model, or a Mac"
+
     def notes(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
         tokens = self.step_tokens(deployment, workload)
         sequences = self._max_num_seqs(deployment, workload)
@@ -162,13 +168,13 @@ class Vllm(Engine):
         sequences = self._max_num_seqs(deployment, workload)
         return self.options.max_num_batched_tokens or max(default, sequences)
 
-    def command_line(
-        self, deployment: Deployment, workload: Workload, kv_blocks: int | None
-    ) -> str:
+    def command_line(self, deployment: Deployment, workload: Workload, use: MemoryUse) -> str:
         """It names each limit that was sized at other than vLLM's default."""
         defaults = self._scheduler_defaults(deployment)
         sequences = self._max_num_seqs(deployment, workload)
         tokens = self.step_tokens(deployment, workload)
+        blocks = (memory.fewest_kv_blocks for memory in use.gpus)
+        kv_blocks = min((count for count in blocks if count is not None), default=None)
         if kv_blocks and deployment.target.model.has_part(AnyRecurrent):
             # A hybrid does not start unless every sequence could get a block.
             sequences = min(sequences, max(kv_blocks, deployment.replica_batch(workload)))

@@ -1,0 +1,116 @@
+"""The report of `pick`."""
+
+from collections.abc import Iterator, Sequence
+
+from llmsize.render.report import Figure, Report, Section, Table, report
+from llmsize.render.serving import machine_words, wrapped_command
+from llmsize.serving.pick import PickResult
+from llmsize.serving.quant_choice import ContextCell, PickedModel
+from llmsize.units import format_bytes, format_tokens, plural
+
+# With the headline, a launch line and the notes, this many rows fill a screen.
+_MOST_ROWS = 14
+_WHERE = {"gpu": "GPU", "split": "split", "cpu": "CPU"}
+_SHORT_FLAGS = {
+    "--n-gpu-layers": "-ngl",
+    "--n-cpu-moe": "-ncmoe",
+    "--cpu-moe": "-cmoe",
+    "--tensor-split": "-ts",
+}
+
+
+def pick_report(result: PickResult) -> Report:
+    machine = machine_words(result.gpu, result.num_gpus)
+    if result.ram_bytes:
+        machine += f" with {format_bytes(result.ram_bytes)} of RAM"
+    ctx = f"at {format_tokens(result.ctx)}" if result.ctx else "at up to 8k"
+    if result.quants:
+        return _one_model(result, machine, ctx)
+    if not result.models:
+        advice = "Try a lower --min-speed, a shorter --ctx, or --kv-dtype q8_0."
+        headline = f"Nothing runs on {machine}, {ctx} and {result.min_speed:g} tokens/s"
+        return report(result, headline, [advice], has_estimates=True)
+    shown = _shown(result.models)
+    verb = "runs" if len(result.models) == 1 else "run"
+    headline = f"{plural(len(result.models), 'model')} {verb} on {machine}, {ctx}"
+    sections: list[Section] = [_table(shown), _launch_line(shown[0])]
+    answer = report(result, headline, sections, has_estimates=True)
+    return answer._replace(notes=(*_legend(result, shown), *answer.notes))
+
+
+def _shown(models: Sequence[PickedModel]) -> list[PickedModel]:
+    """All that are downloaded, and the top presets of each placement in equal numbers."""
+    downloaded = [one for one in models if one.store != "preset"]
+    presets = [one for one in models if one.store == "preset"]
+
+    def place_among_its_kind(model: PickedModel) -> int:
+        return [one for one in presets if one.runs_on == model.runs_on].index(model)
+
+    room = max(_MOST_ROWS // 2, _MOST_ROWS - len(downloaded))
+    kept = sorted(presets, key=place_among_its_kind)[:room]
+    return downloaded + [one for one in presets if one in kept]
+
+
+def _table(models: Sequence[PickedModel]) -> Table:
+    rows = [
+        (
+            one.name if one.store == "preset" else f"{one.name}*",
+            one.quant,
+            format_bytes(one.size_bytes),
+            _WHERE[one.runs_on] + "?" * (one.verdict == "tight"),
+            f"~{_speed(one.decode_tokens_per_s)}",
+            " ".join(_SHORT_FLAGS.get(word, word) for word in one.offload_flags.split()),
+        )
+        for one in models
+    ]
+    if not any(one.offload_flags for one in models):
+        return Table(("Model", "Quant", "Size", "Where", "Tok/s"), [r[:-1] for r in rows], "llrlr")
+    return Table(("Model", "Quant", "Size", "Where", "Tok/s", "Flags"), rows, "llrlrl")
+
+
+def _launch_line(model: PickedModel) -> Figure:
+    return Figure(wrapped_command(model.command), f"To run {model.name}")
+
+
+def _legend(result: PickResult, shown: Sequence[PickedModel]) -> Iterator[str]:
+    yield (
+        f"Largest first, of those that give {result.min_speed:g} tokens/s with a full context. "
+        "Size says nothing of quality. `llmsize pick MODEL` gives another's line."
+    )
+    if more := len(result.models) - len(shown):
+        yield f"{more} more are not shown: give a word to filter by, or --json."
+    if any(one.store != "preset" for one in shown):
+        yield "* is on this machine already, and comes first."
+    if any(one.verdict == "tight" for one in shown):
+        yield "? is tight, and may not fit."
+
+
+def _one_model(result: PickResult, machine: str, ctx: str) -> Report:
+    contexts = [format_tokens(cell.ctx) for cell in result.quants[0].contexts]
+    rows = [
+        (row.quant + "*" * row.is_own_file, format_bytes(row.size_bytes), *map(_cell, row.contexts))
+        for row in result.quants
+    ]
+    align = "lr" + "r" * len(contexts)
+    sections: list[Section] = [Table(("Quant", "Size", *contexts), rows, align, "Tokens a second")]
+    headline = f"No quant runs on {machine}, {ctx} and {result.min_speed:g} tokens/s"
+    for best in result.models:
+        speed = f"~{_speed(best.decode_tokens_per_s)} tokens/s at {format_tokens(best.ctx)}"
+        headline = f"{best.name} in {best.quant} runs on {machine}: {speed}"
+        sections.append(Figure(wrapped_command(best.command), "To run it"))
+    legend = "With a full context. + is partly in RAM, ? is tight, and - does not fit."
+    if any(row.is_own_file for row in result.quants):
+        legend += " * is the file that you named."
+    answer = report(result, headline, sections, has_estimates=True)
+    return answer._replace(notes=(legend, *answer.notes))
+
+
+def _cell(cell: ContextCell) -> str:
+    if cell.decode_tokens_per_s is None:
+        return "- "
+    marks = "+" * (cell.runs_on == "split") + "?" * (cell.verdict == "tight")
+    return f"~{_speed(cell.decode_tokens_per_s)}{marks or ' '}"
+
+
+def _speed(tokens_per_s: float) -> str:
+    return f"{tokens_per_s:,.0f}" if tokens_per_s >= 10 else f"{tokens_per_s:.1f}"

@@ -1,0 +1,207 @@
+"""Choosing a model's quant and placement on one machine. Each trial is a request of `fit`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from llmsize.analysis.workload import Workload
+from llmsize.errors import LlmsizeError
+from llmsize.hardware.machine import Machine
+from llmsize.inventory.lower import lower
+from llmsize.request import as_flags
+from llmsize.result import Estimate, Verdict
+from llmsize.serving.deployment import Deployment, RunsOn, ServedModel
+from llmsize.serving.engines.llama_cpp.engine import LlamaCpp
+from llmsize.serving.engines.mlx.checkpoints import is_mlx_checkpoint
+from llmsize.serving.engines.mlx.engine import Mlx
+from llmsize.serving.memory import MemoryUse, memory_use
+from llmsize.serving.request import FitRequest
+from llmsize.serving.step_time import decode_rate
+from llmsize.specs.model import Model
+
+_CONTEXTS = tuple(1024 * size for size in (4, 8, 16, 32, 64, 128))
+
+
+@dataclass(frozen=True)
+class PickedModel:
+    name: str
+    store: str
+    """`preset`, `ollama`, `lm-studio`, `hub`, or `named` for another that was named."""
+    parameters: int
+    quant: str
+    size_bytes: int
+    ctx: int
+    verdict: Verdict
+    runs_on: RunsOn
+    decode_tokens_per_s: float
+    decode_range: tuple[float, float]
+    flags: str
+    """With the machine's own, they give this set-up to `fit` or `speed`."""
+    offload_flags: str
+    command: str
+    warnings: tuple[str, ...]
+    """Why its engine may not run it. Only a model that was named has any."""
+
+
+@dataclass(frozen=True)
+class ContextCell:
+    ctx: int
+    verdict: Verdict
+    runs_on: RunsOn | None
+    """None where it does not fit, as is the speed."""
+    decode_tokens_per_s: float | None
+
+
+@dataclass(frozen=True)
+class QuantRow:
+    quant: str
+    is_own_file: bool
+    size_bytes: int
+    contexts: tuple[ContextCell, ...]
+
+
+class _Trial(NamedTuple):
+    engine: str | None
+    quant: str | None = None
+    """None for the model's own files."""
+    may_use_ram: bool = True
+
+
+class _Run(NamedTuple):
+    deployment: Deployment
+    workload: Workload
+    use: MemoryUse
+    rate: Estimate
+
+
+class QuantChoice:
+    def __init__(self, request: FitRequest, machine: Machine, min_speed: float) -> None:
+        self.request, self.machine, self.min_speed = request, machine, min_speed
+        self._gpu_bytes = sum(gpu.usable_bytes.value for gpu in machine.gpus)
+        ram_bytes = None if machine.is_unified else machine.host.usable_bytes
+        self._ram_bytes = ram_bytes.value if ram_bytes else 0
+        self._request_for = cache(lambda trial: request.changed(**self._options(trial)))
+
+    def best(self, name: str, store: str, model: Model) -> PickedModel | None:
+        """One that surely fits comes before one with more bits that only probably does."""
+        ctx = self.request.workload(model).ctx
+        if ctx > (model.context or ctx):
+            return None
+        weights = list(lower(model).weights())
+        parameters = sum(weight.parameters * layers for weight, layers in weights)
+        in_matrices = sum(w.parameters * layers for w, layers in weights if w.use != "lookup")
+        own = self._own_files(model, store)
+        tight = None
+        for trial in [own] if own else self._quants(model):
+            # Placing a model is the slow step, so what is plainly too big is not placed.
+            room_bytes = self._gpu_bytes + self._ram_bytes * trial.may_use_ram
+            if trial.quant and in_matrices * _named_bits(trial.quant) / 8 > room_bytes:
+                continue
+            run = self._run(model, trial, ctx)
+            if run and run.rate.value >= self.min_speed:
+                picked = self._picked(name, store, parameters, trial, run)
+                if run.use.verdict == "fits":
+                    return picked
+                tight = tight or picked
+        return tight
+
+    def rows(self, store: str, model: Model) -> Iterator[QuantRow]:
+        """Raises if its own files cannot run on this machine at all."""
+        limit = model.context or _CONTEXTS[-1]
+        contexts = {self.request.workload(model).ctx, *(min(ctx, limit) for ctx in _CONTEXTS)}
+        own = self._own_files(model, store)
+        others = [] if is_mlx_checkpoint(model) else self._quants(model)
+        for trial in filter(None, (own, *others)):
+            trial, is_own = trial._replace(may_use_ram=True), trial is own
+            served = self._request_for(trial).deployment(model, self.machine, Workload(1, 1)).target
+            cells = (_cell(ctx, self._run(model, trial, ctx)) for ctx in sorted(contexts))
+            yield QuantRow(_quant_name(served), is_own, _size_bytes(served), tuple(cells))
+
+    def _own_files(self, model: Model, store: str) -> _Trial | None:
+        """A model that is on this machine, or in a format for one engine, is run as it is."""
+        if model.origin.file_bytes:
+            return _Trial(LlamaCpp.label)
+        if is_mlx_checkpoint(model):
+            return _Trial(Mlx.label)
+        if store in ("preset", "named"):
+            return None
+        is_mac = any(gpu.kind == "apple" for gpu in self.machine.gpus)
+        return _Trial(Mlx.label if is_mac else "vllm")
+
+    def _quants(self, model: Model) -> list[_Trial]:
+        """The most bits that the GPUs hold; else the usual quant, with offload; else fewer bits."""
+        if any(scheme.format == "mxfp4" for scheme in model.settings.quantization):
+            return [_Trial(LlamaCpp.label, "MXFP4_MOE")]  # Every mix keeps those experts.
+        quants = LlamaCpp.smaller_quants
+        first_in_ram = quants.index(LlamaCpp.usual_quant) if self.machine.gpus else 0
+        return [
+            _Trial(LlamaCpp.label, quant, may_use_ram=index >= first_in_ram)
+            for index, quant in enumerate(quants)
+        ]
+
+    def _options(self, trial: _Trial) -> dict[str, object]:
+        """With several GPUs, `--offload auto` also finds the best split."""
+        options: dict[str, object] = {"engine": trial.engine}
+        if trial.quant:
+            options["quant"] = trial.quant
+        has_choices = len(self.machine.gpus) > 1 or (trial.may_use_ram and self._ram_bytes)
+        if trial.engine == LlamaCpp.label and self.machine.gpus and has_choices:
+            options["offload"] = "auto"
+        return options
+
+    def _run(self, model: Model, trial: _Trial, ctx: int) -> _Run | None:
+        workload = Workload(1, ctx)
+        try:
+            deployment = self._request_for(trial).deployment(model, self.machine, workload)
+        except LlmsizeError:
+            return None
+        use = memory_use(deployment, workload)
+        if not use.fits or any(deployment.engine.warnings(deployment, workload)):
+            return None
+        if deployment.runs_on != "gpu" and not (trial.may_use_ram and self._ram_bytes):
+            return None
+        return _Run(deployment, workload, use, decode_rate(deployment, workload))
+
+    def _picked(
+        self, name: str, store: str, parameters: int, trial: _Trial, run: _Run
+    ) -> PickedModel:
+        deployment, workload, use, rate = run
+        engine, served = deployment.engine, deployment.target
+        return PickedModel(
+            name=name,
+            store=store,
+            parameters=parameters,
+            quant=_quant_name(served),
+            size_bytes=_size_bytes(served),
+            ctx=workload.ctx,
+            verdict=use.verdict,
+            runs_on=deployment.runs_on,
+            decode_tokens_per_s=rate.value,
+            decode_range=(rate.low, rate.high),
+            flags=as_flags(self._options(trial) | {"ctx": workload.ctx}),
+            offload_flags=engine.offload_flags(deployment),
+            command=engine.command_line(deployment, workload, use),
+            warnings=tuple(engine.model_warnings(served.storage)),
+        )
+
+
+def _named_bits(mix: str) -> int:
+    """Q4_K_M's 4. No matrix of these mixes has fewer."""
+    return int(re.findall(r"\d", mix)[0])
+
+
+def _cell(ctx: int, run: _Run | None) -> ContextCell:
+    if not run:
+        return ContextCell(ctx, "no", None, None)
+    return ContextCell(ctx, run.use.verdict, run.deployment.runs_on, run.rate.value)
+
+
+def _quant_name(served: ServedModel) -> str:
+    mix = served.model.origin.gguf.mix if served.storage.is_shipped else None
+    return mix or served.storage.label
+
+
+def _size_bytes(served: ServedModel) -> int:
+    return round(served.storage.size_bytes(served.inventory)) + served.storage.loose_bytes
