@@ -196,6 +196,6 @@ def _explain(storage: Storage) -> Iterator[str]:
             what = prefix + (name if name == component else f"{component} {name}")
             if not weight.tied:
                 size = stored_as.size_bytes(shape)
-                tensors[what, shape, stored_as.name, size] += layers * weight.copies
+                tensors[what, shape, stored_as.name, size] += len(layers) * weight.copies
     for (what, shape, name, size), copies in tensors.items():
         yield f"{what} = {copies:,} x {size:,.0f} bytes ({' x '.join(map(str, shape))} in {name})"

@@ -58,7 +58,7 @@ class WeightFormatOptions(DtypeOption):
         Option(
             parse_quant,
             "NAME",
-            "fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, or a GGUF mix: Q4_K_M...",
+            "fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, mlx, or a GGUF mix: Q4_K_M...",
             aliases=("quantization",),
         ),
     ] = None

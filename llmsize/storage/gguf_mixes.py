@@ -1,7 +1,6 @@
 """The size of the file that llama.cpp's converter and `llama-quantize` would make of a model."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from llmsize.inventory.records import Group, Weight
 from llmsize.inventory.roles import Role
@@ -20,7 +19,7 @@ from llmsize.storage.gguf_rules import (
     type_at,
 )
 from llmsize.storage.gguf_tensors import FileTensors
-from llmsize.storage.storage import Place, Storage, Stored
+from llmsize.storage.storage import Place, Storage, Stored, layers_by
 from llmsize.units import format_bytes
 
 __all__ = ["MIXES", "MixStorage"]
@@ -42,7 +41,7 @@ class MixStorage(Storage):
         self._file = file = FileTensors(model)
         self._traits = file.traits
         self._by_layer: dict[tuple[Category, str], list[str]] = {}
-        self.buffers = [Stored(one, _FORMATS["F32"], 1) for one in buffers(model, file.conversion)]
+        self.buffers = [Stored(one, _FORMATS["F32"]) for one in buffers(model, file.conversion)]
         if file.mtp:
             self.mtp_layers = len(file.mtp.layers)
             self.mtp_weights = list(self.stored_group(file.mtp))
@@ -62,13 +61,13 @@ class MixStorage(Storage):
 
     def _stored(self, weight: Weight, part_key: str, layers: Sequence[int]) -> Iterator[Stored]:
         if name := self._float_type(weight):
-            yield Stored(weight, _FORMATS[name], len(layers))
+            yield Stored(weight, _FORMATS[name], layers)
             return
         category = self._file.category(weight, part_key)
         # The layers' tables are one tensor, with their rows side by side.
         row_size = weight.shape[-1] * (self.model.layers if weight.role is Role.LAYER_TABLE else 1)
-        for name, count in self._layers_by_type(weight, category, layers).items():
-            yield Stored(weight, _FORMATS[fitted(name, category, row_size)], count)
+        for name, indices in self._layers_by_type(weight, category, layers).items():
+            yield Stored(weight, _FORMATS[fitted(name, category, row_size)], indices)
 
     def _float_type(self, weight: Weight) -> str | None:
         """For a tensor that no mix quantizes."""
@@ -82,20 +81,20 @@ class MixStorage(Storage):
 
     def _layers_by_type(
         self, weight: Weight, category: Category, layers: Sequence[int]
-    ) -> dict[str, int]:
+    ) -> Mapping[str, Sequence[int]]:
         is_expert = weight.component == "experts"
         # MXFP4_MOE takes any tensor of three dimensions for experts, and MLA's halves have three.
         is_stack = is_expert or (weight.role is Role.KV_UP and category is Category.OTHER)
         if (is_expert and self._file.has_mxfp4_experts) or (is_stack and self.label == "MXFP4_MOE"):
-            return {"MXFP4": len(layers)}
+            return {"MXFP4": layers}
         rules = rules_for(self.label, category, self._traits)
         if len(rules) == 1:
-            return {rules[0].type_name: len(layers)}
+            return {rules[0].type_name: layers}
         key = (category, weight.component)
         if key not in self._by_layer:
             indices, count = self._file.positions(*key, counts_each_down(self.label))
             self._by_layer[key] = [type_at(rules, index, count) for index in indices]
-        return Counter(map(self._by_layer[key].__getitem__, layers))
+        return layers_by(self._by_layer[key], layers)
 
     def notes(self) -> Iterator[str]:
         yield f"GGUF sizes are {_maker(self.label)}, less the file's metadata."

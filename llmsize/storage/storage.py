@@ -1,15 +1,19 @@
 """What every way of storing a model can answer."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from llmsize.inventory.records import Group, Inventory, Piece, Weight
 from llmsize.inventory.roles import Role
 from llmsize.specs.feedforward import Mlp
 from llmsize.specs.model import Model
 from llmsize.storage.formats import Format
+
+T = TypeVar("T")
+
+# A weight before or after them is there once.
+_OUTSIDE_THE_LAYERS = (-1,)
 
 
 class Place(NamedTuple):
@@ -28,12 +32,24 @@ def places_of(group: Group, piece: Piece) -> list[Place]:
     return [Place(layer, piece.part_key, has_mlp) for layer in group.layers]
 
 
+def layers_by(values: Mapping[int, T] | Sequence[T], layers: Sequence[int]) -> dict[T, list[int]]:
+    """Those of the layers that have each value."""
+    grouped: dict[T, list[int]] = {}
+    for layer in layers:
+        grouped.setdefault(values[layer], []).append(layer)
+    return grouped
+
+
 class Stored(NamedTuple):
     """A weight, in those of its layers where it has this format."""
 
     weight: Weight
     format: Format
-    layers: int
+    layer_indices: Sequence[int] = _OUTSIDE_THE_LAYERS
+
+    @property
+    def layers(self) -> int:
+        return len(self.layer_indices)
 
     @property
     def copy_bytes(self) -> float:
@@ -90,7 +106,7 @@ class Storage(ABC):
     def stored(self, inventory: Inventory) -> Iterator[Stored]:
         """The inventory may be one GPU's share."""
         for weight in (*inventory.inputs, *inventory.outputs):
-            yield Stored(weight, self._format(weight, Place()), 1)
+            yield Stored(weight, self._format(weight, Place()))
         for group in inventory.groups:
             yield from self.stored_group(group)
 
@@ -103,10 +119,12 @@ class Storage(ABC):
     def size_bytes(self, inventory: Inventory) -> float:
         return sum(stored.size_bytes for stored in self.stored(inventory))
 
-    def _layers_by_format(self, group: Group, piece_index: int, weight: Weight) -> Counter[Format]:
+    def _layers_by_format(
+        self, group: Group, piece_index: int, weight: Weight
+    ) -> Mapping[Format, Sequence[int]]:
         """A search asks about the same weights on every stage of every layout that it tries."""
         if not self.varies_by_layer:
-            return Counter({self._format(weight, Place(group.layers[0])): len(group.layers)})
+            return {self._format(weight, Place(group.layers[0])): group.layers}
         formats = self._formats.setdefault(
             (group.name, piece_index, weight.component, weight.name), {}
         )
@@ -115,7 +133,7 @@ class Storage(ABC):
                 group.layers, places_of(group, group.pieces[piece_index]), strict=True
             ):
                 formats[layer] = self._format(weight, place)
-        return Counter(formats[layer] for layer in group.layers)
+        return layers_by(formats, group.layers)
 
     def _format(self, weight: Weight, place: Place) -> Format:
         if weight.role is Role.HEAD and self.model.tie_embeddings:
