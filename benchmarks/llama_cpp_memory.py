@@ -102,8 +102,11 @@ def comparisons(prefix: Path, library: Path, file: Path) -> Iterator[dict]:
             if kind == "experts in RAM" and result.runs_on == "gpu":
                 continue
             theirs = measured(prefix, library, result.command, result.num_gpus)
+            if not theirs:
+                print(f"llama.cpp refused: {result.command}; warnings: {result.warnings}")
+                continue
             ours = {f"GPU{index}": one for index, one in enumerate(result.devices)}
-            for name, one in (ours | {"Host": result.host}).items() if theirs else ():
+            for name, one in (ours | {"Host": result.host}).items():
                 sizes = (one.weights_bytes, one.kv_bytes, one.activation_bytes)
                 case = {"file": file.stem, "kind": kind, "setup": setup, "device": name}
                 yield case | {"ours": [size / MIB for size in sizes], "theirs": theirs[name]}

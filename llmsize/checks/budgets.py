@@ -54,6 +54,7 @@ def _overgrown(model: Model, request: CheckRequest) -> Iterator[str]:
 def _too_big(model: Model, request: CheckRequest) -> Iterator[str]:
     from llmsize.serving.fit import fit
     from llmsize.serving.request import FitRequest
+    from llmsize.serving.result import machine_words
 
     try:
         result = fit(model, request.narrowed(FitRequest))
@@ -63,10 +64,11 @@ def _too_big(model: Model, request: CheckRequest) -> Iterator[str]:
     if not result.fits:
         ways = " or ".join(remedy.flags for remedy in result.remedies[:2])
         remedy = f"shrink the model, or use {ways}" if ways else "shrink the model"
-        yield (
-            f"{result.batch:,} x {result.ctx:,} tokens on {result.num_gpus} x {result.gpu}: about "
-            f"{format_bytes(-result.spare_bytes)} short on each GPU; {remedy}"
-        )
+        short = f"{format_bytes(-result.spare_bytes)} short on each GPU"
+        if (ram_bytes := result.host.spare_bytes or 0) < 0:
+            short = f"{format_bytes(-ram_bytes)} short of RAM"
+        where = machine_words(result.gpu, result.num_gpus)
+        yield f"{result.batch:,} x {result.ctx:,} tokens on {where}: about {short}; {remedy}"
 
 
 # By the name of the rule that reports each.

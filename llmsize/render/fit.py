@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from llmsize.render.command_line import wrapped_command
 from llmsize.render.memory import memory_bar, remedies_section, stacked_bar, verdict_words
 from llmsize.render.report import (
     DARK,
@@ -15,8 +16,8 @@ from llmsize.render.report import (
     figure,
     report,
 )
-from llmsize.render.serving import machine_words, wrapped_command
 from llmsize.serving.fit import DeviceBytes, FitResult
+from llmsize.serving.result import machine_words
 from llmsize.units import MIB, format_bytes, format_number, format_tokens, plural
 
 
@@ -120,7 +121,7 @@ def _memory(result: FitResult) -> Figure:
 
 
 def _capacity(result: FitResult) -> Iterator[Section]:
-    if result.max_concurrency is None or not result.kv_budget_bytes:
+    if result.max_concurrency is None or not (result.max_concurrency or result.max_ctx):
         return
     most = figure(result, "max_concurrency", _count, span=True)
     if result.replicas > 1:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from llmsize.render.command_line import wrapped_command
 from llmsize.render.report import Figure, Report, Section, Table, report
-from llmsize.render.serving import machine_words, wrapped_command
 from llmsize.serving.pick import PickResult
 from llmsize.serving.quant_choice import ContextCell, PickedModel
+from llmsize.serving.result import machine_words
 from llmsize.units import format_bytes, format_tokens, plural
 
 # With the headline, a launch line and the notes, this many rows fill a screen.

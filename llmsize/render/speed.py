@@ -1,7 +1,7 @@
 """The report of `speed`."""
 
 from llmsize.render.report import Report, Table, bar, figure, report
-from llmsize.render.serving import machine_words
+from llmsize.serving.result import machine_words
 from llmsize.serving.speed import SpeedResult
 from llmsize.units import format_number
 

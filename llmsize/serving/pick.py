@@ -117,7 +117,7 @@ def _best_of_each(
     for name, path in presets.items():
         yield choice.best(name, "preset", load(path))
     if unread:
-        warnings.append(f"downloaded, and not read as a decoder: {_some(unread)}")
+        warnings.append(f"downloaded, and left out (`llmsize fit` says why): {_some(unread)}")
 
 
 def _notes(

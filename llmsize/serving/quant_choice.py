@@ -7,7 +7,6 @@ from functools import cache
 from typing import NamedTuple
 
 from llmsize.analysis.workload import Workload
-from llmsize.errors import LlmsizeError
 from llmsize.hardware.machine import Machine
 from llmsize.inventory.lower import lower
 from llmsize.request import as_flags
@@ -87,7 +86,7 @@ class QuantChoice:
     def best(self, name: str, store: str, model: Model) -> PickedModel | None:
         """One that surely fits comes before one with more bits that only probably does."""
         ctx = self.request.workload(model).ctx
-        if ctx > (model.context or ctx):
+        if ctx > (model.context or ctx) or model.layers < len(self.machine.gpus):
             return None
         weights = list(lower(model).weights())
         parameters = sum(weight.parameters * layers for weight, layers in weights)
@@ -108,7 +107,6 @@ class QuantChoice:
         return tight
 
     def rows(self, store: str, model: Model) -> Iterator[QuantRow]:
-        """Raises if its own files cannot run on this machine at all."""
         limit = model.context or _CONTEXTS[-1]
         contexts = {self.request.workload(model).ctx, *(min(ctx, limit) for ctx in _CONTEXTS)}
         own = self._own_files(model, store)
@@ -153,10 +151,7 @@ class QuantChoice:
 
     def _run(self, model: Model, trial: _Trial, ctx: int) -> _Run | None:
         workload = Workload(1, ctx)
-        try:
-            deployment = self._request_for(trial).deployment(model, self.machine, workload)
-        except LlmsizeError:
-            return None
+        deployment = self._request_for(trial).deployment(model, self.machine, workload)
         use = memory_use(deployment, workload)
         if not use.fits or any(deployment.engine.warnings(deployment, workload)):
             return None

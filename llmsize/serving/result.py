@@ -57,6 +57,14 @@ def gpu_label(gpus: Sequence[Gpu]) -> str:
     return names[0] if len(set(names)) == 1 else ",".join(names)
 
 
+def machine_words(gpu: str, num_gpus: int, replicas: int = 1) -> str:
+    """From a result's fields of those names."""
+    if not num_gpus:
+        return "the CPU"
+    words = gpu.replace(",", " + ") if "," in gpu else f"{num_gpus} x {gpu}"
+    return f"{words} in {replicas} replicas" if replicas > 1 else words
+
+
 def deployment_warnings(
     deployment: Deployment, request: Request, workload: Workload
 ) -> tuple[str, ...]:

@@ -200,6 +200,6 @@ def test_weights_that_it_would_not_load_get_a_warning(checkpoint):
     assert any("an indexer" in warning for warning in fit("glm5.3", quant="mlx").warnings)
 
 
-def test_speed_says_whose_constants_it_uses():
-    result = llmsize.speed(llmsize.load("qwen3-4b"), gpu="m4-max", quant="mlx")
-    assert any("llama.cpp's constants" in note for note in result.assumptions)
+def test_speed_is_near_a_published_one():
+    result = llmsize.speed("qwen3-4b", gpu="m4-max", quant="mlx", prompt=2048, output=128)
+    assert result.decode_tokens_per_s == pytest.approx(134.52, rel=0.15)  # mlx-lm's BENCHMARKS.md

@@ -64,12 +64,12 @@ def _models_in(folder: Path, *, by_name: bool = False) -> list[Path]:
     for path in filter(os.path.isfile, entries(folder)):
         if is_sidecar(path.name) or path.name.endswith(_UNFINISHED):
             continue
-        if path.suffix.lower() == ".gguf" or (not by_name and _has_magic(path)):
+        if path.suffix.lower() == ".gguf" or (not by_name and has_magic(path)):
             models.setdefault(first_shard(path.name), path)
     return list(models.values())
 
 
-def _has_magic(path: Path) -> bool:
+def has_magic(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             return starts_as_gguf(file.read(8))

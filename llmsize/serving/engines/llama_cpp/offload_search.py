@@ -1,13 +1,12 @@
-"""`--offload auto`: the placement that keeps the most on the GPUs, and so is the quickest.
+"""`--offload auto`: the quickest placement that fits.
 
-A byte in RAM costs time each time that it is read. A token reads few of the experts and all of the
-rest, so experts leave the GPUs first, and whole layers only after them. The cache stays with its
-layer: moving it alone would free no more for each byte read.
+A byte in RAM costs time each time that it is read, so the GPUs are kept as full as they can be. A
+token reads few of the experts and all of the rest, so it is nearly always best that experts leave
+first. The cache stays with its layer: moving it alone would free no more for each byte read.
 """
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterator
+from operator import add
 from typing import NamedTuple
 
 from llmsize.analysis.workload import Workload
@@ -15,20 +14,43 @@ from llmsize.inventory.records import Inventory
 from llmsize.result import Estimate
 from llmsize.serving.deployment import Deployment, Holding
 from llmsize.serving.engines.llama_cpp.caches import sequence_bytes
+from llmsize.serving.engines.llama_cpp.packing import pack_slots
 from llmsize.serving.engines.llama_cpp.placement import Offload, loose_bytes_by_slot, slot_count
 from llmsize.serving.memory import MemoryUse, memory_use
+from llmsize.serving.step_time import decode_rate
+
+# Picks the low end of an estimate, or its central value.
+_End = Callable[[Estimate], float]
+
+
+class _Step(NamedTuple):
+    host_slots: int
+    cpu_moe_layers: int
 
 
 class _SlotBytes(NamedTuple):
     """What each slot puts on its GPU."""
 
-    experts: list[float]
+    whole: list[float]
     rest: list[float]
+    """Without its experts."""
 
-    def under(self, host_slots: int, cpu_moe_layers: int) -> list[float]:
-        sizes = self.rest[:cpu_moe_layers]
-        sizes += map(float.__add__, self.rest[cpu_moe_layers:], self.experts[cpu_moe_layers:])
-        return sizes[host_slots:]
+    def under(self, step: _Step) -> list[float]:
+        """For the slots that stay on the GPUs."""
+        first_whole = max(step)
+        return self.rest[step.host_slots : first_whole] + self.whole[first_whole:]
+
+
+class _Placed(NamedTuple):
+    deployment: Deployment
+    use: MemoryUse
+
+    def holds(self, end: _End) -> bool:
+        return all(end(gpu.spare_bytes) >= 0 for gpu in self.use.gpus)
+
+    def rooms(self, end: _End) -> list[float]:
+        """What each GPU has for weights and cache."""
+        return [end(gpu.spare_bytes) + gpu.weights_bytes + gpu.kv_bytes for gpu in self.use.gpus]
 
 
 class OffloadSearch:
@@ -43,101 +65,95 @@ class OffloadSearch:
     ) -> None:
         """`placed` gives the deployment for a placement. `start` has every slot on the GPUs."""
         self.placed, self.start, self.workload = placed, start, workload
-        self.whole = placed(start)
-        self.whole_use = memory_use(self.whole, workload)
         self.micro_batch = micro_batch
+        self.whole = self._judged(start)
 
     def quickest(self) -> Deployment:
         """One that surely fits, else one that probably does, else the nearest."""
-        speeds = {gpu.bandwidth_gb_s for gpu in self.whole.gpus}
-        if len(speeds) == 1 and all(gpu.verdict == "fits" for gpu in self.whole_use.gpus):
-            return self.whole
+        speeds = {gpu.bandwidth_gb_s for gpu in self.whole.deployment.gpus}
+        if len(speeds) == 1 and all(gpu.verdict == "fits" for gpu in self.whole.use.gpus):
+            return self.whole.deployment
         slots = self._slot_bytes()
-        sure = self._first_within(slots, lambda spare: spare.low)
-        if sure and memory_use(sure, self.workload).verdict == "fits":
-            return sure
-        # RAM is short or nearly so, and filling the GPUs further may be enough.
-        probable = self._first_within(slots, lambda spare: spare.value)
-        if sure and memory_use(sure, self.workload).fits:
-            return sure
-        return probable or self.whole
+        if (sure := self._quickest_within(slots, lambda spare: spare.low)) and sure.use.fits:
+            return sure.deployment
+        # Nothing is sure to fit the GPUs, or RAM is short and filling them further may be enough.
+        probable = self._quickest_within(slots, lambda spare: spare.value)
+        return (probable or self.whole).deployment
 
-    def _first_within(
-        self, slots: _SlotBytes, end: Callable[[Estimate], float]
-    ) -> Deployment | None:
+    def _quickest_within(self, slots: _SlotBytes, end: _End) -> _Placed | None:
+        found: list[_Placed] = []
+        for steps in self._orders(slots):
+            if placed := self._first_within(steps, slots, end):
+                if placed.deployment.runs_on == "gpu":
+                    return placed
+                found.append(placed)
+        return max(found, key=self._merit) if len(found) > 1 else next(iter(found), None)
+
+    def _merit(self, placed: _Placed) -> tuple[bool, float]:
+        return placed.use.fits, decode_rate(placed.deployment, self.workload).value
+
+    def _orders(self, slots: _SlotBytes) -> Iterator[list[_Step]]:
+        """The ways to move ever more to the host: experts before layers, or layers alone."""
+        counts = range(len(slots.rest) + 1)
+        if with_experts := [n + 1 for n in counts[:-1] if slots.whole[n] > slots.rest[n]]:
+            every = self.whole.deployment.target.model.layers
+            experts = [_Step(0, layers) for layers in (0, *with_experts)]
+            yield experts + [_Step(host_slots, every) for host_slots in counts[1:]]
+        yield [_Step(host_slots, 0) for host_slots in counts]
+
+    def _first_within(self, steps: list[_Step], slots: _SlotBytes, end: _End) -> _Placed | None:
         """A GPU's room depends on its buffer, and so on the placement. Each trial corrects it."""
-        speeds = [gpu.bandwidth_gb_s or 0 for gpu in self.whole.gpus]
-        rooms = _rooms(self.whole_use, end)
-        for host_slots, cpu_moe_layers in self._steps(slots):
-            sizes, tried = slots.under(host_slots, cpu_moe_layers), set()
-            while (counts := _pack(sizes, rooms, speeds)) and counts not in tried:
-                tried.add(counts)
-                offload = Offload(host_slots, counts, cpu_moe_layers, self.start.is_cache_on_host)
-                trial = self.placed(offload)
-                use = memory_use(trial, self.workload)
-                if all(end(gpu.spare_bytes) >= 0 for gpu in use.gpus):
-                    return trial
-                rooms = _rooms(use, end)
+        last = self.whole
+        for index, step in enumerate(steps):
+            last = self._packed(step, slots, last, end) or last
+            if last is not self.whole and last.holds(end):
+                # The steps before were packed into rooms that may since have grown.
+                for earlier in reversed(steps[:index]):
+                    better = self._packed(earlier, slots, last, end)
+                    if not (better and better.holds(end)):
+                        break
+                    last = better
+                return last
         return None
 
-    def _steps(self, slots: _SlotBytes) -> Iterator[tuple[int, int]]:
-        """Host slots and `--n-cpu-moe`, from the quickest to the slowest."""
-        with_experts = [layer + 1 for layer, size in enumerate(slots.experts) if size]
-        yield from ((0, layers) for layers in (0, *with_experts))
-        all_experts = self.whole.target.model.layers if with_experts else 0
-        yield from ((host_slots, all_experts) for host_slots in range(1, len(slots.rest) + 1))
+    def _packed(self, step: _Step, slots: _SlotBytes, like: _Placed, end: _End) -> _Placed | None:
+        """A split for the rooms that `like` has. None if no split of this step fills them."""
+        sizes = slots.under(step)
+        speeds = [gpu.bandwidth_gb_s or 0 for gpu in like.deployment.gpus]
+        placed, rooms, tried = None, like.rooms(end), set()
+        while (counts := pack_slots(sizes, rooms, speeds)) and counts not in tried:
+            tried.add(counts)
+            placed = self._judged(
+                self.start._replace(
+                    host_slots=step.host_slots, gpu_slots=counts, cpu_moe_layers=step.cpu_moe_layers
+                )
+            )
+            if placed.holds(end):
+                break
+            rooms = placed.rooms(end)
+        return placed
+
+    def _judged(self, offload: Offload) -> _Placed:
+        deployment = self.placed(offload)
+        return _Placed(deployment, memory_use(deployment, self.workload))
 
     def _slot_bytes(self) -> _SlotBytes:
-        served = self.whole.target
-        sequences = 0 if self.start.is_cache_on_host else self.whole.replica_batch(self.workload)
-        slots = _SlotBytes([0.0] * slot_count(served), [0.0] * slot_count(served))
+        served = self.whole.deployment.target
+        sequences = 0 if self.start.is_cache_on_host else self.whole.use.host.sequences
+        experts, rest = [0.0] * slot_count(served), [0.0] * slot_count(served)
         for group in served.inventory.groups:
             one_layer = Holding(served, Inventory((), (group._replace(layers=(0,)),), ()))
             cache_bytes = sequences * sequence_bytes(one_layer, self.workload.ctx, self.micro_batch)
             for layer in group.layers:
-                slots.rest[layer] += cache_bytes
-                for stored in served.storage.stored_group(group._replace(layers=(layer,))):
-                    if stored.weight.component == "experts":
-                        slots.experts[layer] += stored.size_bytes
-                    elif stored.weight.use != "lookup":
-                        slots.rest[layer] += stored.size_bytes
+                rest[layer] += cache_bytes
+            for stored in served.storage.stored_group(group):
+                if stored.weight.use != "lookup":
+                    sizes = experts if stored.weight.component == "experts" else rest
+                    layer_bytes = stored.size_bytes / stored.layers
+                    for layer in stored.layer_indices:
+                        sizes[layer] += layer_bytes
         head = served.storage.stored(Inventory((), (), served.inventory.outputs))
-        slots.rest[-1] += sum(stored.copy_bytes for stored in head)
+        rest[-1] += sum(stored.copy_bytes for stored in head)
         for slot, size in loose_bytes_by_slot(served).items():
-            slots.rest[slot] += size
-        return slots
-
-
-def _rooms(use: MemoryUse, end: Callable[[Estimate], float]) -> list[float]:
-    """What each GPU has for weights and cache."""
-    return [end(gpu.spare_bytes) + gpu.weights_bytes + gpu.kv_bytes for gpu in use.gpus]
-
-
-def _pack(
-    sizes: Sequence[float], rooms: Sequence[float], speeds: Sequence[float]
-) -> tuple[int, ...] | None:
-    """How many slots each GPU takes, in order. Quicker ones take all that they can."""
-    if min(rooms) < 0 or sum(sizes) > sum(rooms):
-        return None
-    totals = list(accumulate(sizes, initial=0))
-    # Filling from the last GPU gives the earliest slot at which each one may start.
-    earliest = [len(sizes)]
-    for room in reversed(rooms):
-        earliest.insert(0, bisect_left(totals, totals[earliest[0]] - room))
-    if earliest[0] > 0:
-        return None
-    counts, start = [], 0
-    for gpu, room in enumerate(rooms):
-        least = max(start, earliest[gpu + 1])
-        most = max(least, bisect_right(totals, totals[start] + room) - 1)
-        later = speeds[gpu + 1 :]
-        if not later or speeds[gpu] > min(later):
-            stop = most
-        elif speeds[gpu] < max(later):
-            stop = least
-        else:  # They are as quick as each other, so each is filled to the same share.
-            even = totals[start] + (totals[-1] - totals[start]) * room / (sum(rooms[gpu:]) or 1)
-            stop = min(range(least, most + 1), key=lambda slot: abs(totals[slot] - even))
-        counts.append(stop - start)
-        start = stop
-    return tuple(counts)
+            rest[slot] += size
+        return _SlotBytes(list(map(add, rest, experts)), rest)

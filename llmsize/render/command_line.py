@@ -1,16 +1,8 @@
-"""What the reports of `fit`, `speed` and `pick` share."""
+"""A launch line, broken to fit a terminal."""
 
 import re
 
 _COMMAND_WIDTH = 76
-
-
-def machine_words(gpu: str, num_gpus: int, replicas: int = 1) -> str:
-    """From a result's fields of those names."""
-    if not num_gpus:
-        return "the CPU"
-    words = gpu.replace(",", " + ") if "," in gpu else f"{num_gpus} x {gpu}"
-    return f"{words} in {replicas} replicas" if replicas > 1 else words
 
 
 def wrapped_command(command: str) -> list[str]:
