@@ -21,6 +21,11 @@ The parts are those of the type's default config, and other configs may use more
 that is written is one that `spec --format hf` can turn a model into. A type marked `*` is not in
 transformers, so its importer follows vLLM's class for it.
 
+A GGUF file is read as the type beside its `general.architecture`. Where two types have the same
+one, the file's tensors tell them apart. llama.cpp converts many other types to one of these
+architectures, as it does `mistral` to `llama`, and such a file is read as llama.cpp runs it. So it
+has no sliding window if the converter wrote none.
+
 | `model_type` | Parts | GGUF architectures | Written |
 |---|---|---|---|"""
 
@@ -66,7 +71,12 @@ def page() -> str:
         keys = _TYPICAL.get(model_type, _DENSE if family.remote_code else {})
         model = llmsize.load({"model_type": model_type, **keys})
         parts = sorted({word for _, part in model.parts() for word in _words(part)})
-        gguf = [f"`{name}`" for name in family.gguf if model_type == family.types[0]]
+        is_read_as = family.gguf and model_type == family.types[0]
+        gguf = (
+            [f"`{name}`" for name in family.gguf.architectures]
+            if family.gguf and is_read_as
+            else []
+        )
         written = "yes" if family.writer and model_type == family.types[0] else ""
         name = f"`{model_type}`" + " \\*" * family.remote_code
         lines.append(f"| {name} | {', '.join(parts)} | {', '.join(gguf)} | {written} |")

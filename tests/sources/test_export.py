@@ -6,7 +6,7 @@ import pytest
 
 import llmsize
 from llmsize.sources.hf.hf_config import hf_config
-from llmsize.sources.hf.registry import FAMILIES
+from llmsize.sources.hf.registry import GGUF_FORMS
 from tests.samples import LLAMA_CONFIG, UNWRITTEN_PRESETS, WRITTEN_PRESETS
 
 SHARED_EXPERT = ("moe.shared_width=512", "moe.shared_gate=true")
@@ -110,6 +110,6 @@ def test_another_familys_name_for_a_key_is_not_read_and_is_said():
     assert {part.top_k for _, part in unknown.parts() if part.key == "moe"} == {1}
 
 
-def test_no_two_families_claim_one_gguf_name():
-    names = [name for key, one in FAMILIES.items() if key == one.types[0] for name in one.gguf]
-    assert len(names) == len(set(names))
+def test_one_family_owns_each_gguf_name_and_any_other_says_when_it_does():
+    for forms in GGUF_FORMS.values():
+        assert [form.when is None for _, form in forms] == [False] * (len(forms) - 1) + [True]

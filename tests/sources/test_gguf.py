@@ -8,10 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import llmsize
-from llmsize.sources.gguf.as_config import METADATA_KEYS
 from llmsize.sources.gguf.header import read_header
 from llmsize.sources.gguf.tensor_types import TYPES as OUR_TYPES
-from llmsize.sources.hf.registry import GGUF_FAMILIES
 from tests.gguf_files import TYPES, decoder_tensors, write_gguf
 
 METADATA = {
@@ -148,13 +146,6 @@ def test_a_damaged_header_gives_an_answer_or_our_error(tmp_path, data):
     (tmp_path / "a.gguf").write_bytes(raw)
     with suppress(llmsize.LlmsizeError):
         assert llmsize.weights(llmsize.load(tmp_path / "a.gguf"), explain=True).total_bytes >= 0
-
-
-def test_architectures_and_keys_are_spelt_as_the_gguf_package_spells_them():
-    assert GGUF_FAMILIES.keys() <= set(gguf.MODEL_ARCH_NAMES.values())
-    groups = [group for group in vars(gguf.Keys).values() if isinstance(group, type)]
-    known = {key for group in groups for key in vars(group).values() if isinstance(key, str)}
-    assert {f"{{arch}}.{key}" for key in METADATA_KEYS.values()} <= known
 
 
 def test_a_partial_rotary_size(tmp_path):

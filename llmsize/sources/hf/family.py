@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from llmsize.sources.hf.builders import Architecture
 from llmsize.sources.hf.config import Aliases, Config
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.sources.hf.towers import Tower
 from llmsize.sources.hf.writers import Keys
 from llmsize.specs.model import Model
@@ -35,8 +36,8 @@ class Family:
     or false, and RoPE's base is 10,000."""
     aliases: Aliases = field(default_factory=dict)
     """Its own names for keys that importers ask for. A config is written with the first."""
-    gguf: tuple[str, ...] = ()
-    """Each `general.architecture` of a GGUF file that means it."""
+    gguf: Gguf | None = None
+    """None where llama.cpp has no such model, or writes it as another family's."""
     ignores: tuple[str, ...] = ()
     """Keys in its published configs that shape other families, and say nothing new in this one."""
     remote_code: bool = False

@@ -8,6 +8,7 @@ from llmsize.errors import quoted, suggestion
 from llmsize.sources.hf import families
 from llmsize.sources.hf.config import Aliases, merged_aliases
 from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.gguf_keys import Gguf
 
 
 def _records() -> Iterator[tuple[str, Family | Wrapper]]:
@@ -17,10 +18,21 @@ def _records() -> Iterator[tuple[str, Family | Wrapper]]:
                 yield from ((model_type, value) for model_type in value.types)
 
 
+def _by_gguf_architecture(families: Mapping[str, Family]) -> Mapping[str, list[tuple[str, Gguf]]]:
+    """The model types of each. That which asks nothing more of a file comes last."""
+    found: dict[str, list[tuple[str, Gguf]]] = {}
+    for name, family in families.items():
+        if family.gguf and name == family.types[0]:
+            for architecture in family.gguf.architectures:
+                sharing = found.setdefault(architecture, [])
+                sharing.insert(0 if family.gguf.when else len(sharing), (name, family.gguf))
+    return found
+
+
 RECORDS: Mapping[str, Family | Wrapper] = dict(sorted(_records(), key=lambda entry: entry[0]))
 FAMILIES = {name: record for name, record in RECORDS.items() if isinstance(record, Family)}
 WRAPPERS = {name: record for name, record in RECORDS.items() if isinstance(record, Wrapper)}
-GGUF_FAMILIES = {name: family for family in FAMILIES.values() for name in family.gguf}
+GGUF_FORMS = _by_gguf_architecture(FAMILIES)
 # Where several types would serve, these come first: the rest are modelled on them.
 ARCHETYPES = (
     *("llama", "mistral", "mixtral", "qwen2", "qwen3", "qwen3_moe", "qwen2_moe", "deepseek_v3"),

@@ -3,6 +3,7 @@
 from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, stack
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.specs.part import ExtraWeight
 
 _XIELU = (ExtraWeight(name="xielu_slopes", shape=(2,), component="mlp"),)
@@ -22,6 +23,7 @@ def read_apertus1p5(config: Config) -> Architecture:
 APERTUS = Family(
     types=("apertus",),
     read=read_apertus,
+    gguf=Gguf(("apertus",), parameters_in_metadata=2),  # The slopes of xIELU.
     defaults={
         "vocab_size": 131_072,
         "hidden_size": 4096,

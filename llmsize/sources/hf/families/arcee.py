@@ -14,6 +14,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 
 
 def read_arcee(config: Config) -> Architecture:
@@ -34,6 +35,7 @@ def read_afmoe(config: Config) -> Architecture:
 ARCEE = Family(
     types=("arcee",),
     read=read_arcee,
+    gguf=Gguf(("arcee",)),
     defaults={
         "vocab_size": 32_000,
         "hidden_size": 2560,
@@ -48,6 +50,7 @@ ARCEE = Family(
 AFMOE = Family(
     types=("afmoe",),
     read=read_afmoe,
+    gguf=Gguf(("afmoe",)),
     defaults={
         "vocab_size": 200_192,
         "hidden_size": 2048,

@@ -11,6 +11,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf, has
 from llmsize.sources.hf.rope import read_rope
 
 
@@ -37,5 +38,6 @@ BAILING_MOE = Family(
     types=("bailing_moe",),
     read=read_bailing_moe,
     remote_code=True,
+    gguf=Gguf(("bailingmoe", "bailingmoe2"), {"use_qkv_bias": has("attn_q.bias", "attn_qkv.bias")}),
     defaults={},
 )

@@ -2,8 +2,9 @@
 
 from llmsize.sources.hf.builders import Architecture, choose, grouped_attention, mlp, stack
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.families.mamba import expanded_mamba2_mixer
+from llmsize.sources.hf.families.mamba import MAMBA2_GGUF_KEYS, expanded_mamba2_mixer
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Converted, Gguf, GgufKeys, rotary_fraction
 from llmsize.sources.hf.rope import read_rope
 
 
@@ -15,9 +16,21 @@ def read_bamba(config: Config) -> Architecture:
     return Architecture(stack(config, mixers, mlp(config, bias=config.flag("mlp_bias"))))
 
 
+def _is_bamba(file: Converted) -> bool:
+    """It shares Granite's architecture, and rotates only a part of each head."""
+    return file.settings.flag("rope.scaling.finetuned") and rotary_fraction(file) < 1
+
+
+_GGUF_KEYS: GgufKeys = {
+    **MAMBA2_GGUF_KEYS,
+    "attn_layer_indices": lambda file: list(file.shapes.get("attn_output", ())),
+}
+
+
 BAMBA = Family(
     types=("bamba",),
     read=read_bamba,
+    gguf=Gguf(("granitehybrid",), _GGUF_KEYS, when=_is_bamba),
     defaults={
         "vocab_size": 128_000,
         "hidden_size": 4096,

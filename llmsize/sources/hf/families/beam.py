@@ -14,6 +14,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf, two_ropes
 from llmsize.sources.hf.rope import rope_for, rope_section
 from llmsize.specs.part import ExtraWeight
 from llmsize.specs.rope import Rope
@@ -43,6 +44,14 @@ def _rope(config: Config, layer_type: str) -> Rope | None:
 BEAM = Family(
     types=("beam",),
     read=read_beam,
+    gguf=Gguf(
+        ("beam",),
+        {
+            "rope_parameters": lambda file: {
+                "sliding_attention": two_ropes(file)["sliding_attention"]
+            }
+        },
+    ),
     defaults={
         "vocab_size": 151_936,
         "hidden_size": 5120,

@@ -3,6 +3,7 @@
 from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, stack
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.specs.part import ExtraWeight
 
 
@@ -18,6 +19,7 @@ def read_bitnet(config: Config) -> Architecture:
 BITNET = Family(
     types=("bitnet",),
     read=read_bitnet,
+    gguf=Gguf(("bitnet",)),
     defaults={
         "vocab_size": 128_256,
         "hidden_size": 2560,

@@ -3,6 +3,7 @@
 from llmsize.sources.hf.builders import Architecture, multi_head_attention, stack
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.specs.feedforward import Mlp
 
 
@@ -27,6 +28,7 @@ def read_mpt(config: Config) -> Architecture:
 BLOOM = Family(
     types=("bloom",),
     read=read_bloom,
+    gguf=Gguf(("bloom",)),
     defaults={
         "vocab_size": 250_880,
         "hidden_size": 64,
@@ -40,6 +42,15 @@ BLOOM = Family(
 MPT = Family(
     types=("mpt",),
     read=read_mpt,
+    gguf=Gguf(
+        ("mpt",),
+        {
+            "expansion_ratio": lambda file: (
+                file.settings.size("feed_forward_length") / file.settings.size("embedding_length")
+            ),
+            "no_bias": lambda file: not file.has("attn_qkv.bias"),
+        },
+    ),
     defaults={
         "vocab_size": 50_368,
         "hidden_size": 2048,

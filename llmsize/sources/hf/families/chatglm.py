@@ -11,6 +11,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.sources.hf.rope import read_rope
 from llmsize.specs.part import Norms
 from llmsize.specs.rope import Rope
@@ -69,6 +70,7 @@ CHATGLM = Family(
 GLM = Family(
     types=("glm",),
     read=read_glm,
+    gguf=Gguf(("chatglm",)),
     defaults={
         "vocab_size": 151_552,
         "hidden_size": 4096,
@@ -87,6 +89,7 @@ GLM = Family(
 GLM4 = Family(
     types=("glm4",),
     read=read_glm4,
+    gguf=Gguf(("glm4",)),
     defaults=GLM.defaults,
 )
 

@@ -19,6 +19,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.specs.feedforward import Mlp
 from llmsize.specs.model import AnyPart, Block
 
@@ -71,7 +72,7 @@ def _beside_an_mlp(config: Config, mixers: AnyPart | Sequence[AnyPart]) -> Archi
 COHERE = Family(
     types=("cohere",),
     read=read_cohere,
-    gguf=("command-r",),
+    gguf=Gguf(("command-r",)),
     defaults={
         "vocab_size": 256_000,
         "hidden_size": 8192,
@@ -88,7 +89,7 @@ COHERE = Family(
 COHERE2 = Family(
     types=("cohere2",),
     read=read_cohere2,
-    gguf=("cohere2",),
+    gguf=Gguf(("cohere2",)),
     defaults={
         "vocab_size": 256_000,
         "hidden_size": 8192,
@@ -105,6 +106,14 @@ COHERE2 = Family(
 COHERE2_MOE = Family(
     types=("cohere2_moe",),
     read=read_cohere2_moe,
+    gguf=Gguf(
+        ("cohere2moe",),
+        {
+            "intermediate_size": "expert_feed_forward_length",
+            "prefix_dense_intermediate_size": "feed_forward_length",
+            "rms_norm_eps": "attention.layer_norm_rms_epsilon",
+        },
+    ),
     defaults={
         **COHERE2.defaults,
         "head_dim": 128,

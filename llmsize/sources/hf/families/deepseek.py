@@ -15,6 +15,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family, Wrapper, Writer
+from llmsize.sources.hf.gguf_keys import Converted, Gguf, GgufKeys, by_tensor, has
 from llmsize.sources.hf.writers import (
     Keys,
     dense_then_sparse_keys,
@@ -91,6 +92,30 @@ def write_deepseek_v32(model: Model) -> Keys:
     return write_deepseek_v3(model) | indexer_keys(attention.indexer, attention.top_k)
 
 
+def _latent_head_size(file: Converted, key: str) -> int:
+    """Newer files keep the head sizes under `_mla`, and the latent's under the plain keys."""
+    return file.settings.count(f"{key}_mla") or file.settings.count(key)
+
+
+LATENT_GGUF_KEYS: GgufKeys = {
+    "q_lora_rank": lambda file: file.settings.count("attention.q_lora_rank") or None,
+    "kv_lora_rank": "attention.kv_lora_rank",
+    "qk_rope_head_dim": "rope.dimension_count",
+    "qk_nope_head_dim": lambda file: (
+        _latent_head_size(file, "attention.key_length")
+        - file.settings.count("rope.dimension_count")
+    ),
+    "v_head_dim": lambda file: _latent_head_size(file, "attention.value_length") or None,
+    "attention_bias": has("attn_kv_a_mqa.bias"),
+}
+INDEXER_GGUF_KEYS: GgufKeys = {
+    "index_n_heads": "attention.indexer.head_count",
+    "index_head_dim": "attention.indexer.key_length",
+    "index_topk": "attention.indexer.top_k",
+    "indexer_types": by_tensor("indexer.attn_k", "full", "shared"),
+}
+
+
 DEEPSEEK_V2 = Family(
     types=("deepseek_v2",),
     read=read_deepseek_v2,
@@ -119,8 +144,8 @@ DEEPSEEK_V3 = Family(
     types=("deepseek_v3", "kimi_k2"),
     read=read_deepseek_v3,
     writer=Writer(write_deepseek_v3, "DeepseekV3ForCausalLM"),
-    gguf=("deepseek2",),
     aliases={"num_experts": ("n_routed_experts",)},
+    gguf=Gguf(("deepseek2",), LATENT_GGUF_KEYS),
     defaults={
         "vocab_size": 129_280,
         "hidden_size": 7168,
@@ -147,6 +172,7 @@ DEEPSEEK_V32 = Family(
     read=read_deepseek_v32,
     writer=Writer(write_deepseek_v32, "DeepseekV32ForCausalLM"),
     aliases={"num_experts": ("n_routed_experts",)},
+    gguf=Gguf(("deepseek32",), {**LATENT_GGUF_KEYS, **INDEXER_GGUF_KEYS}),
     defaults={
         **DEEPSEEK_V3.defaults,
         "max_position_embeddings": 163_840,
@@ -162,6 +188,7 @@ DEEPSEEK = Family(
     read=read_deepseek_v2,
     remote_code=True,
     aliases=DEEPSEEK_V2.aliases,
+    gguf=Gguf(("deepseek",)),
     defaults={},
 )
 

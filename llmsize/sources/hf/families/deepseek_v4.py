@@ -4,8 +4,9 @@ from functools import cache
 
 from llmsize.sources.hf.builders import Architecture, moe, stack, with_shared_experts
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.families.deepseek import read_indexer
+from llmsize.sources.hf.families.deepseek import INDEXER_GGUF_KEYS, read_indexer
 from llmsize.sources.hf.family import Family, Writer
+from llmsize.sources.hf.gguf_keys import Gguf, GgufKeys
 from llmsize.sources.hf.rope import rope_from, rope_section
 from llmsize.sources.hf.streams import stream_mixing
 from llmsize.sources.hf.writers import (
@@ -113,12 +114,25 @@ def _layer_type(attention: CompressedAttention) -> str:
     return _SPARSE if attention.indexer else _HEAVY
 
 
+_GGUF_KEYS: GgufKeys = {
+    **INDEXER_GGUF_KEYS,
+    "q_lora_rank": "attention.q_lora_rank",
+    "o_groups": "attention.output_group_count",
+    "o_lora_rank": "attention.output_lora_rank",
+    "compress_ratios": "attention.compress_ratios",
+    "compress_rope_theta": "attention.compress_rope_freq_base",
+    "rope_theta": "rope.freq_base",
+    "hc_mult": "hyper_connection.count",
+}
+
+
 DEEPSEEK_V4 = Family(
     types=("deepseek_v4",),
     read=read_deepseek_v4,
     writer=Writer(write_deepseek_v4, "DeepseekV4ForCausalLM"),
     ignores=("mlp_layer_types",),
     aliases={"num_experts": ("n_routed_experts",)},
+    gguf=Gguf(("deepseek4",), _GGUF_KEYS, parameters_per_element={"ffn_gate_tid2eid": 0}),
     defaults={
         "vocab_size": 129_280,
         "hidden_size": 4096,

@@ -12,6 +12,7 @@ from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.deepseek import dense_then_sparse
 from llmsize.sources.hf.families.qwen import QWEN2
 from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.gguf_keys import Gguf
 
 
 def read_dots1(config: Config) -> Architecture:
@@ -25,6 +26,7 @@ DOTS1 = Family(
     types=("dots1",),
     read=read_dots1,
     aliases={"num_experts": ("n_routed_experts",)},
+    gguf=Gguf(("dots1",)),
     defaults={
         "vocab_size": 152_064,
         "hidden_size": 4608,

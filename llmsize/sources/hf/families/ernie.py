@@ -10,6 +10,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf, has
 
 
 def read_ernie4_5_moe(config: Config) -> Architecture:
@@ -41,6 +42,14 @@ ERNIE4_5_MOE = Family(
         "num_experts_per_tok": ("moe_k",),
         "n_shared_experts": ("moe_num_shared_experts",),
     },
+    gguf=Gguf(
+        ("ernie4_5-moe",),
+        {
+            "use_bias": has("attn_q.bias"),
+            "moe_layer_start_index": "leading_dense_block_count",
+            "moe_layer_interval": "interleave_moe_layer_step",
+        },
+    ),
     defaults={
         "vocab_size": 103_424,
         "hidden_size": 2560,
@@ -65,6 +74,7 @@ ERNIE4_5_MOE = Family(
 ERNIE4_5 = Family(
     types=("ernie4_5", "paddleocr_vl_text"),
     read=read_ernie4_5,
+    gguf=Gguf(("ernie4_5", "paddleocr"), {"use_bias": has("attn_q.bias")}),
     defaults={
         "vocab_size": 103_424,
         "hidden_size": 1024,

@@ -12,6 +12,7 @@ from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.deepseek import dense_then_sparse
 from llmsize.sources.hf.families.llama import read_llama
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.specs.attention import Attention
 from llmsize.specs.model import AnyPart
 
@@ -37,6 +38,7 @@ def _mixers(config: Config, attention: Attention) -> list[AnyPart]:
 EXAONE = Family(
     types=("exaone",),
     read=read_llama,
+    gguf=Gguf(("exaone",)),
     defaults={
         "vocab_size": 102_400,
         "hidden_size": 4096,
@@ -53,6 +55,7 @@ EXAONE = Family(
 EXAONE4 = Family(
     types=("exaone4",),
     read=read_exaone4,
+    gguf=Gguf(("exaone4",)),
     defaults={
         "vocab_size": 102_400,
         "hidden_size": 4096,
@@ -70,6 +73,7 @@ EXAONE4 = Family(
 EXAONE_MOE = Family(
     types=("exaone_moe",),
     read=read_exaone_moe,
+    gguf=Gguf(("exaone-moe",)),
     defaults={
         **EXAONE4.defaults,
         "first_k_dense_replace": 1,

@@ -9,8 +9,9 @@ from llmsize.sources.hf.builders import (
     stack,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.families.mamba import expanded_mamba2_mixer
+from llmsize.sources.hf.families.mamba import MAMBA2_GGUF_KEYS, expanded_mamba2_mixer
 from llmsize.sources.hf.family import Family, Writer
+from llmsize.sources.hf.gguf_keys import Gguf, has
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import Keys, first, mlp_keys, rope_keys
 from llmsize.specs.attention import Attention
@@ -71,6 +72,15 @@ FALCON = Family(
     ignores=("num_key_value_heads",),
     writer=Writer(write_falcon, "FalconForCausalLM"),
     aliases={"num_key_value_heads": ("num_kv_heads",)},
+    gguf=Gguf(
+        ("falcon",),
+        {
+            "new_decoder_architecture": True,
+            "num_ln_in_parallel_attn": lambda file: 2 if file.has("attn_norm_2") else 1,
+            "ffn_hidden_size": "feed_forward_length",
+            "bias": has("attn_qkv.bias"),
+        },
+    ),
     defaults={
         "vocab_size": 65_024,
         "hidden_size": 4544,
@@ -88,6 +98,15 @@ FALCON_H1 = Family(
     types=("falcon_h1",),
     read=read_falcon_h1,
     ignores=("mamba_expand",),
+    gguf=Gguf(
+        ("falcon-h1",),
+        {
+            **MAMBA2_GGUF_KEYS,
+            "mamba_d_ssm": "ssm.inner_size",
+            "mamba_rms_norm": has("ssm_norm"),
+            "projectors_bias": has("ssm_out.bias"),
+        },
+    ),
     defaults={
         "vocab_size": 128_000,
         "hidden_size": 4096,

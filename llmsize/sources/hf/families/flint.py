@@ -9,8 +9,9 @@ from llmsize.sources.hf.builders import (
     windowed,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.families.qwen import sparse_or_dense
+from llmsize.sources.hf.families.qwen import SPARSE_GGUF_KEYS, sparse_or_dense
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 
 
 def read_flint(config: Config) -> Architecture:
@@ -27,6 +28,7 @@ def read_flint(config: Config) -> Architecture:
 FLINT = Family(
     types=("flint",),
     read=read_flint,
+    gguf=Gguf(("flint",), SPARSE_GGUF_KEYS),
     defaults={
         "vocab_size": 150_144,
         "hidden_size": 2048,

@@ -14,6 +14,7 @@ from llmsize.sources.hf.builders import (
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.llama import write_llama
 from llmsize.sources.hf.family import Family, Wrapper, Writer
+from llmsize.sources.hf.gguf_keys import Gguf, stated
 from llmsize.sources.hf.rope import rope_for
 from llmsize.sources.hf.writers import (
     Keys,
@@ -97,7 +98,7 @@ GEMMA = Family(
     types=("gemma",),
     read=read_gemma,
     writer=Writer(write_llama, "GemmaForCausalLM"),
-    gguf=("gemma",),
+    gguf=Gguf(("gemma",)),
     defaults={
         "vocab_size": 256_000,
         "hidden_size": 3072,
@@ -116,7 +117,13 @@ GEMMA2 = Family(
     types=("gemma2",),
     read=read_gemma2,
     writer=Writer(write_gemma2, "Gemma2ForCausalLM", needs_whole_heads=True),
-    gguf=("gemma2",),
+    gguf=Gguf(
+        ("gemma2",),
+        {
+            "sliding_window": stated("attention.sliding_window", 4096),
+            "attn_logit_softcapping": stated("attn_logit_softcapping", 50),
+        },
+    ),
     defaults={
         "vocab_size": 256_000,
         "hidden_size": 2304,
@@ -138,7 +145,7 @@ GEMMA3_TEXT = Family(
     types=("gemma3_text",),
     read=read_gemma3,
     writer=Writer(write_gemma3, "Gemma3ForCausalLM", needs_whole_heads=True),
-    gguf=("gemma3",),
+    gguf=Gguf(("gemma3",)),
     defaults={
         "vocab_size": 262_208,
         "hidden_size": 2304,

@@ -11,6 +11,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf, GgufKeys, rows
 from llmsize.sources.hf.rope import rope_for
 from llmsize.specs.feedforward import LayerEmbedding, Mlp
 from llmsize.specs.model import Block
@@ -77,9 +78,24 @@ def _laurel(rank: int) -> tuple[ExtraWeight, ...]:
     )
 
 
+PER_LAYER_GGUF_KEYS: GgufKeys = {
+    "num_kv_shared_layers": "attention.shared_kv_layers",
+    "hidden_size_per_layer_input": "embedding_length_per_layer_input",
+    "vocab_size_per_layer_input": rows("per_layer_token_embd"),
+}
+
+
 GEMMA3N_TEXT = Family(
     types=("gemma3n_text",),
     read=read_gemma3n,
+    gguf=Gguf(
+        ("gemma3n",),
+        {
+            **PER_LAYER_GGUF_KEYS,
+            "altup_num_inputs": "altup.num_inputs",
+            "laurel_rank": rows("laurel_l"),
+        },
+    ),
     defaults={
         "vocab_size": 262_400,
         "hidden_size": 2048,

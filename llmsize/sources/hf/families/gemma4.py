@@ -14,7 +14,9 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.gemma import refuse_bidirectional, write_gemma3
+from llmsize.sources.hf.families.gemma3n import PER_LAYER_GGUF_KEYS
 from llmsize.sources.hf.family import Family, Wrapper, Writer
+from llmsize.sources.hf.gguf_keys import Gguf, GgufKeys, has, two_ropes
 from llmsize.sources.hf.rope import rope_for
 from llmsize.sources.hf.writers import (
     Keys,
@@ -125,6 +127,16 @@ def write_gemma4(model: Model) -> Keys:
     return keys | (moe_keys(model) | {"enable_moe_block": True} if find(model, Moe) else {})
 
 
+_GGUF_KEYS: GgufKeys = {
+    **PER_LAYER_GGUF_KEYS,
+    "head_dim": "attention.key_length_swa",
+    "global_head_dim": "attention.key_length",
+    "attention_k_eq_v": lambda file: file.layers_with("attn_k") != file.layers_with("attn_v"),
+    "rope_parameters": two_ropes,
+    "enable_moe_block": has("ffn_gate_inp"),
+}
+
+
 GEMMA4_TEXT = Family(
     types=("gemma4_text",),
     read=read_gemma4,
@@ -135,6 +147,7 @@ GEMMA4_TEXT = Family(
         *("num_experts", "num_experts_per_tok", "moe_intermediate_size"),
         *("num_global_key_value_heads", "use_double_wide_mlp"),
     ),
+    gguf=Gguf(("gemma4",), _GGUF_KEYS, parameters_per_element={"layer_output_scale": 0}),
     defaults={
         "vocab_size": 262_144,
         "hidden_size": 2304,

@@ -13,6 +13,8 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.deepseek import (
+    INDEXER_GGUF_KEYS,
+    LATENT_GGUF_KEYS,
     indexed_layers,
     read_deepseek_v3,
     read_indexer,
@@ -20,8 +22,9 @@ from llmsize.sources.hf.families.deepseek import (
     with_indexers,
     write_deepseek_v32,
 )
-from llmsize.sources.hf.families.kimi import kda_mixer
+from llmsize.sources.hf.families.kimi import KDA_GGUF_KEYS, kda_mixer
 from llmsize.sources.hf.family import Family, Writer
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.streams import stream_mixing
 from llmsize.sources.hf.writers import (
@@ -82,7 +85,7 @@ GLM4_MOE = Family(
     types=("glm4_moe",),
     read=read_glm4_moe,
     writer=Writer(write_glm4_moe, "Glm4MoeForCausalLM"),
-    gguf=("glm4moe",),
+    gguf=Gguf(("glm4moe",)),
     aliases={"num_experts": ("n_routed_experts",)},
     defaults={
         "vocab_size": 151_552,
@@ -107,6 +110,7 @@ GLM_MOE_DSA = Family(
     read=read_glm_moe_dsa,
     writer=Writer(write_glm_moe_dsa, "GlmMoeDsaForCausalLM"),
     aliases={"num_experts": ("n_routed_experts",)},
+    gguf=Gguf(("glm-dsa",), {**LATENT_GGUF_KEYS, **INDEXER_GGUF_KEYS}),
     defaults={
         "vocab_size": 154_880,
         "hidden_size": 6144,
@@ -174,6 +178,16 @@ GLM5_NEXT_TEXT = Family(
     types=("glm5_next_text",),
     read=read_glm5_next,
     aliases={"num_experts": ("n_routed_experts",)},
+    gguf=Gguf(
+        ("glm5-next",),
+        {
+            **LATENT_GGUF_KEYS,
+            **INDEXER_GGUF_KEYS,
+            **KDA_GGUF_KEYS,
+            "index_kpool": "attention.indexer.kpool",
+            "hc_mult": "hyper_connection.count",
+        },
+    ),
     defaults={
         "vocab_size": 154_880,
         "hidden_size": 4096,

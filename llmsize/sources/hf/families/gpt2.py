@@ -11,6 +11,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family, Writer
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.sources.hf.writers import Keys, first, mlp_keys
 from llmsize.specs.attention import Attention
 from llmsize.specs.model import MAX_LAYERS, Model
@@ -81,13 +82,13 @@ GPT2 = Family(
     types=("gpt2",),
     read=read_gpt2,
     writer=Writer(write_gpt2, "GPT2LMHeadModel"),
-    gguf=("gpt2",),
     aliases={
         "hidden_size": ("n_embd",),
         "num_hidden_layers": ("n_layer",),
         "num_attention_heads": ("n_head",),
         "max_position_embeddings": ("n_positions",),
     },
+    gguf=Gguf(("gpt2",), {"n_inner": "feed_forward_length"}),
     defaults={
         "vocab_size": 50_257,
         "hidden_size": 768,
@@ -103,6 +104,13 @@ GPT_BIGCODE = Family(
     types=("gpt_bigcode",),
     read=read_gpt_bigcode,
     aliases=GPT2.aliases,
+    gguf=Gguf(
+        ("starcoder",),
+        {
+            "n_inner": "feed_forward_length",
+            "multi_query": lambda file: file.settings.count("attention.head_count_kv") == 1,
+        },
+    ),
     defaults={**GPT2.defaults, "multi_query": True},
 )
 

@@ -3,6 +3,7 @@
 from llmsize.sources.hf.builders import Architecture, mlp, multi_head_attention, plain_mlp, stack
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.sources.hf.rope import read_rope
 from llmsize.specs.rope import Rope
 
@@ -40,6 +41,7 @@ GPT_NEOX = Family(
     types=("gpt_neox",),
     read=read_gpt_neox,
     aliases={"rope_theta": ("rotary_emb_base",), "partial_rotary_factor": ("rotary_pct",)},
+    gguf=Gguf(("gptneox",), {"use_parallel_residual": "use_parallel_residual"}),
     defaults={
         "vocab_size": 50_432,
         "hidden_size": 6144,

@@ -12,6 +12,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family, Writer
+from llmsize.sources.hf.gguf_keys import Gguf, rope_parameters
 from llmsize.sources.hf.writers import Keys, attention_keys, moe_keys, window_keys
 from llmsize.specs.model import Model
 
@@ -33,11 +34,13 @@ GPT_OSS = Family(
     types=("gpt_oss",),
     read=read_gpt_oss,
     writer=Writer(write_gpt_oss, "GptOssForCausalLM"),
-    gguf=("gpt-oss",),
     aliases={
         "num_experts": ("num_local_experts",),
         "num_experts_per_tok": ("num_experts_per_tok", "experts_per_token"),
     },
+    gguf=Gguf(
+        ("gpt-oss",), {"rope_parameters": lambda file: {"truncate": False} | rope_parameters(file)}
+    ),
     defaults={
         "vocab_size": 201_088,
         "hidden_size": 2880,

@@ -13,8 +13,9 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.llama import read_llama
-from llmsize.sources.hf.families.mamba import expanded_mamba2_mixer
+from llmsize.sources.hf.families.mamba import MAMBA2_GGUF_KEYS, expanded_mamba2_mixer
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Converted, Gguf, GgufKeys, has
 from llmsize.sources.hf.rope import read_rope, with_layer_bases
 from llmsize.specs.attention import Attention
 from llmsize.specs.feedforward import Moe
@@ -58,10 +59,31 @@ def _experts(config: Config) -> Moe:
     return moe(config, "intermediate_size", shared_width=config.count("shared_intermediate_size"))
 
 
+def _gguf_shared_width(file: Converted) -> int:
+    """With no routed experts, the shared one is written as a plain MLP."""
+    return file.rows("ffn_up_shexp") or file.rows("ffn_up")
+
+
+def _gguf_positions(file: Converted) -> str:
+    """llama.cpp borrows this key as a switch for RoPE (src/models/granite-hybrid.cpp)."""
+    return "nope" if file.settings.raw("rope.scaling.finetuned") is False else "rope"
+
+
+def _gguf_layer_bases(file: Converted) -> list[float] | None:
+    base, rotating = (
+        file.settings.number("rope.freq_base"),
+        file.settings.raw("attention.rope_pattern"),
+    )
+    return [base if one else 0 for one in rotating] if base and isinstance(rotating, list) else None
+
+
+_GGUF_KEYS: GgufKeys = {"shared_intermediate_size": _gguf_shared_width}
+
+
 GRANITE = Family(
     types=("granite",),
     read=read_llama,
-    gguf=("granite",),
+    gguf=Gguf(("granite",)),
     defaults={
         "vocab_size": 32_000,
         "hidden_size": 4096,
@@ -76,7 +98,7 @@ GRANITE = Family(
 GRANITEMOE = Family(
     types=("granitemoe",),
     read=read_granitemoe,
-    gguf=("granitemoe",),
+    gguf=Gguf(("granitemoe",)),
     defaults={**GRANITE.defaults, "num_experts": 8, "num_experts_per_tok": 2},
 )
 
@@ -84,6 +106,10 @@ GRANITEMOE = Family(
 GRANITEMOEHYBRID = Family(
     types=("granitemoehybrid",),
     read=read_granitemoehybrid,
+    gguf=Gguf(
+        ("granitehybrid",),
+        {**_GGUF_KEYS, **MAMBA2_GGUF_KEYS, "position_embedding_type": _gguf_positions},
+    ),
     defaults={
         **GRANITEMOE.defaults,
         "shared_intermediate_size": 1024,
@@ -100,6 +126,7 @@ GRANITEMOEHYBRID = Family(
 GRANITEMOESHARED = Family(
     types=("granitemoeshared",),
     read=read_granitemoeshared,
+    gguf=Gguf(("granitemoe",), _GGUF_KEYS, when=has("ffn_up_shexp")),
     defaults=GRANITEMOE.defaults,
 )
 
@@ -107,6 +134,7 @@ GRANITEMOESHARED = Family(
 GRANITE_SWA = Family(
     types=("granite_swa",),
     read=read_granite_swa,
+    gguf=Gguf(("granite_swa",), {"layer_rope_theta": _gguf_layer_bases}),
     defaults={
         "vocab_size": 100_352,
         "hidden_size": 2560,
@@ -124,6 +152,11 @@ GRANITE_SWA = Family(
 GRANITEMOE_SWA = Family(
     types=("granitemoe_swa",),
     read=read_granitemoe_swa,
+    gguf=Gguf(
+        ("granite_swa",),
+        {**_GGUF_KEYS, "layer_rope_theta": _gguf_layer_bases},
+        when=has("ffn_gate_inp"),
+    ),
     defaults={**GRANITEMOE.defaults, "sliding_window": 128},
 )
 

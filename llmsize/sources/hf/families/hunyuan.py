@@ -14,12 +14,15 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.deepseek import (
+    INDEXER_GGUF_KEYS,
+    LATENT_GGUF_KEYS,
     dense_then_sparse,
     indexed_layers,
     read_indexer,
     sparse_latent_attention,
 )
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.sources.hf.streams import stream_mixing
 from llmsize.specs.attention import Attention
 from llmsize.specs.feedforward import Moe
@@ -78,6 +81,7 @@ HUNYUAN_V1_MOE = Family(
     types=("hunyuan_v1_moe",),
     read=read_hunyuan_v1_moe,
     aliases={"num_experts_per_tok": ("moe_topk",)},
+    gguf=Gguf(("hunyuan-moe",), {"intermediate_size": "expert_feed_forward_length"}),
     defaults={
         "vocab_size": 290_943,
         "hidden_size": 4096,
@@ -94,6 +98,7 @@ HUNYUAN_V1_MOE = Family(
 HUNYUAN_V1_DENSE = Family(
     types=("hunyuan_v1_dense",),
     read=read_hunyuan_v1_dense,
+    gguf=Gguf(("hunyuan-dense", "hunyuan_vl")),
     defaults={
         "vocab_size": 290_943,
         "hidden_size": 4096,
@@ -116,6 +121,7 @@ HUNYUAN_VL_TEXT = Family(
 HY_V3 = Family(
     types=("hy_v3",),
     read=read_hy_v3,
+    gguf=Gguf(("hy_v3",)),
     defaults={
         "vocab_size": 120_832,
         "hidden_size": 4096,
@@ -139,6 +145,9 @@ HY_V4 = Family(
     types=("hy_v4",),
     read=read_hy_v4,
     aliases={"num_experts": ("n_routed_experts",)},
+    gguf=Gguf(
+        ("hy_v4",), {**LATENT_GGUF_KEYS, **INDEXER_GGUF_KEYS, "hc_mult": "hyper_connection.count"}
+    ),
     defaults={
         "vocab_size": 120_832,
         "hidden_size": 2816,

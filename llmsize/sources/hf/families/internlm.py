@@ -4,6 +4,7 @@ from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, st
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.llama import LLAMA
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf, has
 
 
 def read_internlm3(config: Config) -> Architecture:
@@ -25,6 +26,7 @@ INTERNLM2 = Family(
     types=("internlm2",),
     read=read_internlm2,
     remote_code=True,
+    gguf=Gguf(("internlm2",), {"bias": has("attn_q.bias")}),
     defaults={**LLAMA.defaults, "vocab_size": 103_168, "bias": True},
 )
 

@@ -4,6 +4,7 @@ from llmsize.sources.hf.builders import Architecture
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.arcee import read_arcee
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 
 
 def read_jais2(config: Config) -> Architecture:
@@ -13,6 +14,7 @@ def read_jais2(config: Config) -> Architecture:
 JAIS2 = Family(
     types=("jais2",),
     read=read_jais2,
+    gguf=Gguf(("jais2",)),
     defaults={
         "vocab_size": 150_272,
         "hidden_size": 3328,

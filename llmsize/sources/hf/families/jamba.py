@@ -11,8 +11,9 @@ from llmsize.sources.hf.builders import (
     stack,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.families.mamba import mamba_keys, mamba_mixer
+from llmsize.sources.hf.families.mamba import MAMBA_GGUF_KEYS, mamba_keys, mamba_mixer
 from llmsize.sources.hf.family import Family, Writer
+from llmsize.sources.hf.gguf_keys import Converted, Gguf, GgufKeys
 from llmsize.sources.hf.writers import (
     Keys,
     each_layer,
@@ -57,10 +58,34 @@ def _period_keys(prefix: str, parts: Sequence[AnyPart | None]) -> Keys:
     return {f"{prefix}_offset": offset, f"{prefix}_period": period}
 
 
+def _gguf_period(prefix: str, tensor: str) -> GgufKeys:
+    """The file has the layers themselves, and a config only their rhythm."""
+
+    def first_two(file: Converted) -> list[int]:
+        return [layer for layer, is_there in enumerate(file.layers_with(tensor)) if is_there][:2]
+
+    def period(file: Converted) -> int:
+        layers = first_two(file)
+        return layers[1] - layers[0] if len(layers) == 2 else file.layers
+
+    return {
+        f"{prefix}_offset": lambda file: min(first_two(file), default=file.layers),
+        f"{prefix}_period": period,
+    }
+
+
+_GGUF_KEYS: GgufKeys = {
+    **MAMBA_GGUF_KEYS,
+    **_gguf_period("attn_layer", "attn_output"),
+    **_gguf_period("expert_layer", "ffn_gate_inp"),
+}
+
+
 JAMBA = Family(
     types=("jamba",),
     read=read_jamba,
     writer=Writer(write_jamba, "JambaForCausalLM"),
+    gguf=Gguf(("jamba",), _GGUF_KEYS),
     defaults={
         "vocab_size": 65_536,
         "hidden_size": 4096,

@@ -12,8 +12,9 @@ from llmsize.sources.hf.builders import (
     stack,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.families.deepseek import DEEPSEEK_V3, dense_then_sparse
+from llmsize.sources.hf.families.deepseek import DEEPSEEK_V3, LATENT_GGUF_KEYS, dense_then_sparse
 from llmsize.sources.hf.family import Family, Wrapper, Writer
+from llmsize.sources.hf.gguf_keys import Gguf, GgufKeys, has, rows
 from llmsize.sources.hf.writers import (
     Keys,
     dense_then_sparse_keys,
@@ -90,6 +91,22 @@ def write_kimi_linear(model: Model) -> Keys:
     }
 
 
+KDA_GGUF_KEYS: GgufKeys = {
+    "linear_num_heads": rows("ssm_beta"),
+    "linear_head_dim": "kda.head_dim",
+    "linear_conv_kernel_dim": "ssm.conv_kernel",
+}
+_GGUF_KEYS: GgufKeys = {
+    **LATENT_GGUF_KEYS,
+    **KDA_GGUF_KEYS,
+    "linear_attn_config": lambda file: {"use_full_rank_gate": not file.has("ssm_g_a")},
+    "mla_use_output_gate": has("attn_gate"),
+    "routed_expert_hidden_size": "expert_latent_length",
+    "latent_moe_use_norm": has("ffn_routed_norm"),
+    "attn_res_block_size": "attn_res.block_size",
+}
+
+
 KIMI_LINEAR = Family(
     types=("kimi_linear",),
     read=read_kimi_linear,
@@ -99,6 +116,13 @@ KIMI_LINEAR = Family(
         "n_shared_experts": ("num_shared_experts",),
         "max_position_embeddings": ("model_max_length",),
     },
+    gguf=Gguf(
+        ("kimi-linear", "kimi-k3"),
+        _GGUF_KEYS,
+        parameters_per_element=dict.fromkeys(
+            ("attn_res_score", "ffn_res_score", "output_res_score"), 2
+        ),
+    ),
     defaults={
         "vocab_size": 163_840,
         "hidden_size": 2304,

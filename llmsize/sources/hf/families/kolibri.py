@@ -16,6 +16,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.specs.attention import Attention
 from llmsize.specs.feedforward import Moe
 from llmsize.units import parse_size
@@ -73,6 +74,7 @@ def _experts(config: Config) -> Moe:
 KOLIBRI1 = Family(
     types=("kolibri1",),
     read=read_kolibri1,
+    gguf=Gguf(("kolibri1",)),
     defaults={
         "vocab_size": 128_000,
         "hidden_size": 2560,

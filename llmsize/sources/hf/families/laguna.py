@@ -13,6 +13,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Converted, Gguf, GgufKeys, two_ropes
 from llmsize.units import parse_size
 
 
@@ -34,10 +35,31 @@ def head_or_channel_gate(config: Config) -> str:
     return "head" if config.raw("gating") in (True, "per-head") else "channel"
 
 
+def has_gate_for_each_head(file: Converted) -> bool:
+    return file.rows("attn_gate") < file.rows("attn_q")
+
+
+def _gguf_layer_types(file: Converted) -> list[str]:
+    """The order is fixed in llama.cpp's src/models/laguna.cpp."""
+    has_window = file.settings.count("attention.sliding_window")
+    return [
+        "sliding_attention" if has_window and layer % 4 else "full_attention"
+        for layer in range(file.layers)
+    ]
+
+
+_GGUF_KEYS: GgufKeys = {
+    "gating": has_gate_for_each_head,
+    "layer_types": _gguf_layer_types,
+    "rope_parameters": two_ropes,
+}
+
+
 LAGUNA = Family(
     types=("laguna",),
     read=read_laguna,
     ignores=("mlp_only_layers",),
+    gguf=Gguf(("laguna",), _GGUF_KEYS),
     defaults={
         "vocab_size": 100_352,
         "hidden_size": 2048,

@@ -13,6 +13,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf, GgufKeys, has, two_ropes
 from llmsize.sources.hf.rope import rope_for
 from llmsize.specs.feedforward import Mlp
 from llmsize.specs.model import AnyPart, Block
@@ -62,11 +63,18 @@ def _convolution(config: Config) -> ShortConv:
     return ShortConv(kernel=config.size("conv_L_cache"), bias=config.flag("conv_bias"))
 
 
+_GGUF_KEYS: GgufKeys = {
+    "conv_L_cache": "shortconv.l_cache",
+    "conv_bias": has("shortconv.conv.bias"),
+    "block_auto_adjust_ff_dim": False,
+}
+
+
 LFM2 = Family(
     types=("lfm2",),
     read=read_lfm2,
-    gguf=("lfm2",),
     aliases={"tie_word_embeddings": ("tie_embedding",)},
+    gguf=Gguf(("lfm2",), _GGUF_KEYS),
     defaults={
         "vocab_size": 65_536,
         "hidden_size": 2560,
@@ -89,6 +97,7 @@ LFM2_MOE = Family(
     types=("lfm2_moe",),
     read=read_lfm2_moe,
     aliases=LFM2.aliases,
+    gguf=Gguf(("lfm2moe",), _GGUF_KEYS),
     defaults={
         "vocab_size": 65_536,
         "hidden_size": 2048,
@@ -111,6 +120,15 @@ LFM2_MOE = Family(
 LFM3 = Family(
     types=("lfm3",),
     read=read_lfm3,
+    gguf=Gguf(
+        ("lfm3",),
+        {
+            **_GGUF_KEYS,
+            "use_sandwich_norm": has("post_ffw_norm"),
+            "use_attention_gate": has("attn_gate"),
+            "rope_parameters": two_ropes,
+        },
+    ),
     defaults={
         "vocab_size": 128_000,
         "hidden_size": 2048,

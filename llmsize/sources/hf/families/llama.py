@@ -4,6 +4,7 @@ from llmsize.sources.hf import towers
 from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, stack
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family, Wrapper, Writer
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.sources.hf.writers import Keys, attention_keys, mlp_keys
 from llmsize.specs.model import Model
 
@@ -21,7 +22,7 @@ LLAMA = Family(
     types=("llama",),
     read=read_llama,
     writer=Writer(write_llama, "LlamaForCausalLM", needs_whole_heads=True),
-    gguf=("deci", "llama"),
+    gguf=Gguf(("deci", "llama")),
     defaults={
         "vocab_size": 32_000,
         "hidden_size": 4096,

@@ -13,6 +13,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family, Wrapper, Writer
+from llmsize.sources.hf.gguf_keys import Converted, Gguf, GgufKeys
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import Keys, attention_keys, each_layer, mlp_keys, moe_keys
 from llmsize.specs.attention import Attention
@@ -58,11 +59,28 @@ def write_llama4(model: Model) -> Keys:
     }
 
 
+def _has_chunks(file: Converted) -> bool:
+    """A window of 0 turns off the chunks, and with them the layers that have no RoPE."""
+    return bool(file.settings.raw("attention.sliding_window") != 0)
+
+
+_GGUF_KEYS: GgufKeys = {
+    "intermediate_size": "expert_feed_forward_length",
+    "intermediate_size_mlp": "feed_forward_length",
+    "interleave_moe_layer_step": "interleave_moe_layer_step",
+    # The file holds none of these. They are fixed in llama.cpp's src/models/llama4.cpp.
+    "attention_chunk_size": lambda file: 8192 if _has_chunks(file) else None,
+    "no_rope_layer_interval": lambda file: 4 if _has_chunks(file) else file.layers + 1,
+    "use_qk_norm": lambda file: file.settings.count("expert_count") != 128,
+}
+
+
 LLAMA4_TEXT = Family(
     types=("llama4_text",),
     read=read_llama4,
     writer=Writer(write_llama4, "Llama4ForCausalLM"),
     aliases={"num_experts": ("num_local_experts",)},
+    gguf=Gguf(("llama4",), _GGUF_KEYS),
     defaults={
         "vocab_size": 202_048,
         "hidden_size": 5120,

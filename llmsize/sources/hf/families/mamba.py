@@ -5,6 +5,7 @@ from typing import Any
 from llmsize.sources.hf.builders import Architecture, stack
 from llmsize.sources.hf.config import Aliases, Config
 from llmsize.sources.hf.family import Family, Writer
+from llmsize.sources.hf.gguf_keys import Converted, Gguf, GgufKeys, has
 from llmsize.sources.hf.writers import Keys, first, state_space_keys
 from llmsize.specs.model import Model
 from llmsize.specs.recurrent import Mamba, Mamba2
@@ -103,11 +104,40 @@ def mamba_keys(model: Model) -> Keys:
     return state_space_keys(mixer) | sizes
 
 
+def gguf_head_size(file: Converted) -> int:
+    return file.settings.size("ssm.inner_size") // file.settings.size("ssm.time_step_rank")
+
+
+def _expansion(file: Converted) -> int:
+    return file.settings.size("ssm.inner_size") // file.settings.size("embedding_length")
+
+
+MAMBA_GGUF_KEYS: GgufKeys = {
+    "mamba_d_state": "ssm.state_size",
+    "mamba_d_conv": "ssm.conv_kernel",
+    "mamba_dt_rank": "ssm.time_step_rank",
+    "mamba_expand": _expansion,
+    "mamba_conv_bias": has("ssm_conv1d.bias"),
+    **dict.fromkeys(("use_bias", "mamba_proj_bias"), has("ssm_in.bias")),
+}
+# Mamba 2 has no step rank, so its files keep the number of heads under that name.
+MAMBA2_GGUF_KEYS: GgufKeys = {
+    **MAMBA_GGUF_KEYS,
+    "mamba_n_groups": "ssm.group_count",
+    **dict.fromkeys(("num_heads", "mamba_n_heads", "mamba_num_heads"), "ssm.time_step_rank"),
+    **dict.fromkeys(("mamba_d_head", "mamba_head_dim"), gguf_head_size),
+}
+# With no attention there is no longest context, and the converter makes one up.
+_NO_LIMIT: GgufKeys = {"max_position_embeddings": None}
+_MAMBA1_KEYS: GgufKeys = {**MAMBA_GGUF_KEYS, **_NO_LIMIT, "intermediate_size": "ssm.inner_size"}
+
+
 MAMBA = Family(
     types=("mamba",),
     read=read_mamba,
     writer=Writer(write_mamba, "MambaForCausalLM"),
     aliases=MAMBA_ALIASES,
+    gguf=Gguf(("mamba",), _MAMBA1_KEYS),
     defaults={
         "vocab_size": 50_280,
         "hidden_size": 768,
@@ -125,6 +155,11 @@ FALCON_MAMBA = Family(
     types=("falcon_mamba",),
     read=read_mamba,
     aliases=MAMBA_ALIASES,
+    gguf=Gguf(
+        ("mamba",),
+        _MAMBA1_KEYS,
+        when=lambda file: file.settings.flag("ssm.dt_b_c_rms"),
+    ),
     defaults=MAMBA.defaults,
 )
 
@@ -134,6 +169,7 @@ MAMBA2 = Family(
     read=read_mamba2,
     ignores=("mamba_dt_rank",),
     aliases=MAMBA_ALIASES,
+    gguf=Gguf(("mamba2",), {**MAMBA2_GGUF_KEYS, **_NO_LIMIT, "head_dim": gguf_head_size}),
     defaults={
         "vocab_size": 32_768,
         "hidden_size": 4096,

@@ -11,6 +11,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf, two_ropes
 
 
 def read_mellum(config: Config) -> Architecture:
@@ -23,6 +24,7 @@ def read_mellum(config: Config) -> Architecture:
 MELLUM = Family(
     types=("mellum",),
     read=read_mellum,
+    gguf=Gguf(("mellum",), {"rope_parameters": two_ropes}),
     defaults={
         "vocab_size": 98_304,
         "hidden_size": 2304,

@@ -15,6 +15,7 @@ from llmsize.sources.hf.builders import (
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.qwen import read_qwen2
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf, two_ropes
 from llmsize.sources.hf.rope import rope_for
 
 
@@ -44,6 +45,14 @@ MIMO_V2_FLASH = Family(
     types=("mimo_v2_flash", "mimo_v2"),
     read=read_mimo_v2_flash,
     ignores=("attention_chunk_size",),
+    gguf=Gguf(
+        ("mimo2",),
+        {
+            "v_head_dim": "attention.value_length",
+            "swa_num_key_value_heads": "attention.head_count_kv",
+            "rope_parameters": two_ropes,
+        },
+    ),
     defaults={
         "vocab_size": 152_576,
         "hidden_size": 4096,

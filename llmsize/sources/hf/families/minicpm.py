@@ -9,10 +9,11 @@ from llmsize.sources.hf.builders import (
     stack,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.families.deepseek import dense_then_sparse
+from llmsize.sources.hf.families.deepseek import LATENT_GGUF_KEYS, dense_then_sparse
 from llmsize.sources.hf.families.llama import read_llama
 from llmsize.sources.hf.families.qwen import read_qwen2, read_qwen3
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 
 _VERSIONS = {"2.5": read_llama, "2.6": read_qwen2, "4.0": read_llama, "4.5": read_qwen3}
 
@@ -38,6 +39,7 @@ def read_minicpmv(config: Config) -> Architecture:
 MINICPM3 = Family(
     types=("minicpm3",),
     read=read_minicpm3,
+    gguf=Gguf(("minicpm3",), LATENT_GGUF_KEYS),
     defaults={
         "vocab_size": 73_448,
         "hidden_size": 2560,
@@ -58,6 +60,7 @@ MINICPM = Family(
     types=("minicpm",),
     read=read_llama,
     remote_code=True,
+    gguf=Gguf(("minicpm",)),
     defaults={"tie_word_embeddings": True},
 )
 

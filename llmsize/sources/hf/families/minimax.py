@@ -12,6 +12,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family, Writer
+from llmsize.sources.hf.gguf_keys import Gguf, GgufKeys, by_tensor, rows
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import Keys, attention_keys, moe_keys
 from llmsize.specs.attention import Indexer
@@ -62,11 +63,23 @@ def write_minimax_m2(model: Model) -> Keys:
     return attention_keys(model) | moe_keys(model, "intermediate_size")
 
 
+_M3_GGUF_KEYS: GgufKeys = {
+    "intermediate_size": "expert_feed_forward_length",
+    "dense_intermediate_size": "feed_forward_length",
+    "shared_intermediate_size": rows("ffn_up_shexp"),
+    "layer_types": by_tensor("indexer.k_proj", "indexed_attention", "full_attention"),
+    "index_n_heads": "attention.indexer.head_count",
+    "index_head_dim": "attention.indexer.key_length",
+    "index_topk_blocks": "attention.indexer.top_k",
+    "index_block_size": "attention.indexer.block_size",
+}
+
+
 MINIMAX_M2 = Family(
     types=("minimax_m2",),
     read=read_minimax_m2,
     writer=Writer(write_minimax_m2, "MiniMaxM2ForCausalLM"),
-    gguf=("minimax-m2",),
+    gguf=Gguf(("minimax-m2",)),
     aliases={"num_experts": ("num_local_experts",)},
     defaults={
         "vocab_size": 200_064,
@@ -89,6 +102,7 @@ MINIMAX_M3_VL_TEXT = Family(
     read=read_minimax_m3,
     aliases=MINIMAX_M2.aliases,
     ignores=("rotary_dim",),
+    gguf=Gguf(("minimax-m3",), _M3_GGUF_KEYS),
     defaults={
         "vocab_size": 200_064,
         "hidden_size": 6144,

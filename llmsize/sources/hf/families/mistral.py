@@ -12,9 +12,10 @@ from llmsize.sources.hf.builders import (
     windowed,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.families.deepseek import read_deepseek_v3
+from llmsize.sources.hf.families.deepseek import LATENT_GGUF_KEYS, read_deepseek_v3
 from llmsize.sources.hf.families.llama import write_llama
 from llmsize.sources.hf.family import Family, Wrapper, Writer
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.sources.hf.writers import Keys, attention_keys, local_attention, moe_keys
 from llmsize.specs.model import Model
 
@@ -44,7 +45,7 @@ MISTRAL = Family(
     types=("mistral",),
     read=read_mistral,
     writer=Writer(write_mistral, "MistralForCausalLM"),
-    gguf=("mistral3",),
+    gguf=Gguf(("mistral3",)),
     defaults={
         "vocab_size": 32_000,
         "hidden_size": 4096,
@@ -92,6 +93,7 @@ MIXTRAL = Family(
     read=read_mixtral,
     writer=Writer(write_mixtral, "MixtralForCausalLM"),
     aliases={"num_experts": ("num_local_experts",)},
+    gguf=Gguf(("llama",), when=lambda file: file.settings.count("expert_count")),
     defaults={
         "vocab_size": 32_000,
         "hidden_size": 4096,
@@ -129,6 +131,7 @@ MISTRAL4 = Family(
     types=("mistral4",),
     read=read_deepseek_v3,
     aliases={"num_experts": ("n_routed_experts",)},
+    gguf=Gguf(("mistral4",), LATENT_GGUF_KEYS),
     defaults={
         "vocab_size": 131_072,
         "hidden_size": 4096,

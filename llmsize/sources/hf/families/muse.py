@@ -12,6 +12,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 from llmsize.sources.hf.rope import layer_bases
 from llmsize.specs.attention import Attention
 
@@ -38,6 +39,7 @@ def read_muse_glimmer(config: Config) -> Architecture:
 MUSE_GLIMMER_TEXT = Family(
     types=("muse_glimmer_text",),
     read=read_muse_glimmer,
+    gguf=Gguf(("muse-glimmer",), parameters_per_element={"attn_q_norm": 0, "attn_k_norm": 0}),
     defaults={
         "vocab_size": 202_048,
         "hidden_size": 6656,

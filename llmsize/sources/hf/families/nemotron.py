@@ -2,8 +2,9 @@
 
 from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, moe, stack
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.families.mamba import MAMBA_ALIASES, mamba2_mixer
+from llmsize.sources.hf.families.mamba import MAMBA2_GGUF_KEYS, MAMBA_ALIASES, mamba2_mixer
 from llmsize.sources.hf.family import Family, Writer
+from llmsize.sources.hf.gguf_keys import Converted, Gguf, GgufKeys, rows
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import (
     Keys,
@@ -88,6 +89,27 @@ def write_nemotron_h(model: Model) -> Keys:
     return keys
 
 
+def _gguf_layer_types(file: Converted) -> list[str]:
+    kinds = ["mlp"] * file.layers
+    for tensor, kind in (
+        ("ssm_in", "mamba"),
+        ("attn_output", "attention"),
+        ("ffn_gate_inp", "moe"),
+    ):
+        for layer, is_there in enumerate(file.layers_with(tensor)):
+            if is_there:
+                kinds[layer] = kind
+    return kinds
+
+
+_GGUF_KEYS: GgufKeys = {
+    **MAMBA2_GGUF_KEYS,
+    "layer_types": _gguf_layer_types,
+    "moe_shared_expert_intermediate_size": rows("ffn_up_shexp"),
+    "moe_latent_size": lambda file: file.rows("ffn_latent_down") or None,
+}
+
+
 NEMOTRON_H = Family(
     types=("nemotron_h",),
     read=read_nemotron_h,
@@ -100,6 +122,7 @@ NEMOTRON_H = Family(
         "head_dim": ("head_dim", "attention_head_dim"),
     },
     ignores=("mamba_expand", "mamba_dt_rank", "n_shared_experts", "partial_rotary_factor"),
+    gguf=Gguf(("nemotron_h", "nemotron_h_moe"), _GGUF_KEYS),
     defaults={
         "vocab_size": 131_072,
         "hidden_size": 4096,
@@ -125,6 +148,7 @@ NEMOTRON_H = Family(
 NEMOTRON = Family(
     types=("nemotron",),
     read=read_nemotron,
+    gguf=Gguf(("nemotron",)),
     defaults={
         "vocab_size": 256_000,
         "hidden_size": 6144,

@@ -13,6 +13,7 @@ from llmsize.sources.hf.builders import (
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.llama import write_llama
 from llmsize.sources.hf.family import Family, Writer
+from llmsize.sources.hf.gguf_keys import Gguf, two_ropes
 from llmsize.sources.hf.rope import read_rope, rope_section
 from llmsize.sources.hf.writers import Keys, attention_keys, moe_keys
 from llmsize.specs.model import Model
@@ -75,6 +76,7 @@ OLMO = Family(
     types=("olmo",),
     read=read_olmo,
     writer=Writer(write_llama, "OlmoForCausalLM"),
+    gguf=Gguf(("olmo",)),
     defaults={
         "vocab_size": 50_304,
         "hidden_size": 4096,
@@ -90,7 +92,7 @@ OLMO2 = Family(
     types=("olmo2",),
     read=read_olmo2,
     writer=Writer(write_llama, "Olmo2ForCausalLM"),
-    gguf=("olmo2",),
+    gguf=Gguf(("olmo2",)),
     defaults=OLMO.defaults,
 )
 
@@ -98,6 +100,11 @@ OLMO2 = Family(
 OLMO3 = Family(
     types=("olmo3",),
     read=read_olmo3,
+    gguf=Gguf(
+        ("olmo2",),
+        {"rope_parameters": two_ropes},
+        when=lambda file: file.settings.count("attention.sliding_window"),
+    ),
     defaults={**OLMO.defaults, "sliding_window": 4096, "rope_theta": 500_000},
 )
 
@@ -106,6 +113,7 @@ OLMOE = Family(
     types=("olmoe",),
     read=read_olmoe,
     writer=Writer(write_olmoe, "OlmoeForCausalLM"),
+    gguf=Gguf(("olmoe",)),
     defaults={
         "vocab_size": 50_304,
         "hidden_size": 2048,

@@ -3,6 +3,7 @@
 from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, moe, stack, windowed
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family, Wrapper, Writer
+from llmsize.sources.hf.gguf_keys import Gguf, has
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import Keys, attention_keys, local_attention, mlp_keys
 from llmsize.specs.model import Model
@@ -40,6 +41,7 @@ def write_phi3(model: Model) -> Keys:
 PHI = Family(
     types=("phi",),
     read=read_phi,
+    gguf=Gguf(("phi2",), {"qk_layernorm": has("attn_q_norm")}),
     defaults={
         "vocab_size": 51_200,
         "hidden_size": 2048,
@@ -56,7 +58,9 @@ PHI3 = Family(
     types=("phi3",),
     read=read_phi3,
     writer=Writer(write_phi3, "Phi3ForCausalLM"),
-    gguf=("phi3",),
+    gguf=Gguf(
+        ("phi3",), {"original_max_position_embeddings": "rope.scaling.original_context_length"}
+    ),
     defaults={
         "vocab_size": 32_064,
         "hidden_size": 3072,
@@ -72,6 +76,7 @@ PHI3 = Family(
 PHIMOE = Family(
     types=("phimoe",),
     read=read_phimoe,
+    gguf=Gguf(("phimoe",), {"lm_head_bias": has("output.bias")}),
     defaults={
         "vocab_size": 32_064,
         "hidden_size": 4096,

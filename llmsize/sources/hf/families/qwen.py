@@ -15,6 +15,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family, Writer
+from llmsize.sources.hf.gguf_keys import Gguf, GgufKeys, has
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import (
     Keys,
@@ -121,11 +122,14 @@ def sparse_or_dense_keys(model: Model) -> Keys:
     return mlp_keys(model) | moe_keys(model) | {"mlp_only_layers": dense}
 
 
+SPARSE_GGUF_KEYS: GgufKeys = {"mlp_only_layers": lambda file: list(file.shapes.get("ffn_up", ()))}
+
+
 QWEN2 = Family(
     types=("qwen2",),
     read=read_qwen2,
     writer=Writer(write_qwen, "Qwen2ForCausalLM"),
-    gguf=("qwen2",),
+    gguf=Gguf(("qwen2",)),
     defaults={
         "vocab_size": 151_936,
         "hidden_size": 4096,
@@ -144,7 +148,7 @@ QWEN3 = Family(
     types=("qwen3",),
     read=read_qwen3,
     writer=Writer(write_qwen, "Qwen3ForCausalLM"),
-    gguf=("qwen3", "qwen3vl"),
+    gguf=Gguf(("qwen3", "qwen3vl")),
     defaults={**QWEN2.defaults, "head_dim": 128},
 )
 
@@ -153,7 +157,7 @@ QWEN2_MOE = Family(
     types=("qwen2_moe",),
     read=read_qwen2_moe,
     writer=Writer(write_qwen2_moe, "Qwen2MoeForCausalLM"),
-    gguf=("qwen2moe",),
+    gguf=Gguf(("qwen2moe",), {"qkv_bias": has("attn_q.bias", "attn_qkv.bias"), **SPARSE_GGUF_KEYS}),
     defaults={
         "vocab_size": 151_936,
         "hidden_size": 2048,
@@ -178,7 +182,7 @@ QWEN3_MOE = Family(
     types=("qwen3_moe",),
     read=read_qwen3_moe,
     writer=Writer(write_qwen3_moe, "Qwen3MoeForCausalLM"),
-    gguf=("qwen3moe", "qwen3vlmoe"),
+    gguf=Gguf(("qwen3moe", "qwen3vlmoe"), SPARSE_GGUF_KEYS),
     defaults={
         "vocab_size": 151_936,
         "hidden_size": 2048,
@@ -205,5 +209,6 @@ QWEN = Family(
         "rope_theta": ("rotary_emb_base",),
         "partial_rotary_factor": ("rotary_pct",),
     },
+    gguf=Gguf(("qwen",)),
     defaults={"no_bias": True},
 )

@@ -6,8 +6,14 @@ from llmsize.sources.hf import towers
 from llmsize.sources.hf.builders import Architecture, choose, grouped_attention, mlp, moe, stack
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.families.qwen import shared_expert
-from llmsize.sources.hf.families.qwen_next import QWEN3_5, gated_deltanet, recurrent_layers
+from llmsize.sources.hf.families.qwen_next import (
+    DELTANET_GGUF_KEYS,
+    QWEN3_5,
+    gated_deltanet,
+    recurrent_layers,
+)
 from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.gguf_keys import Converted, Gguf, GgufKeys
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.streams import stream_gating
 from llmsize.specs.attention import Indexer
@@ -57,6 +63,21 @@ def _with_streams(config: Config, feedforward: AnyPart) -> Architecture:
     )
 
 
+def _gguf_pool(file: Converted) -> int:
+    """It is listed for each layer, with 0 for the recurrent ones."""
+    return max(file.settings.indices("attention.compress_ratios") or [0])
+
+
+_GGUF_KEYS: GgufKeys = {
+    **DELTANET_GGUF_KEYS,
+    "hc_count": "hyper_connection.count",
+    "hc_lowrank": "hyper_connection.low_rank",
+    "indexer_n_heads": "attention.indexer.head_count",
+    "indexer_head_dim": "attention.indexer.key_length",
+    "indexer_budget": "attention.indexer.top_k",
+    "indexer_compress_ratio": _gguf_pool,
+    "ple_layer_ids": "ple.layers",
+}
 _SHARED_DEFAULTS = {
     "vocab_size": 248_320,
     "hidden_size": 2048,
@@ -103,6 +124,7 @@ QWEN4_MOE_TEXT = Family(
 QWEN4_EXP_TEXT = Family(
     types=("qwen4_exp_text",),
     read=read_qwen4_moe,
+    gguf=Gguf(("qwen4exp",), _GGUF_KEYS),
     defaults={key: one for key, one in QWEN4_MOE_TEXT.defaults.items() if "indexer" not in key},
 )
 

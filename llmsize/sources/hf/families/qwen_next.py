@@ -14,13 +14,16 @@ from llmsize.sources.hf.builders import (
     stack,
 )
 from llmsize.sources.hf.config import Config
+from llmsize.sources.hf.families.mamba import gguf_head_size
 from llmsize.sources.hf.families.qwen import (
+    SPARSE_GGUF_KEYS,
     shared_expert,
     shared_expert_keys,
     sparse_or_dense,
     sparse_or_dense_keys,
 )
 from llmsize.sources.hf.family import Family, Wrapper, Writer
+from llmsize.sources.hf.gguf_keys import Gguf, GgufKeys, stated
 from llmsize.sources.hf.rope import read_rope
 from llmsize.sources.hf.writers import (
     Keys,
@@ -100,11 +103,22 @@ def _mixer_keys(model: Model) -> Keys:
     }
 
 
+DELTANET_GGUF_KEYS: GgufKeys = {
+    **SPARSE_GGUF_KEYS,
+    "full_attention_interval": stated("full_attention_interval", 4),
+    "linear_conv_kernel_dim": "ssm.conv_kernel",
+    "linear_key_head_dim": "ssm.state_size",
+    "linear_num_key_heads": "ssm.group_count",
+    "linear_num_value_heads": "ssm.time_step_rank",
+    "linear_value_head_dim": gguf_head_size,
+}
+
+
 QWEN3_NEXT = Family(
     types=("qwen3_next",),
     read=read_qwen3_next,
     writer=Writer(write_qwen3_next, "Qwen3NextForCausalLM"),
-    gguf=("qwen3next",),
+    gguf=Gguf(("qwen3next",), DELTANET_GGUF_KEYS),
     defaults={
         "vocab_size": 151_936,
         "hidden_size": 2048,
@@ -134,7 +148,7 @@ QWEN3_5_TEXT = Family(
     types=("qwen3_5_text",),
     read=read_qwen3_5,
     writer=Writer(write_qwen3_5, "Qwen3_5ForCausalLM"),
-    gguf=("qwen35",),
+    gguf=Gguf(("qwen35",), DELTANET_GGUF_KEYS),
     defaults={
         "vocab_size": 248_320,
         "hidden_size": 4096,
@@ -159,7 +173,7 @@ QWEN3_5_MOE_TEXT = Family(
     types=("qwen3_5_moe_text",),
     read=read_qwen3_5_moe,
     writer=Writer(write_qwen3_5_moe, "Qwen3_5MoeForCausalLM"),
-    gguf=("qwen35moe",),
+    gguf=Gguf(("qwen35moe",), DELTANET_GGUF_KEYS),
     defaults={
         "vocab_size": 248_320,
         "hidden_size": 2048,

@@ -4,10 +4,12 @@ from llmsize.sources.hf import towers
 from llmsize.sources.hf.families.qwen import read_qwen2, read_qwen3, read_qwen3_moe
 from llmsize.sources.hf.families.qwen_next import QWEN3_5
 from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.gguf_keys import Gguf
 
 QWEN2_VL_TEXT = Family(
     types=("qwen2_vl_text",),
     read=read_qwen2,
+    gguf=Gguf(("qwen2vl",)),
     defaults={
         "vocab_size": 152_064,
         "hidden_size": 8192,

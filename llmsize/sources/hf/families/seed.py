@@ -3,6 +3,7 @@
 from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, stack
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf, has
 
 
 def read_seed_oss(config: Config) -> Architecture:
@@ -14,6 +15,7 @@ def read_seed_oss(config: Config) -> Architecture:
 SEED_OSS = Family(
     types=("seed_oss",),
     read=read_seed_oss,
+    gguf=Gguf(("seed_oss",), {"attention_out_bias": has("attn_output.bias")}),
     defaults={
         "vocab_size": 155_136,
         "hidden_size": 4096,

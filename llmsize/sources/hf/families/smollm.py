@@ -10,6 +10,7 @@ from llmsize.sources.hf.builders import (
 )
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf
 
 
 def read_smollm3(config: Config) -> Architecture:
@@ -31,7 +32,7 @@ def read_smollm3(config: Config) -> Architecture:
 SMOLLM3 = Family(
     types=("smollm3",),
     read=read_smollm3,
-    gguf=("smollm3",),
+    gguf=Gguf(("smollm3",)),
     defaults={
         "vocab_size": 128_256,
         "hidden_size": 2048,

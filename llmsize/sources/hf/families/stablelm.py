@@ -3,6 +3,7 @@
 from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, stack
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf, has
 from llmsize.sources.hf.rope import read_rope
 
 
@@ -22,6 +23,14 @@ def read_stablelm(config: Config) -> Architecture:
 STABLELM = Family(
     types=("stablelm",),
     read=read_stablelm,
+    gguf=Gguf(
+        ("stablelm",),
+        {
+            "use_qkv_bias": has("attn_q.bias"),
+            "qk_layernorm": has("attn_q_norm"),
+            "use_parallel_residual": lambda file: not file.has("ffn_norm"),
+        },
+    ),
     defaults={
         "vocab_size": 50_304,
         "hidden_size": 2560,

@@ -3,6 +3,7 @@
 from llmsize.sources.hf.builders import Architecture, grouped_attention, mlp, stack, windowed
 from llmsize.sources.hf.config import Config
 from llmsize.sources.hf.family import Family
+from llmsize.sources.hf.gguf_keys import Gguf, has
 
 
 def read_starcoder2(config: Config) -> Architecture:
@@ -14,7 +15,7 @@ def read_starcoder2(config: Config) -> Architecture:
 STARCODER2 = Family(
     types=("starcoder2",),
     read=read_starcoder2,
-    gguf=("starcoder2",),
+    gguf=Gguf(("starcoder2",), {"use_bias": has("attn_q.bias", "attn_qkv.bias")}),
     defaults={
         "vocab_size": 49_152,
         "hidden_size": 3072,

@@ -1,6 +1,7 @@
 """Step 3.5 and 3.7: gated attention, with more heads in the layers that have a window."""
 
 from functools import cache
+from typing import Any
 
 from llmsize.sources.hf.builders import (
     IS_SET,
@@ -15,8 +16,9 @@ from llmsize.sources.hf.builders import (
     windowed,
 )
 from llmsize.sources.hf.config import Config
-from llmsize.sources.hf.families.laguna import head_or_channel_gate
+from llmsize.sources.hf.families.laguna import has_gate_for_each_head, head_or_channel_gate
 from llmsize.sources.hf.family import Family, Wrapper
+from llmsize.sources.hf.gguf_keys import Converted, Gguf, GgufKeys, rows, two_ropes
 from llmsize.sources.hf.rope import rope_for, rope_from, rope_section
 from llmsize.specs.attention import Attention
 from llmsize.specs.rope import Rope
@@ -73,6 +75,23 @@ def _parse_layers(value: object) -> set[int]:
     return {parse_size(entry, minimum=0) for entry in entries}
 
 
+def _gguf_ropes(file: Converted) -> dict[str, Any]:
+    """llama.cpp rotates half of a head in full attention (src/models/step35.cpp). The divisors are
+    for those layers, and are padded to a whole head's."""
+    ropes = two_ropes(file)
+    full = ropes["full_attention"] | {"partial_rotary_factor": 0.5}
+    for key in full.keys() & {"short_factor", "long_factor"}:
+        full[key] = full[key][: file.head_size() // 4]
+    return ropes | {"full_attention": full}
+
+
+_GGUF_KEYS: GgufKeys = {
+    "gating": has_gate_for_each_head,
+    "share_expert_dim": rows("ffn_up_shexp"),
+    "rope_parameters": _gguf_ropes,
+}
+
+
 STEP3P5 = Family(
     types=("step3p5",),
     read=read_step3p5,
@@ -82,6 +101,7 @@ STEP3P5 = Family(
         "num_experts_per_tok": ("moe_top_k",),
         "share_expert_dim": ("share_expert_dims",),
     },
+    gguf=Gguf(("step35",), _GGUF_KEYS),
     defaults={
         "vocab_size": 128_815,
         "hidden_size": 4096,
