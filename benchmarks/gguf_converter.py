@@ -4,8 +4,10 @@
     python -m benchmarks.gguf_converter LLAMA_CPP OUT [CONFIGS]
 
 LLAMA_CPP is a checkout, and CONFIGS a folder of config files. The GGUF files go to OUT, and are
-sparse. With no CONFIGS, it converts those in tiny_configs.py, and adds what is new to the tests'
-fixtures. Empty tests/converted_files.jsonl first to make them afresh.
+sparse. With no CONFIGS, it converts those in tiny_configs.yaml, and adds to the tests' fixtures
+each new file that agrees. Empty tests/converted_files.jsonl first to make them afresh.
+
+A disagreement may be the converter's: it drops Mistral's window, for one, and so does llama.cpp.
 """
 
 import json
@@ -14,12 +16,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.sparse_gguf import Config, checkpoint_of, convert, use_checkout
-from benchmarks.tiny_configs import Tiny, tiny_configs
+from benchmarks.tiny_configs import Convertible, tiny_configs
 
 
-def published(folder: Path) -> Iterator[tuple[str, Tiny]]:
+def published(folder: Path) -> Iterator[tuple[str, Convertible]]:
     for path in sorted(folder.glob("*.json")):
-        yield path.stem, Tiny(_unquantized(json.loads(path.read_text())), {})
+        yield path.stem, Convertible(_unquantized(json.loads(path.read_text())), {})
 
 
 def _unquantized(config: Config) -> Config:
@@ -47,10 +49,12 @@ def main(llama_cpp: Path, out: Path, configs: Path | None = None) -> None:
             print(f"{name}: not converted ({type(error).__name__}: {str(error)[:200]})")
             continue
         try:
-            print(f"{name}: {disagreements(model, llmsize.load(path)) or 'agrees'}")
+            found = disagreements(model, llmsize.load(path))
         except llmsize.LlmsizeError as error:
             print(f"{name}: refused ({error})")
-        if not configs:
+            continue
+        print(f"{name}: {found or 'agrees'}")
+        if not (configs or found):
             add_fixture(config, path)
 
 

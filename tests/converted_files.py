@@ -77,7 +77,8 @@ def write_fixture(path, fixture, tensors=None):
     """Keys that start with a dot are the architecture's. `tensors` replace the fixture's."""
     writer = gguf.GGUFWriter(path, fixture["architecture"])
     for key, value in fixture["metadata"].items():
-        kind = gguf.GGUFValueType.get_type(value)
+        is_size = type(value) is int and value >= 0
+        kind = gguf.GGUFValueType.UINT32 if is_size else gguf.GGUFValueType.get_type(value)
         writer.add_key_value(fixture["architecture"] * key.startswith(".") + key, value, kind)
     offsets, end = {}, 0
     for name, (kind, shape) in (tensors or tensors_of(fixture)).items():

@@ -64,6 +64,13 @@ def test_glm_flash_has_head_sizes_and_latent_sizes_the_other_way_round(tmp_path)
     assert not model.origin.gguf.has_old_mla_layout
 
 
+def test_sizes_that_its_converter_leaves_out_or_writes_as_zero(tmp_path):
+    fixture = fixture_of("qwen3moe")
+    metadata = respelt(fixture["metadata"], {"expert_feed_forward_length": "a"})
+    metadata |= {".rope.scaling.type": "yarn", ".rope.scaling.factor": 0.0}
+    assert not load(tmp_path, fixture | {"metadata": metadata}, None).origin.gguf.is_ollama_dialect
+
+
 def test_towers_in_the_file_are_named_and_kept_apart(tmp_path):
     fixture = fixture_of("gemma4")
     tensors = tensors_of(fixture)

@@ -57,9 +57,15 @@ def _rotating_layers(file: Converted) -> list[int] | None:
     return _each_layer(file, key) if file.settings.has(key) else None
 
 
+def _expert_width(file: Converted) -> int:
+    """Older files and Ollama's may not state it."""
+    down = next(iter(file.shapes.get("ffn_down_exps", {}).values()), (0,))
+    return file.settings.count(_EXPERT_WIDTH) or down[0]
+
+
 def _shared_experts(file: Converted) -> int:
     """Some converters state their summed width, and some nothing."""
-    width = file.settings.count(_EXPERT_WIDTH)
+    width = _expert_width(file)
     stored = file.rows("ffn_up_shexp") // width if width else 0
     return stored or file.settings.count("expert_shared_count")
 
@@ -88,7 +94,7 @@ COMMON_KEYS: GgufKeys = {
     "first_k_dense_replace": "leading_dense_block_count",
     "num_experts": "expert_count",
     "num_experts_per_tok": "expert_used_count",
-    "moe_intermediate_size": _EXPERT_WIDTH,
+    "moe_intermediate_size": _expert_width,
     "n_shared_experts": _shared_experts,
     "shared_expert_intermediate_size": lambda file: file.rows("ffn_up_shexp"),
 }

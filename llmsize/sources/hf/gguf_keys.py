@@ -9,6 +9,7 @@ from llmsize.sources.hf.config import Config
 
 # llama.cpp's converter stops a pair from rotating by dividing its frequency by 1e30.
 _STOPPED = 1e29
+_YARN_RAMP = ("beta_fast", "beta_slow")
 
 
 @dataclass(frozen=True)
@@ -103,12 +104,14 @@ def rope_parameters(file: Converted) -> dict[str, Any]:
     if divisors:
         longer = file.rope_divisors.get("rope_factors_long") or divisors
         return plain | {"rope_type": "longrope", "short_factor": divisors, "long_factor": longer}
-    if (kind := settings.text("rope.scaling.type")) not in ("linear", "yarn"):
+    # Ollama's converter writes 0 for what a config leaves out.
+    kind, factor = settings.text("rope.scaling.type"), settings.raw("rope.scaling.factor")
+    if kind not in ("linear", "yarn") or not factor:
         return plain
-    scaling = {"rope_type": kind, "factor": settings.raw("rope.scaling.factor")}
-    for key in ("beta_fast", "beta_slow", "truncate"):
-        if settings.has(f"rope.scaling.yarn_{key}"):
-            scaling[key] = settings.raw(f"rope.scaling.yarn_{key}")
+    scaling = {"rope_type": kind, "factor": factor}
+    scaling |= {key: settings.raw(f"rope.scaling.yarn_{key}") or None for key in _YARN_RAMP}
+    if settings.has("rope.scaling.yarn_truncate"):
+        scaling["truncate"] = settings.raw("rope.scaling.yarn_truncate")
     return plain | scaling
 
 

@@ -77,7 +77,7 @@ def _parse_layers(value: object) -> set[int]:
 
 def _gguf_ropes(file: Converted) -> dict[str, Any]:
     """llama.cpp rotates half of a head in full attention (src/models/step35.cpp). The divisors are
-    for those layers, and are padded to a whole head's."""
+    for those layers, and older files have a whole head's, of which it uses half."""
     ropes = two_ropes(file)
     full = ropes["full_attention"] | {"partial_rotary_factor": 0.5}
     for key in full.keys() & {"short_factor", "long_factor"}:
