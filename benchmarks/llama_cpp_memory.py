@@ -79,6 +79,7 @@ def measured(prefix: Path, library: Path, command: str, gpus: int) -> dict[str, 
     """MiB of weights, cache and compute buffer on each device. Empty if it does not load."""
     sizes = ",".join([str(GPU_MIB)] * max(1, gpus))
     environment = os.environ | {"LD_PRELOAD": str(library), "STAND_IN_MIB": sizes}
+    environment["GGML_NO_BACKTRACE"] = "1"
     flags = [*shlex.split(command)[1:], "--fit-print", "on", "--verbose"]
     done = subprocess.run(
         [prefix / "bin/llama-fit-params", *flags],
@@ -87,6 +88,8 @@ def measured(prefix: Path, library: Path, command: str, gpus: int) -> dict[str, 
         text=True,
         errors="replace",
     )
+    if done.returncode:
+        return {}
     rows = {name: list(map(int, mib)) for name, *mib in map(str.split, done.stdout.splitlines())}
     # Its table counts the host's compute buffer twice.
     if rows and (buffers := re.findall(r"CPU compute buffer size = +([\d.]+)", done.stderr)):

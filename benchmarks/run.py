@@ -157,6 +157,13 @@ def surveying() -> None:
     show("`fit` on ten times the layers", more, usual, "at most 10")
 
 
+def picking() -> None:
+    """The models in this machine's stores count too, so run it where there are none."""
+    for machine in ("--gpu auto", "--gpu 3060 --ram 32GiB", "--gpu 4090,3060 --ram 128GiB"):
+        pick, count = best_of(9, [LLMSIZE, "pick", *machine.split()], [LLMSIZE, "count"])
+        show(f"`pick {machine}`, against `count`", pick.seconds, count.seconds, "at most 4")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("configs", type=Path)
@@ -168,6 +175,7 @@ def main() -> None:
         megabytes = checking(configs, Path(scratch))
         from_python(config)
         surveying()
+        picking()
     print(f"\n`check` on 10,000 configs peaks at {megabytes:.0f} MB; the target is under 150.")
 
 

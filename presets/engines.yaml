@@ -95,6 +95,10 @@ llama_cpp:
       muse_glimmer_text, olmo2, olmo3, step3p5]
     # src/models/minicpm3.cpp expands the latent before it is cached.
     caches_whole_heads: [minicpm3]
+    # The file gives a value head a size that the model does not use, and that 32 does not divide.
+    has_uneven_heads: [kimi_linear]
+    # The converter keeps the experts' gate and up projections in one tensor.
+    fuses_experts: [gemma4_text, gemma4_unified_text, granitemoe_swa, mistral4]
     # The other loaders skip the tensors of a file's MTP blocks.
     loads_mtp: [qwen3_5_text, qwen3_5_moe_text]
 

@@ -49,10 +49,10 @@ class Holding:
         return sum(one.size_bytes for one in self.stored) + self.loose_bytes
 
     @cached_property
-    def largest_matrix_bytes(self) -> float:
-        """A layer's experts are stacked in one tensor."""
-        matrices = (one for one in self.stored if one.weight.use == "matmul")
-        return max((one.copy_bytes / one.layers * one.weight.copies for one in matrices), default=0)
+    def has_work(self) -> bool:
+        """Looking up embeddings is too little to count."""
+        has_matrices = any(weight.use == "matmul" for weight, _ in self.inventory.weights())
+        return has_matrices or any(self.inventory.caches())
 
 
 class Share(NamedTuple, Generic[D]):
@@ -66,11 +66,7 @@ class Share(NamedTuple, Generic[D]):
 
     @property
     def has_work(self) -> bool:
-        """Looking up embeddings is too little to count."""
-        return any(
-            holding.largest_matrix_bytes or any(holding.inventory.caches())
-            for holding in self.holdings
-        )
+        return any(holding.has_work for holding in self.holdings)
 
 
 class Placement(NamedTuple):

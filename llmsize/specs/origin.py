@@ -57,7 +57,7 @@ class Origin:
     checkpoint: Path | str | None = None
     """The folder, GGUF file or Hub id where the weights would be."""
     file_bytes: FileBytes | None = None
-    """A GGUF file's tensors, by layer and component."""
+    """A GGUF file's tensors, by layer and name."""
     gguf: GgufFacts = GgufFacts()  # noqa: RUF009 (immutable)
     shipped_format: Callable[[int], Mapping[str, Any] | Problem] | None = None
     """Given the number of layers, reads the settings in a quantization file beside the config."""

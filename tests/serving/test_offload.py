@@ -54,6 +54,7 @@ def test_each_device_holds_what_llama_cpp_gives_it(preset, options, mib):
         ("llama3.1-8b", Q4 | {"ctx": "64k", "pp": 3, "tensor_split": [3, 2, 1]}, [716, 428, 578]),
         ("llama3.1-8b", Q4 | {"n_gpu_layers": 0}, [669]),
         ("llama3.1-8b", Q4 | {"batch": 4, "ubatch_size": 2048}, [1034]),
+        ("olmo2-7b", {"no_kv_offload": True, "ctx": "32k"}, [632]),
         ("deepseek-v3", {"cpu_moe": True, "ctx": "32k"}, [7422]),
     ],
 )
@@ -96,6 +97,18 @@ def test_minicpm3_caches_whole_keys_and_values():
 def test_a_type_that_llama_cpp_lacks_is_a_warning():
     model = llmsize.load("gpt2", overrides={"family": "opt"})
     assert llmsize.fit(model, **ROOMY).warnings == ("llama.cpp is not known to run opt models",)
+
+
+def test_a_cache_that_llama_cpp_cannot_quantize_is_a_warning():
+    [warning] = llmsize.fit("kimi-linear-48b", **ROOMY, kv_dtype="q8_0").warnings
+    assert "head sizes that 32 divides" in warning
+
+
+def test_layers_that_share_a_cache_are_kept_on_one_gpu():
+    [warning] = llmsize.fit("gemma4-e2b", gpu="2x3090", **Q4).warnings
+    assert "may abort" in warning
+    chosen = llmsize.fit("gemma4-e2b", gpu="2x3090", **Q4, offload="auto")
+    assert (chosen.offload_flags, chosen.warnings) == ("--tensor-split 36,0", ())
 
 
 def test_ram_is_judged_only_where_it_is_given(run):

@@ -6,12 +6,14 @@ memory as tensors die, so the fullest point decides.
 
 from typing import NamedTuple
 
+from llmsize.analysis.workload import Workload
 from llmsize.hardware.devices import Gpu
-from llmsize.inventory.reach import ALL
+from llmsize.inventory.reach import ALL, Reach
 from llmsize.inventory.roles import Role
 from llmsize.result import Estimate
 from llmsize.serving.deployment import Deployment, Holding, Share
 from llmsize.serving.engines.llama_cpp.caches import cells
+from llmsize.serving.engines.llama_cpp.constants import llama_cpp_constants
 from llmsize.serving.engines.llama_cpp.placement import Offload
 
 _FLOAT_BYTES = 4
@@ -30,7 +32,7 @@ _SPREAD = Estimate(1, 0.8, 1.5)
 class ComputeBuffers(NamedTuple):
     deployment: Deployment
     offload: Offload
-    ctx: int
+    workload: Workload
     micro_batch: int
 
     def on_gpu(self, share: Share[Gpu]) -> Estimate:
@@ -48,12 +50,8 @@ class ComputeBuffers(NamedTuple):
         if all(gpu.unified for gpu in self.deployment.gpus):
             return Estimate.exactly(0)
         copies = _PIPELINE_COPIES if self.offload.is_pipelined else 1
-        elements = copies * self._mask_cells + 2 * self.deployment.target.model.hidden_size
+        elements = copies * self._cells(ALL) + 2 * self.deployment.target.model.hidden_size
         return _SPREAD * (_FLOAT_BYTES * self.micro_batch * elements)
-
-    @property
-    def _mask_cells(self) -> int:
-        return cells(ALL, self.ctx, self.micro_batch)
 
     def _own_bytes(self, holding: Holding, is_first: bool) -> float:
         """The fullest point is a feed-forward network beside the mask, or the logits."""
@@ -64,18 +62,40 @@ class ComputeBuffers(NamedTuple):
         if inventory.outputs:
             head_bytes = _FLOAT_BYTES * (model.settings.logits + 2 * model.hidden_size)
         if not self.offload.is_pipelined:
-            return self.micro_batch * max(layer_bytes + _MASK_BYTES * self._mask_cells, head_bytes)
+            return self.micro_batch * max(layer_bytes + _MASK_BYTES * self._cells(ALL), head_bytes)
         cell_bytes = _PIPELINED_MASK_BYTES_FIRST if is_first else _PIPELINED_MASK_BYTES_LATER
         hidden_bytes = _PIPELINE_COPIES * 2 * _FLOAT_BYTES * model.hidden_size
-        input_bytes = cell_bytes * self._mask_cells + hidden_bytes
+        input_bytes = cell_bytes * self._cells(ALL) + hidden_bytes
         return self.micro_batch * (input_bytes + max(layer_bytes, head_bytes))
 
     def _with_borrowed_work(self, own_bytes: float) -> float:
-        """For a prompt, the first GPU copies in each host matrix and runs it (`offload_op`)."""
-        deployment = self.deployment
-        host = deployment.placement.host.holdings[0]
+        """For a prompt, the first GPU copies in each host tensor and runs it (`offload_op`)."""
+        host = self.deployment.placement.host.holdings[0]
         usual_bytes = max(own_bytes, self._own_bytes(host, is_first=True))
-        tensor_bytes = 0 if deployment.gpus[0].unified else host.largest_matrix_bytes
+        tensor_bytes = 0.0
+        if not self.deployment.gpus[0].unified:
+            tensor_bytes = max(_largest_matrix_bytes(host), self._largest_cache_bytes(host))
         if host.inventory.outputs:
             return usual_bytes + tensor_bytes
         return max(usual_bytes, tensor_bytes + _ALIVE_WHILE_BORROWING * usual_bytes)
+
+    def _largest_cache_bytes(self, holding: Holding) -> float:
+        """Of one layer, for all the sequences."""
+        formats, caches = holding.served.cache, holding.inventory.caches()
+        sizes = (formats.entry_bytes(one) * self._cells(one.reach) for one, _ in caches)
+        return max(sizes, default=0) * self.deployment.replica_batch(self.workload)
+
+    def _cells(self, reach: Reach) -> int:
+        return cells(reach, self.workload.ctx, self.micro_batch)
+
+
+def _largest_matrix_bytes(holding: Holding) -> float:
+    """A layer's experts are stacked in one tensor, which may hold gate and up together."""
+    is_fused = holding.served.model.family in llama_cpp_constants().families.fuses_experts
+    sizes = [0.0]
+    for stored in holding.stored:
+        weight = stored.weight
+        if weight.use == "matmul":
+            is_half = is_fused and weight.component == "experts" and weight.role is Role.UP
+            sizes.append(stored.format.size_bytes(weight.shape) * weight.copies * (1 + is_half))
+    return max(sizes)

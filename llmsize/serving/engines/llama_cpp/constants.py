@@ -13,6 +13,8 @@ class LlamaCppFamilies(Spec):
     runs_in_later_builds: frozenset[str]
     uses_windows: frozenset[str]
     caches_whole_heads: frozenset[str]
+    has_uneven_heads: frozenset[str]
+    fuses_experts: frozenset[str]
     loads_mtp: frozenset[str]
 
 

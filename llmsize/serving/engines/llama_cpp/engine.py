@@ -14,23 +14,19 @@ from llmsize.result import Estimate
 from llmsize.serving.deployment import Deployment, Placement, Share
 from llmsize.serving.engines.base import Allocation, Engine, Paging
 from llmsize.serving.engines.constants import Efficiency, fitted_efficiency
-from llmsize.serving.engines.llama_cpp import caches, launch, placement
+from llmsize.serving.engines.llama_cpp import caches, launch, limits, placement
 from llmsize.serving.engines.llama_cpp.buffers import ComputeBuffers
 from llmsize.serving.engines.llama_cpp.constants import llama_cpp_constants
 from llmsize.serving.engines.llama_cpp.offload_search import OffloadSearch
 from llmsize.serving.engines.llama_cpp.options import LlamaCppOptions
 from llmsize.serving.engines.llama_cpp.placement import Offload
 from llmsize.serving.memory import MemoryUse
-from llmsize.specs.attention import Attention
 from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import Model
 from llmsize.storage.choice import WeightFormatOptions, storage_for
 from llmsize.storage.gguf_mixes import MIXES
 from llmsize.storage.storage import Storage
 from llmsize.units import GIB, plural
-
-# The elements in one block of a quantized cache.
-_CACHE_BLOCK = 32
 
 
 class LlamaCpp(Engine):
@@ -110,21 +106,12 @@ class LlamaCpp(Engine):
             )
 
     def warnings(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
-        if deployment.replica_batch(workload) > self.constants.max_sequences:
-            yield f"llama.cpp runs at most {self.constants.max_sequences} sequences at once"
-        model, _, _, cache = deployment.target
-        attention = (part for _, part in model.parts() if isinstance(part, Attention))
-        is_uneven = any(part.head_size(model.hidden_size) % _CACHE_BLOCK for part in attention)
-        if is_uneven and cache.kv_dtype.startswith("q"):
-            yield f"llama.cpp quantizes the cache only for head sizes that {_CACHE_BLOCK} divides"
+        sequences = deployment.replica_batch(workload)
+        return limits.setup_warnings(deployment.target, self._offload(deployment), sequences)
 
     def model_warnings(self, storage: Storage) -> Iterator[str]:
-        model, families = storage.model, self.constants.families
-        if model.family in families.runs_in_later_builds:
-            build = self.constants.build
-            yield f"{model.family} needs a llama.cpp newer than build {build}, which is modelled"
-        elif model.family and model.family not in families.runs:
-            yield f"llama.cpp is not known to run {model.family} models"
+        model = storage.model
+        yield from limits.family_warnings(model)
         if (self.options.cpu_moe or self.options.n_cpu_moe) and not model.has_part(Moe):
             yield f"{model.name} has no experts to keep in RAM; --n-gpu-layers moves whole layers"
 
@@ -186,7 +173,7 @@ class LlamaCpp(Engine):
         return self.chosen or placement.resolve_offload(deployment, self.options)
 
     def _buffers(self, deployment: Deployment, workload: Workload) -> ComputeBuffers:
-        return ComputeBuffers(deployment, self._offload(deployment), workload.ctx, self.micro_batch)
+        return ComputeBuffers(deployment, self._offload(deployment), workload, self.micro_batch)
 
     def _where(self, deployment: Deployment) -> str:
         offload, layers = self._offload(deployment), deployment.target.model.layers

@@ -14,6 +14,7 @@ from llmsize.inventory.records import Inventory
 from llmsize.result import Estimate
 from llmsize.serving.deployment import Deployment, Holding
 from llmsize.serving.engines.llama_cpp.caches import sequence_bytes
+from llmsize.serving.engines.llama_cpp.limits import shares_caches
 from llmsize.serving.engines.llama_cpp.packing import pack_slots
 from llmsize.serving.engines.llama_cpp.placement import Offload, loose_bytes_by_slot, slot_count
 from llmsize.serving.memory import MemoryUse, memory_use
@@ -67,11 +68,16 @@ class OffloadSearch:
         self.placed, self.start, self.workload = placed, start, workload
         self.micro_batch = micro_batch
         self.whole = self._judged(start)
+        # Like GPUs are filled evenly, but layers that share a cache are best kept on one.
+        fills_in_order = shares_caches(self.whole.deployment.target)
+        self.ranks = [
+            (gpu.bandwidth_gb_s or 0, -index if fills_in_order else 0)
+            for index, gpu in enumerate(self.whole.deployment.gpus)
+        ]
 
     def quickest(self) -> Deployment:
         """One that surely fits, else one that probably does, else the nearest."""
-        speeds = {gpu.bandwidth_gb_s for gpu in self.whole.deployment.gpus}
-        if len(speeds) == 1 and all(gpu.verdict == "fits" for gpu in self.whole.use.gpus):
+        if len(set(self.ranks)) == 1 and all(gpu.verdict == "fits" for gpu in self.whole.use.gpus):
             return self.whole.deployment
         slots = self._slot_bytes()
         if (sure := self._quickest_within(slots, lambda spare: spare.low)) and sure.use.fits:
@@ -119,9 +125,8 @@ class OffloadSearch:
     def _packed(self, step: _Step, slots: _SlotBytes, like: _Placed, end: _End) -> _Placed | None:
         """A split for the rooms that `like` has. None if no split of this step fills them."""
         sizes = slots.under(step)
-        speeds = [gpu.bandwidth_gb_s or 0 for gpu in like.deployment.gpus]
         placed, rooms, tried = None, like.rooms(end), set()
-        while (counts := pack_slots(sizes, rooms, speeds)) and counts not in tried:
+        while (counts := pack_slots(sizes, rooms, self.ranks)) and counts not in tried:
             tried.add(counts)
             placed = self._judged(
                 self.start._replace(

@@ -6,9 +6,9 @@ from itertools import accumulate
 
 
 def pack_slots(
-    sizes: Sequence[float], rooms: Sequence[float], speeds: Sequence[float]
+    sizes: Sequence[float], rooms: Sequence[float], ranks: Sequence[tuple[float, ...]]
 ) -> tuple[int, ...] | None:
-    """How many slots each GPU takes, in order. Quicker ones take all that they can.
+    """How many slots each GPU takes, in order. Those of higher rank take all that they can.
 
     None if they cannot hold them all.
     """
@@ -25,12 +25,12 @@ def pack_slots(
     for gpu, room in enumerate(rooms):
         least = max(start, earliest[gpu + 1])
         most = max(least, bisect_right(totals, totals[start] + room) - 1)
-        later = speeds[gpu + 1 :]
-        if not later or speeds[gpu] > min(later):
+        later = ranks[gpu + 1 :]
+        if not later or ranks[gpu] > min(later):
             stop = most
-        elif speeds[gpu] < max(later):
+        elif ranks[gpu] < max(later):
             stop = least
-        else:  # They are as quick as each other, so each is filled to the same share.
+        else:  # They rank alike, so each is filled to the same share.
             even = totals[start] + (totals[-1] - totals[start]) * room / (sum(rooms[gpu:]) or 1)
             stop = min(range(least, most + 1), key=lambda slot: abs(totals[slot] - even))
         counts.append(stop - start)
