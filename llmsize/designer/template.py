@@ -15,7 +15,7 @@ from llmsize.specs.origin import Origin
 from llmsize.units import round_up
 
 # With no model to follow: the largest vocabulary whose floor of active parameters is met.
-_VOCABULARY_FLOORS = {16_384: 0, 32_768: 100e6, 65_536: 1e9, 131_072: 3e9}
+_VOCABULARY_FLOORS = {16_384: 0, 32_768: 120e6, 65_536: 1e9, 131_072: 3e9}
 _TIED_BELOW = 2e9
 _SMALL_HEADS_BELOW = 1e9
 _TOP_KS = (8, 4, 2, 1)

@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from llmsize import check, count, design
@@ -28,6 +28,7 @@ def by_hand(spec):
 
 @settings(max_examples=25)
 @given(exponent=st.floats(7.7, 12))
+@example(exponent=8.0)
 def test_every_size_from_50m_to_1t_has_conventional_shapes(exponent):
     params = round(10**exponent)
     for candidate in design(params=params).candidates:
