@@ -78,6 +78,8 @@ def check(
     max_kv_cache: float | str | None = None,
     gpu: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
     gpu_memory: float | str | None = None,
+    ram: float | str | None = None,
+    offload: str | None = None,
     engine: str | None = None,
     quant: str | None = None,
     baseline: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
@@ -117,6 +119,8 @@ def check(
     max_kv_cache: Cache at --batch and --ctx, as 16GiB.
     gpu: Must fit on this, named as in `fit`, at --batch, --ctx and --tp.
     gpu_memory: Must fit in this much on each GPU.
+    ram: And in this much system memory.
+    offload: It may be partly in RAM, as in `fit`.
     engine: What serves it there, as in `fit`.
     quant: The weights' format there, as in `fit`.
     baseline: Show each figure's change from this.
@@ -240,8 +244,8 @@ def fit(
     ctx: Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.
     max_model_len: vLLM's name for --ctx. Whole numbers only.
     dtype: fp32, bf16 or fp16. Default: as the model ships.
-    quant, quantization: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, or a GGUF mix:
-        Q4_K_M...
+    quant, quantization: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, mlx, or a GGUF
+        mix: Q4_K_M...
     kv_dtype, kv_cache_dtype: bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the
         engine's choice.
     state_dtype: For recurrent and convolution state. Default: the config's, else fp32.
@@ -329,7 +333,7 @@ def kvcache(
     """
 
 def pick(
-    word: str | PathLike[str] | Model = "",
+    word: Model | str | PathLike[str] | Mapping[str, Any] = "",
     *,
     gpu: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
     gpu_memory: float | str | None = None,
@@ -426,8 +430,8 @@ def speed(
     output: Tokens in an answer. Default: 256.
     ctx: The two together, in place of --prompt.
     dtype: fp32, bf16 or fp16. Default: as the model ships.
-    quant, quantization: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, or a GGUF mix:
-        Q4_K_M...
+    quant, quantization: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, mlx, or a GGUF
+        mix: Q4_K_M...
     kv_dtype, kv_cache_dtype: bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the
         engine's choice.
     state_dtype: For recurrent and convolution state. Default: the config's, else fp32.
@@ -553,8 +557,8 @@ def weights(
     """Stored bytes, scales included. With no format given: as it ships, and in common formats.
 
     dtype: fp32, bf16 or fp16. Default: as the model ships.
-    quant, quantization: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, or a GGUF mix:
-        Q4_K_M...
+    quant, quantization: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, mlx, or a GGUF
+        mix: Q4_K_M...
     explain: Show each formula with its numbers.
     from_checkpoint: Also sum the real safetensors headers. No weights are fetched.
     """

@@ -84,6 +84,10 @@ class Request(BaseModel):
         """The options that were set, in the order of the fields."""
         return {name: value for name, value in self if name in self.model_fields_set}
 
+    def flags_among(self, names: Iterable[str]) -> list[str]:
+        """Of those options, the ones that were given. A switch that is off says nothing."""
+        return [flag_of(name) for name in names if self.given.get(name, False) is not False]
+
     def overridden_by(self, later: Self) -> Self:
         """An option of `later` replaces the one of the same name, and the one it stands for."""
         options = options_of(type(self))

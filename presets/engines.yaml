@@ -60,6 +60,8 @@ llama_cpp:
   checkpoints: 32
   # LLAMA_MAX_SEQ, in src/llama-cparams.h.
   max_sequences: 256
+  # --tensor-split takes fewer shares than `llama_max_devices`: common/arg.cpp.
+  max_gpus: 15
   # The GPU runtime's own memory. A convention: no log stands behind it.
   context_gib: [0.45, 0.2, 0.8]
   # The program and its tokenizer, in system memory. A convention too.
@@ -85,8 +87,8 @@ llama_cpp:
       qwen3_next, qwen3_omni_moe_text, qwen3_vl_moe_text, qwen3_vl_text, sarvam_mla, sarvam_moe,
       seed_oss, smollm3, solar_open, stablelm, starcoder2, step3p5, youtu]
     runs_in_later_builds: [beam, cohere2_moe, deepseek_v32, deepseek_v4, flint, glm5_next_text,
-      granite4_vision_text, granite_swa, granitemoe_swa, hy_v3, hy_v4, kolibri1, laguna, lfm3,
-      mellum, minimax_m3, minimax_m3_vl_text, muse_glimmer_text, param2moe, qwen4_exp_text]
+      granite4_vision_text, granite_swa, granitemoe_swa, hy_v3, hy_v4, kimi_k3, kolibri1, laguna,
+      lfm3, mellum, minimax_m3, minimax_m3_vl_text, muse_glimmer_text, param2moe, qwen4_exp_text]
     # Those whose loader sets `swa_type`, in src/models/. The rest cache every token, whatever their
     # config says: Mistral, StarCoder2 and Phi-3 among them.
     uses_windows: [afmoe, beam, cohere2, cohere2_moe, deepseek_v4, exaone4, exaone_moe, flint,

@@ -35,8 +35,8 @@ has_mxfp4_experts: [gpt_oss]
 # Each router has a value for each expert, which is a buffer and no parameter
 # (FFN_EXP_PROBS_B in gguf-py/gguf/constants.py).
 has_balance_bias: [afmoe, deepseek_v3, deepseek_v32, dots1, exaone_moe, glm4_moe, glm4_moe_lite,
-  glm4v_moe_text, glm_moe_dsa, kimi_k2, kimi_linear, lfm2_moe, mimo_v2_flash, minimax_m2,
-  nemotron_h, solar_open, step3p5]
+  glm4v_moe_text, glm_moe_dsa, kimi_k2, kimi_k3, kimi_linear, lfm2_moe, mimo_v2_flash,
+  minimax_m2, nemotron_h, solar_open, step3p5]
 # Each layer has one value that scales its output (conversion/gemma.py).
 has_layer_scale: [gemma4_text, gemma4_unified_text]
 

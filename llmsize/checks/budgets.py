@@ -62,9 +62,12 @@ def _too_big(model: Model, request: CheckRequest) -> Iterator[str]:
         yield f"cannot be served: {error.problem.describe()}"
         return
     if not result.fits:
-        ways = " or ".join(remedy.flags for remedy in result.remedies[:2])
+        # Another --gpu adds a card to the call's, but would replace those in pyproject.toml.
+        usable = [one.flags for one in result.remedies if not one.flags.startswith("--gpu ")]
+        ways = " or ".join(usable[:2])
         remedy = f"shrink the model, or use {ways}" if ways else "shrink the model"
-        short = f"{format_bytes(-result.spare_bytes)} short on each GPU"
+        which = "the fullest" if result.pp > 1 else "each"
+        short = f"{format_bytes(-result.spare_bytes)} short on {which} GPU"
         if (ram_bytes := result.host.spare_bytes or 0) < 0:
             short = f"{format_bytes(-ram_bytes)} short of RAM"
         where = machine_words(result.gpu, result.num_gpus)

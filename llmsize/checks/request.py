@@ -13,7 +13,7 @@ from llmsize.errors import quoted
 from llmsize.hardware.devices import parse_gpu_memory
 from llmsize.hardware.layout import LayoutOptions
 from llmsize.hardware.machine import GpuNames, Machine, parse_machine
-from llmsize.request import Option, Request, switch
+from llmsize.request import Option, Request, one_of, switch
 from llmsize.serving.engines.table import EngineChoice, parse_engine
 from llmsize.sources.hf.registry import parse_model_type
 from llmsize.sources.load import Source, load
@@ -116,6 +116,12 @@ class _BudgetOptions(Request):
     ] = None
     gpu_memory: Annotated[
         int | None, _budget(parse_gpu_memory, "SIZE", "Must fit in this much on each GPU.")
+    ] = None
+    ram: Annotated[
+        int | None, _budget(parse_gpu_memory, "SIZE", "And in this much system memory.")
+    ] = None
+    offload: Annotated[
+        str | None, _budget(one_of(["auto"]), "auto", "It may be partly in RAM, as in `fit`.")
     ] = None
     engine: Annotated[
         EngineChoice | None, _budget(parse_engine, "NAME", "What serves it there, as in `fit`.")

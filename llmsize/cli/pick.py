@@ -22,8 +22,9 @@ _WordOrModel = Annotated[
 def command(*, word: _WordOrModel = "", request: PickRequest, output: Output) -> int:
     """What can this machine run, and how fast?
 
-    Lists the presets and your downloaded models. With no --gpu, it looks at this machine. Exits 1
-    if nothing runs.
+    Lists the presets and your downloaded models. With no --gpu, it looks at this machine.
+
+    Exits 1 if nothing runs.
 
     Example: llmsize pick --gpu 3060 --ram 32GiB
     """

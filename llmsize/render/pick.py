@@ -10,7 +10,7 @@ from llmsize.serving.result import machine_words
 from llmsize.units import format_bytes, format_tokens, plural
 
 # With the headline, a launch line and the notes, this many rows fill a screen.
-_MOST_ROWS = 14
+_MOST_ROWS = 12
 _WHERE = {"gpu": "GPU", "split": "split", "cpu": "CPU"}
 _SHORT_FLAGS = {
     "--n-gpu-layers": "-ngl",
@@ -55,7 +55,7 @@ def _shown(models: Sequence[PickedModel]) -> list[PickedModel]:
 def _table(models: Sequence[PickedModel]) -> Table:
     rows = [
         (
-            one.name if one.store == "preset" else f"{one.name}*",
+            one.name,
             one.quant,
             format_bytes(one.size_bytes),
             _WHERE[one.runs_on] + "?" * (one.verdict == "tight"),
@@ -74,14 +74,19 @@ def _launch_line(model: PickedModel) -> Figure:
 
 
 def _legend(result: PickResult, shown: Sequence[PickedModel]) -> Iterator[str]:
+    more = len(result.models) - len(shown)
     yield (
-        f"Largest first, of those that give {result.min_speed:g} tokens/s with a full context. "
-        "Size says nothing of quality. `llmsize pick MODEL` gives another's line."
+        f"The largest of each placement that give {result.min_speed:g} tokens/s with a full "
+        "context; size is not quality. "
+        + (f"For {more} more, add a word or --json. " if more else "")
+        + "`pick NAME` gives a line."
     )
-    if more := len(result.models) - len(shown):
-        yield f"{more} more are not shown: give a word to filter by, or --json."
-    if any(one.store != "preset" for one in shown):
-        yield "* is on this machine already, and comes first."
+    if downloaded := sum(one.store != "preset" for one in shown):
+        yield (
+            f"The first {downloaded} are on this machine already."
+            if downloaded > 1
+            else "The first is on this machine already."
+        )
     if any(one.verdict == "tight" for one in shown):
         yield "? is tight, and may not fit."
 
@@ -94,13 +99,15 @@ def _one_model(result: PickResult, machine: str, ctx: str) -> Report:
     ]
     align = "lr" + "r" * len(contexts)
     sections: list[Section] = [Table(("Quant", "Size", *contexts), rows, align, "Tokens a second")]
-    headline = f"No quant runs on {machine}, {ctx} and {result.min_speed:g} tokens/s"
+    has_own_files = any(row.is_own_file for row in result.quants)
+    subject = f"{result.model}{', as it is,' * has_own_files}"
+    headline = f"{subject} does not run on {machine}, {ctx} and {result.min_speed:g} tokens/s"
     for best in result.models:
         speed = f"~{_speed(best.decode_tokens_per_s)} tokens/s at {format_tokens(best.ctx)}"
         headline = f"{best.name} in {best.quant} runs on {machine}: {speed}"
         sections.append(Figure(wrapped_command(best.command), "To run it"))
     legend = "With a full context. + is partly in RAM, ? is tight, and - does not fit."
-    if any(row.is_own_file for row in result.quants):
+    if has_own_files:
         legend += " * is the file that you named."
     answer = report(result, headline, sections, has_estimates=True)
     return answer._replace(notes=(legend, *answer.notes))

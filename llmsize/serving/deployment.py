@@ -96,6 +96,11 @@ class Deployment:
         return self.layout.num_gpus if self.gpus else 0
 
     @property
+    def is_unified(self) -> bool:
+        """Its GPU and its host share one memory."""
+        return any(gpu.unified for gpu in self.gpus)
+
+    @property
     def runs_on(self) -> RunsOn:
         if not any(share.has_work for share in self.placement.stages):
             return "cpu"

@@ -5,14 +5,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from llmsize.analysis.workload import Workload
-from llmsize.errors import LlmsizeError
-from llmsize.hardware.devices import known_gpus
-from llmsize.hardware.layout import Layout, LayoutOptions
+from llmsize.hardware.layout import Layout
 from llmsize.hardware.machine import Machine
-from llmsize.request import as_flags, flag_of
 from llmsize.result import Estimate, Remedy, Verdict, central, ranges_of
 from llmsize.serving.deployment import Deployment
-from llmsize.serving.layout_search import MOST_GPUS, LayoutSearch
 from llmsize.serving.memory import (
     DeviceMemory,
     MemoryUse,
@@ -31,6 +27,7 @@ from llmsize.serving.result import (
     machine_notes,
 )
 from llmsize.serving.step_time import decode_rate
+from llmsize.serving.survey import GpuSetup, gpu_setup, survey
 from llmsize.specs.model import Model
 
 MOST_DEVICES_LISTED = 1024
@@ -39,10 +36,6 @@ _LADDER = tuple(1024 * 4**step for step in range(6))
 _CTX_WITHOUT_LIMIT = 2**24
 # Loaded weights were within this share of 9 in 10 start-up logs.
 _LOADING_ERROR = 0.01
-_NEED_A_MACHINE = (
-    *("ram", "ram_bandwidth", "offload"),
-    *("n_gpu_layers", "n_cpu_moe", "cpu_moe", "tensor_split", "no_kv_offload"),
-)
 
 
 @dataclass(frozen=True)
@@ -62,18 +55,6 @@ class DeviceBytes:
 class Rung:
     ctx: int
     max_concurrency: float
-
-
-@dataclass(frozen=True)
-class GpuSetup:
-    """The fewest GPUs of one kind that serve the workload."""
-
-    gpu: str
-    num_gpus: int
-    replicas: int
-    flags: str
-    verdict: Verdict
-    max_concurrency: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,7 +101,7 @@ def fit(model: Model, request: FitRequest) -> FitResult:
     if machine := request.machine:
         deployment = request.deployment(model, machine, workload)
     else:
-        surveyed = _survey(model, request, workload)
+        surveyed = survey(model, request, workload)
         deployment = surveyed[0]
     storage = deployment.target.storage
 
@@ -159,7 +140,7 @@ def fit(model: Model, request: FitRequest) -> FitResult:
         decode_only_tokens_per_s=central(rate),
         command=deployment.engine.command_line(deployment, workload, use),
         remedies=remedies,
-        setups=tuple(_gpu_setup(one, request, workload) for one in surveyed),
+        setups=tuple(gpu_setup(one, request, workload) for one in surveyed),
         ranges=ranges_of(
             usable_bytes=usable,
             weights_bytes=Estimate.around(memory.weights_bytes, weights_error),
@@ -179,40 +160,6 @@ def fit(model: Model, request: FitRequest) -> FitResult:
         ),
         warnings=deployment_warnings(deployment, request, workload),
         explanation=tuple(_explain(memory, concurrency)) if request.explain else (),
-    )
-
-
-def _survey(model: Model, request: FitRequest, workload: Workload) -> list[Deployment]:
-    """The fewest of each common GPU, with the smallest number first."""
-    if request.layout != Layout():
-        flags = as_flags(request.narrowed(LayoutOptions).given)
-        raise LlmsizeError(f"{flags} needs --gpu; without one, fit chooses the layouts")
-    for name in _NEED_A_MACHINE:
-        if request.given.get(name, False) is not False:
-            raise LlmsizeError(f"{flag_of(name)} needs --gpu: a card, auto or cpu")
-    common = sorted((gpu for gpu in known_gpus() if gpu.common), key=lambda gpu: gpu.memory)
-    first_card = next(gpu for gpu in common if gpu.kind == "nvidia")
-    engine = request.chosen_engine(model, request.quant, Machine((first_card,)))
-    first_card = next(gpu for gpu in common if gpu.kind == engine.usual_gpu_kind)
-    # One sequence, since a batch past the engine's limits may still run in several replicas.
-    deployment = request.deployment(model, Machine((first_card,)), workload._replace(batch=1))
-    found = filter(None, map(LayoutSearch(deployment, workload).fewest_gpus, common))
-    if deployments := sorted(found, key=lambda one: one.layout.num_gpus):
-        return deployments
-    raise LlmsizeError(
-        f"no {MOST_GPUS} GPUs of a common kind serve this; lower --batch or --ctx, or give --gpu"
-    )
-
-
-def _gpu_setup(deployment: Deployment, request: FitRequest, workload: Workload) -> GpuSetup:
-    gpu, layout = deployment.gpus[0], deployment.layout
-    return GpuSetup(
-        gpu=gpu.id,
-        num_gpus=layout.num_gpus,
-        replicas=layout.dp,
-        flags=as_flags({"gpu": gpu.id, **request.changes_for(layout)}),
-        verdict=memory_use(deployment, workload).verdict,
-        max_concurrency=central(max_concurrency(deployment, workload.ctx)),
     )
 
 

@@ -122,7 +122,7 @@ def _host_memory(
 ) -> DeviceMemory:
     engine, share = deployment.engine, deployment.placement.host
     usable = share.device.usable_bytes
-    if usable and any(gpu.unified for gpu in deployment.gpus):
+    if usable and deployment.is_unified:
         usable -= gpus[0].used_bytes
     weights_bytes = share.stored_bytes
     activations, overhead = engine.host_buffers(deployment, workload)
@@ -191,7 +191,7 @@ def _most_sequences(
     capacity = min(end(memory.concurrency) for memory in at_default_limit)
     if capacity < 1 or fits(int(capacity)):
         return capacity
-    return largest_count(fits, int(capacity))
+    return float(largest_count(fits, int(capacity)))
 
 
 def _fits(deployment: Deployment, workload: Workload, end: _End) -> bool:

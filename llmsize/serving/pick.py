@@ -1,10 +1,10 @@
 """What runs on one machine: each model's best quant, where it sits, and how fast it is."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from os import PathLike
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from llmsize.analysis.workload import Ctx, call_warnings
 from llmsize.dtypes import KvDtype
@@ -17,10 +17,9 @@ from llmsize.serving.request import FitRequest
 from llmsize.serving.result import gpu_label, machine_notes
 from llmsize.serving.speed import require_bandwidth
 from llmsize.sources.documents import STDIN
-from llmsize.sources.load import load
+from llmsize.sources.load import Source, load
 from llmsize.sources.presets import bare, find_preset, preset_files
 from llmsize.sources.stores import local_models
-from llmsize.specs.model import Model
 from llmsize.units import parse_positive
 
 # About as quick as people read.
@@ -44,6 +43,8 @@ class PickRequest(MachineOptions):
 class PickResult(Result):
     """Every speed is an estimate, for one user whose context is full."""
 
+    model: str | None
+    """Where one was named."""
     gpu: str
     num_gpus: int
     ram_bytes: int | None
@@ -57,7 +58,14 @@ class PickResult(Result):
     """Where one model was named: each of its quants, at each context."""
 
 
-def pick(word: str | PathLike[str] | Model = "", *, request: PickRequest) -> PickResult:
+class _Entrant(NamedTuple):
+    name: str
+    """Empty where the model's own will do."""
+    store: str
+    source: Source
+
+
+def pick(word: Source = "", *, request: PickRequest) -> PickResult:
     """List the presets and downloaded models that run on a machine, by default this one.
 
     `word` keeps those with it in their name. A model in its place gives its quants by context.
@@ -67,22 +75,22 @@ def pick(word: str | PathLike[str] | Model = "", *, request: PickRequest) -> Pic
     machine = request.machine or Machine(())
     require_bandwidth(machine, "pick")
     choice = QuantChoice(request.narrowed(FitRequest), machine, request.min_speed)
+    named = _named(word)
     quants: tuple[QuantRow, ...] = ()
+    notes: list[str] = []
     warnings: list[str] = []
-    left_out: list[PickedModel] = []
-    if not isinstance(word, str) or _names_a_model(word):
-        model = load(word).as_shipped()
-        store = "preset" if isinstance(word, str) and find_preset(word) else "named"
+    if named:
+        name, store, source = named
+        model = load(source).as_shipped()
+        name = name or model.name
         quants = tuple(choice.rows(store, model))
-        models = list(filter(None, [choice.best(model.name, store, model)]))
+        models = list(filter(None, [choice.best(name, store, model)]))
         warnings += call_warnings(model, request, request.ctx or 1)
         warnings += (warning for one in models for warning in one.warnings)
     else:
-        found = list(filter(None, _best_of_each(choice, word, warnings)))
-        found.sort(key=lambda one: (one.store == "preset", one.verdict == "tight", -one.parameters))
-        models = [one for one in found if not one.warnings]
-        left_out = [one for one in found if one.warnings]
+        models, notes = _best_of_each(choice, str(word))
     return PickResult(
+        model=name if named else None,
         gpu=gpu_label(machine.gpus),
         num_gpus=len(machine.gpus),
         ram_bytes=machine.host.memory,
@@ -90,46 +98,65 @@ def pick(word: str | PathLike[str] | Model = "", *, request: PickRequest) -> Pic
         min_speed=request.min_speed,
         models=tuple(models),
         quants=quants,
-        assumptions=tuple(_notes(machine, models, left_out)),
+        assumptions=(*_machine_notes(machine, models), *notes),
         warnings=tuple(warnings),
     )
 
 
-def _names_a_model(word: str) -> bool:
-    """A word that could only be a model, or that is a preset's whole name."""
-    is_file = os.path.isfile(word)  # noqa: PTH113 (never raises)
-    return bool(word == STDIN or is_file or set(word) & set("/:\\") or (word and find_preset(word)))
+def _named(word: Source) -> _Entrant | None:
+    """None for a word to filter by: one that is no whole name, and could be no path or Hub id."""
+    if not isinstance(word, str):
+        return _Entrant("", "named", word)
+    if set(word) & set("/:\\"):
+        for downloaded in _downloaded():
+            if downloaded.name.lower() == word.lower():
+                return downloaded
+    elif word != STDIN and not os.path.isfile(word) and not find_preset(word):  # noqa: PTH113 (never raises)
+        return None
+    return _Entrant("", "preset" if find_preset(word) else "named", word)
 
 
-def _best_of_each(
-    choice: QuantChoice, word: str, warnings: list[str]
-) -> Iterator[PickedModel | None]:
-    local = [one for one in local_models() if bare(word) in bare(f"{one.store} {one.name}")]
-    presets = {name: path for name, path in preset_files().items() if bare(word) in bare(name)}
-    if not (local or presets):
+def _downloaded() -> list[_Entrant]:
+    """Ollama's have its prefix, without which qwen3:8b is the preset."""
+    return [
+        _Entrant(str(source) if store == "ollama" else name, store, source)
+        for name, store, source in local_models()
+    ]
+
+
+def _best_of_each(choice: QuantChoice, word: str) -> tuple[list[PickedModel], list[str]]:
+    """In their order, with notes on those that a user might miss."""
+    presets = (_Entrant(name, "preset", path) for name, path in preset_files().items())
+    candidates = [one for one in _downloaded() if bare(word) in bare(f"{one.store} {one.name}")]
+    candidates += (one for one in presets if bare(word) in bare(one.name))
+    if not candidates:
         raise LlmsizeError(f"no preset or downloaded model matches {quoted(word)}; leave it out")
-    unread = []
-    for name, store, source in local:
+    models: list[PickedModel] = []
+    left_out: dict[str, list[str]] = defaultdict(list)
+    for name, store, source in candidates:
         try:
-            yield choice.best(name, store, load(source).as_shipped())
+            picked = choice.best(name, store, load(source).as_shipped())
         except LlmsizeError:
-            unread.append(name)
-    for name, path in presets.items():
-        yield choice.best(name, "preset", load(path))
-    if unread:
-        warnings.append(f"downloaded, and left out (`llmsize fit` says why): {_some(unread)}")
+            if store == "preset":
+                raise
+            left_out["Downloaded, and refused (`llmsize pick NAME` says why)"].append(name)
+            continue
+        if picked and picked.warnings:
+            left_out["May need a newer engine"].append(name)
+        elif picked:
+            models.append(picked)
+        elif store != "preset":
+            left_out["Downloaded, and does not run this way as it is"].append(name)
+    models.sort(key=lambda one: (one.store == "preset", one.verdict == "tight", -one.parameters))
+    return models, [f"{why}: {_some(names)}." for why, names in left_out.items()]
 
 
-def _notes(
-    machine: Machine, models: list[PickedModel], left_out: list[PickedModel]
-) -> Iterator[str]:
+def _machine_notes(machine: Machine, models: list[PickedModel]) -> Iterator[str]:
     yield from machine_notes(machine)
     if not machine.host.memory:
         yield "Give --ram to see what runs partly from system memory."
     elif any(one.runs_on != "gpu" for one in models) and not machine.host.given_bandwidth_gb_s:
         yield f"RAM is taken to give {machine.host.bandwidth_gb_s:g} GB/s; see --ram-bandwidth."
-    if left_out:
-        yield f"May need a newer engine, so left out: {_some([one.name for one in left_out])}."
 
 
 def _some(names: list[str]) -> str:

@@ -12,9 +12,11 @@ from llmsize.inventory.lower import lower
 from llmsize.request import as_flags
 from llmsize.result import Estimate, Verdict
 from llmsize.serving.deployment import Deployment, RunsOn, ServedModel
+from llmsize.serving.engines.base import Engine
 from llmsize.serving.engines.llama_cpp.engine import LlamaCpp
 from llmsize.serving.engines.mlx.checkpoints import is_mlx_checkpoint
 from llmsize.serving.engines.mlx.engine import Mlx
+from llmsize.serving.engines.vllm.engine import Vllm
 from llmsize.serving.memory import MemoryUse, memory_use
 from llmsize.serving.request import FitRequest
 from llmsize.serving.step_time import decode_rate
@@ -62,13 +64,13 @@ class QuantRow:
 
 
 class _Trial(NamedTuple):
-    engine: str | None
+    engine: type[Engine]
     quant: str | None = None
     """None for the model's own files."""
     may_use_ram: bool = True
 
 
-class _Run(NamedTuple):
+class _Fitted(NamedTuple):
     deployment: Deployment
     workload: Workload
     use: MemoryUse
@@ -91,9 +93,10 @@ class QuantChoice:
         weights = list(lower(model).weights())
         parameters = sum(weight.parameters * layers for weight, layers in weights)
         in_matrices = sum(w.parameters * layers for w, layers in weights if w.use != "lookup")
-        own = self._own_files(model, store)
         tight = None
-        for trial in [own] if own else self._quants(model):
+        for trial in (
+            self._own_files(model) if _has_own_files(model, store) else self._quants(model)
+        ):
             # Placing a model is the slow step, so what is plainly too big is not placed.
             room_bytes = self._gpu_bytes + self._ram_bytes * trial.may_use_ram
             if trial.quant and in_matrices * _named_bits(trial.quant) / 8 > room_bytes:
@@ -107,49 +110,48 @@ class QuantChoice:
         return tight
 
     def rows(self, store: str, model: Model) -> Iterator[QuantRow]:
-        limit = model.context or _CONTEXTS[-1]
-        contexts = {self.request.workload(model).ctx, *(min(ctx, limit) for ctx in _CONTEXTS)}
-        own = self._own_files(model, store)
-        others = [] if is_mlx_checkpoint(model) else self._quants(model)
-        for trial in filter(None, (own, *others)):
-            trial, is_own = trial._replace(may_use_ram=True), trial is own
+        asked = self.request.workload(model).ctx
+        contexts = {min(ctx, model.context or ctx) for ctx in (asked, *_CONTEXTS)}
+        own = self._own_files(model) if _has_own_files(model, store) else []
+        others = [] if own and is_mlx_checkpoint(model) else self._quants(model)
+        for trial in (*own, *others):
+            trial = trial._replace(may_use_ram=True)
             served = self._request_for(trial).deployment(model, self.machine, Workload(1, 1)).target
             cells = (_cell(ctx, self._run(model, trial, ctx)) for ctx in sorted(contexts))
-            yield QuantRow(_quant_name(served), is_own, _size_bytes(served), tuple(cells))
+            yield QuantRow(_quant_name(served), not trial.quant, _size_bytes(served), tuple(cells))
 
-    def _own_files(self, model: Model, store: str) -> _Trial | None:
-        """A model that is on this machine, or in a format for one engine, is run as it is."""
+    def _own_files(self, model: Model) -> list[_Trial]:
+        """Empty where no engine runs them on this machine."""
         if model.origin.file_bytes:
-            return _Trial(LlamaCpp.label)
-        if is_mlx_checkpoint(model):
-            return _Trial(Mlx.label)
-        if store in ("preset", "named"):
-            return None
-        is_mac = any(gpu.kind == "apple" for gpu in self.machine.gpus)
-        return _Trial(Mlx.label if is_mac else "vllm")
+            return [_Trial(LlamaCpp)]
+        if any(gpu.kind == "apple" for gpu in self.machine.gpus):
+            return [_Trial(Mlx)]
+        return [_Trial(Vllm)] if self.machine.gpus and not is_mlx_checkpoint(model) else []
 
     def _quants(self, model: Model) -> list[_Trial]:
         """The most bits that the GPUs hold; else the usual quant, with offload; else fewer bits."""
         if any(scheme.format == "mxfp4" for scheme in model.settings.quantization):
-            return [_Trial(LlamaCpp.label, "MXFP4_MOE")]  # Every mix keeps those experts.
+            return [_Trial(LlamaCpp, "MXFP4_MOE")]  # Every mix keeps those experts.
         quants = LlamaCpp.smaller_quants
         first_in_ram = quants.index(LlamaCpp.usual_quant) if self.machine.gpus else 0
         return [
-            _Trial(LlamaCpp.label, quant, may_use_ram=index >= first_in_ram)
+            _Trial(LlamaCpp, quant, may_use_ram=index >= first_in_ram)
             for index, quant in enumerate(quants)
         ]
 
     def _options(self, trial: _Trial) -> dict[str, object]:
         """With several GPUs, `--offload auto` also finds the best split."""
-        options: dict[str, object] = {"engine": trial.engine}
+        options: dict[str, object] = {"engine": trial.engine.name.lower()}
         if trial.quant:
             options["quant"] = trial.quant
+        if self.request.kv_dtype:
+            options["kv_dtype"] = self.request.kv_dtype
         has_choices = len(self.machine.gpus) > 1 or (trial.may_use_ram and self._ram_bytes)
-        if trial.engine == LlamaCpp.label and self.machine.gpus and has_choices:
+        if trial.engine.can_offload and self.machine.gpus and has_choices:
             options["offload"] = "auto"
         return options
 
-    def _run(self, model: Model, trial: _Trial, ctx: int) -> _Run | None:
+    def _run(self, model: Model, trial: _Trial, ctx: int) -> _Fitted | None:
         workload = Workload(1, ctx)
         deployment = self._request_for(trial).deployment(model, self.machine, workload)
         use = memory_use(deployment, workload)
@@ -157,10 +159,10 @@ class QuantChoice:
             return None
         if deployment.runs_on != "gpu" and not (trial.may_use_ram and self._ram_bytes):
             return None
-        return _Run(deployment, workload, use, decode_rate(deployment, workload))
+        return _Fitted(deployment, workload, use, decode_rate(deployment, workload))
 
     def _picked(
-        self, name: str, store: str, parameters: int, trial: _Trial, run: _Run
+        self, name: str, store: str, parameters: int, trial: _Trial, run: _Fitted
     ) -> PickedModel:
         deployment, workload, use, rate = run
         engine, served = deployment.engine, deployment.target
@@ -182,12 +184,18 @@ class QuantChoice:
         )
 
 
+def _has_own_files(model: Model, store: str) -> bool:
+    """A model that is downloaded, or is in one engine's format, is run as it is."""
+    is_for_one_engine = bool(model.origin.file_bytes) or is_mlx_checkpoint(model)
+    return is_for_one_engine or store not in ("preset", "named")
+
+
 def _named_bits(mix: str) -> int:
     """Q4_K_M's 4. No matrix of these mixes has fewer."""
     return int(re.findall(r"\d", mix)[0])
 
 
-def _cell(ctx: int, run: _Run | None) -> ContextCell:
+def _cell(ctx: int, run: _Fitted | None) -> ContextCell:
     if not run:
         return ContextCell(ctx, "no", None, None)
     return ContextCell(ctx, run.use.verdict, run.deployment.runs_on, run.rate.value)

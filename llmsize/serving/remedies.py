@@ -4,7 +4,7 @@ A remedy is a changed request. Each is worked out as `fit` would, so it holds wh
 added to the call.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -54,9 +54,10 @@ class RemedySearch(NamedTuple):
         if not (engine.can_offload and self.machine.gpus):
             return
         yield self._tried("offload", offload="auto")
-        quant = engine.usual_quant
-        if self._shrinks_in(quant) and not self._tried("quantize", quant=quant):
-            yield self._tried("quantize and offload", quant=quant, offload="auto")
+        quants = self._usual_and_smaller(type(engine))
+        if quants and not self._tried("quantize", quant=quants[0]):
+            change = "quantize and offload"
+            yield _first(self._tried(change, quant=quant, offload="auto") for quant in quants)
 
     def _rearranged(self) -> Remedy | None:
         if not self.machine.gpus or self.machine.has_unlike_gpus:
@@ -99,12 +100,12 @@ class RemedySearch(NamedTuple):
         kv_dtype, quants = engine.smaller_kv_dtype, engine.smaller_quants
         cache = self._tried("store the cache in 8 bits", kv_dtype=kv_dtype)
         alone = {quant: self._tried("quantize the weights", quant=quant) for quant in quants}
-        yield from (cache, next(filter(None, alone.values()), None))
+        yield from (cache, _first(alone.values()))
         if not cache:  # The two together may keep more bits in the weights.
             too_big = takewhile(lambda quant: not alone[quant], quants)
             change = "quantize weights and cache"
             both = (self._tried(change, quant=quant, kv_dtype=kv_dtype) for quant in too_big)
-            yield next(filter(None, both), None)
+            yield _first(both)
 
     def _with_less_work(self, max_ctx: int, max_batch: int) -> Iterator[Remedy | None]:
         if max_ctx >= _SHORTEST_USEFUL_CTX:
@@ -118,21 +119,29 @@ class RemedySearch(NamedTuple):
         for engine in ENGINES:
             if engine.can_offload and not isinstance(self.deployment.engine, engine):
                 trials = (self._tried(f"use {engine.name}", **one) for one in self._ways(engine))
-                yield next(filter(None, trials), None)
+                yield _first(trials)
 
     def _ways(self, engine: type[Engine]) -> Iterator[Mapping[str, object]]:
         """To run it with that engine, from the smallest change to the largest."""
         chosen: dict[str, object] = {"engine": engine.name.lower()}
         yield chosen
-        if self._shrinks_in(engine.usual_quant):
-            chosen["quant"] = engine.usual_quant
-            yield chosen
-        yield chosen | {"offload": "auto"}
+        quants = self._usual_and_smaller(engine)
+        if engine.usual_quant not in quants:
+            yield chosen | {"offload": "auto"}
+        for quant in quants:
+            yield chosen | {"quant": quant}
+            yield chosen | {"quant": quant, "offload": "auto"}
 
-    def _shrinks_in(self, quant: str) -> bool:
+    def _usual_and_smaller(self, engine: type[Engine]) -> list[str]:
+        """Of its quants, those that are much smaller than the weights are now."""
         model, inventory, storage, _ = self.deployment.target
-        smaller_bytes = storage_for(model, quant=quant).size_bytes(inventory)
-        return smaller_bytes < _WORTHWHILE_SHARE * storage.size_bytes(inventory)
+        limit_bytes = _WORTHWHILE_SHARE * storage.size_bytes(inventory)
+        quants = engine.smaller_quants[engine.smaller_quants.index(engine.usual_quant) :]
+        return [
+            one
+            for one in quants
+            if storage_for(model, quant=one).size_bytes(inventory) < limit_bytes
+        ]
 
     def _with_more_ram(self) -> Remedy | None:
         use = memory_use(self.deployment, self.workload)
@@ -140,7 +149,7 @@ class RemedySearch(NamedTuple):
             return None
         enough = (gib for gib in _RAM_SIZES_GIB if gib * GIB > use.host.used_bytes.value)
         trials = (self._tried("have more RAM", ram=f"{gib}GiB") for gib in islice(enough, 2))
-        return next(filter(None, trials), None)
+        return _first(trials)
 
     def _tried(self, change: str, **options: object) -> Remedy | None:
         """None unless it fits, and gives the engine no new reason to refuse."""
@@ -165,3 +174,7 @@ def _warnings(deployment: Deployment, workload: Workload) -> set[str]:
         *engine.warnings(deployment, workload),
         *engine.model_warnings(deployment.target.storage),
     }
+
+
+def _first(remedies: Iterable[Remedy | None]) -> Remedy | None:
+    return next(filter(None, remedies), None)

@@ -64,6 +64,8 @@ def _stage_gpus(cards: tuple[Gpu, ...], layout: Layout) -> tuple[Gpu, ...]:
     """A stage's GPUs hold equal shares, so the smallest of them decides."""
     if len(cards) <= 1:
         return cards * layout.pp
+    if layout.stage_gpus > 1 and len({card.kind for card in cards}) > 1:
+        raise LlmsizeError("--gpu: cards of two makes can only be stages; leave out --tp and --dp")
     return tuple(
         min(
             (card for index, card in enumerate(cards) if index // layout.tp % layout.pp == stage),

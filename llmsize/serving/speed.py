@@ -17,6 +17,7 @@ from llmsize.serving.result import (
     deployment_fields,
     deployment_warnings,
     host_speed_notes,
+    machine_notes,
 )
 from llmsize.serving.step_time import (
     ASSUMED_INTERCONNECT_GB_S,
@@ -169,7 +170,7 @@ def _other_batches(traffic: Traffic) -> Iterator[BatchSpeed]:
 def _notes(traffic: Traffic, request: SpeedRequest, use: MemoryUse) -> Iterator[str]:
     deployment = traffic.timer.deployment
     model, layout = deployment.target.model, deployment.layout
-    yield from request.machine.notes if request.machine else ()
+    yield from machine_notes(request.machine) if request.machine else ()
     yield "The decode range held 8 in 10 published measurements; prefill is unmeasured."
     if traffic.knows_peak_flops:
         yield "Under load, the first token also waits in a queue: often 6x the idle figure."

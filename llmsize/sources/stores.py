@@ -27,7 +27,7 @@ class LocalModel(NamedTuple):
     """What `load` takes. It needs no network."""
 
 
-class _Sighting(NamedTuple):
+class _Download(NamedTuple):
     model: LocalModel
     weights: Path
     """Its first file of weights, by which the same model is known under another name."""
@@ -46,38 +46,38 @@ def local_models() -> list[LocalModel]:
     return list(models.values())
 
 
-def _in_ollama() -> Iterator[_Sighting]:
+def _in_ollama() -> Iterator[_Download]:
     # Of two names for one file, qwen3:8b says more than qwen3:latest.
     for manifest in sorted(ollama.manifests(), key=lambda one: one.name.endswith(":latest")):
         with suppress(LlmsizeError):
             if len(weights := manifest.blobs().get("model", [])) == 1:
                 source = ollama.PREFIX + manifest.name
-                yield _Sighting(LocalModel(manifest.name, "ollama", source), weights[0])
+                yield _Download(LocalModel(manifest.name, "ollama", source), weights[0])
 
 
-def _in_hub_caches() -> Iterator[_Sighting]:
+def _in_hub_caches() -> Iterator[_Download]:
     for repository, folder in hub_cache.cached_repositories():
         yield from _in_repository(repository, "hub", hub_cache.snapshots(folder))
 
 
-def _in_lm_studio() -> Iterator[_Sighting]:
+def _in_lm_studio() -> Iterator[_Download]:
     for root in _lm_studio_roots():
         for publisher in entries(root):
             for folder in entries(publisher):
                 yield from _in_repository(f"{publisher.name}/{folder.name}", "lm-studio", [folder])
 
 
-def _in_repository(repository: str, store: Store, folders: list[Path]) -> Iterator[_Sighting]:
+def _in_repository(repository: str, store: Store, folders: list[Path]) -> Iterator[_Download]:
     """Each folder is a version of the repository, and the first that has a model gives it."""
     ggufs: dict[str, Path] = {}
     for folder in folders:
         ggufs = whole_models_below(folder) | ggufs
         if weights := _checkpoint_weights(folder):
-            yield _Sighting(LocalModel(repository, store, folder), weights)
+            yield _Download(LocalModel(repository, store, folder), weights)
     names = sorted(ggufs)
     for name in names:
         model = LocalModel(f"{repository}:{short_tag(name, names)}", store, ggufs[name])
-        yield _Sighting(model, ggufs[name])
+        yield _Download(model, ggufs[name])
 
 
 def _checkpoint_weights(folder: Path) -> Path | None:

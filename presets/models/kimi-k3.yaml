@@ -1,6 +1,6 @@
 name: kimi-k3
 source: moonshotai/Kimi-K3
-family: kimi_linear
+family: kimi_k3
 vocab_size: 163840
 hidden_size: 7168
 layers: 93

@@ -137,7 +137,9 @@ def test_it_is_the_default_for_mlx_weights(checkpoint, tmp_path, settings):
         "--prompt-cache-size 0"
     )
     with pytest.raises(LlmsizeError, match=r"Apple chips.*--engine llama\.cpp"):
-        fit(model, engine=None, gpu="4090")
+        fit(model, gpu="4090")
+    assert "vLLM does not read MLX" in fit(model, engine=None, gpu="4090").warnings[0]
+    assert fit(model, engine=None, gpu=None).setups[0].gpu == "m4-max-40c"
 
 
 def test_a_checkpoint_already_in_4_bits_needs_no_converting(checkpoint, tmp_path):

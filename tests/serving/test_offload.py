@@ -7,6 +7,7 @@ from itertools import product
 import pytest
 
 import llmsize
+from llmsize.sources.presets import preset_files
 from llmsize.specs.origin import GgufFacts
 from tests.sources.gguf_samples import save, save_shards
 
@@ -99,9 +100,29 @@ def test_a_type_that_llama_cpp_lacks_is_a_warning():
     assert llmsize.fit(model, **ROOMY).warnings == ("llama.cpp is not known to run opt models",)
 
 
-def test_a_cache_that_llama_cpp_cannot_quantize_is_a_warning():
-    [warning] = llmsize.fit("kimi-linear-48b", **ROOMY, kv_dtype="q8_0").warnings
-    assert "head sizes that 32 divides" in warning
+@pytest.mark.parametrize(
+    ("preset", "options", "says"),
+    [
+        ("kimi-linear-48b", {"kv_dtype": "q8_0"}, "head sizes that 32 divides"),
+        ("kimi-k3", {}, "newer than build 9222"),
+        ("qwen3-8b", {"pp": 16}, "at most 15 GPUs"),
+    ],
+)
+def test_what_llama_cpp_refuses_is_a_warning(preset, options, says):
+    [warning] = llmsize.fit(preset, **ROOMY, **options).warnings
+    assert says in warning
+
+
+def test_a_micro_batch_is_no_longer_than_the_context():
+    huge, whole = (llmsize.fit("qwen3-8b", **ROOMY, ctx=512, ubatch_size=n) for n in (16384, 512))
+    assert huge.activation_bytes == whole.activation_bytes
+
+
+def test_check_takes_the_remedies_that_it_gives(run):
+    args = ("check", preset_files()["gpt-oss-120b"], "--gpu", "4080", "--engine", "llama.cpp")
+    assert "--offload auto" in run(*args).text
+    assert run(*args, "--offload", "auto", "--ram", "64GiB").status == 0
+    assert "short of RAM" in run(*args, "--offload", "auto", "--ram", "32GiB").text
 
 
 def test_layers_that_share_a_cache_are_kept_on_one_gpu():
@@ -121,10 +142,11 @@ def test_ram_is_judged_only_where_it_is_given(run):
     assert all(len(line) <= 80 for line in short.out.splitlines())
 
 
-def test_offload_gains_no_memory_where_it_is_unified():
-    options = {"gpu": "m4-pro", "ram": "32GiB", **Q4}
-    assert not llmsize.fit("llama3-70b", **options, n_gpu_layers=20).fits
-    assert llmsize.fit("llama3-70b", **options, offload="auto").runs_on == "gpu"
+def test_where_memory_is_unified_offload_gains_only_what_the_gpu_may_not_use():
+    options = {"gpu": "m4-pro", "ram": "32GiB", "offload": "auto"}
+    # The GPU may have 21 GiB. With their caches, these take 23.6 and 42 GiB.
+    assert llmsize.fit("qwen3-32b", **options, quant="Q5_K_M").fits
+    assert not llmsize.fit("llama3-70b", **options, **Q4).fits
 
 
 SMALL = {"layers": 6}
@@ -241,6 +263,7 @@ def test_the_servers_own_caches_are_held_to_the_ram_that_is_left():
         ("qwen3-32b --gpu 4090", "--engine llama.cpp --quant Q4_K_M"),
         ("llama3-70b --gpu 4090 --engine llama.cpp --ram 64GiB", "--quant Q4_K_M --offload auto"),
         ("qwen3-32b --gpu 4090 --quant Q8_0 --ctx 32k", "--quant Q4_K_M --kv-dtype q8_0"),
+        ("llama3-70b --gpu 4090 --ram 16GiB", "--engine llama.cpp --quant Q3_K_M --offload auto"),
         ("llama3-70b --gpu 2x3090 --quant Q6_K", "--gpu rtx-3090"),
         ("qwen3-8b --gpu cpu --ram 8GiB --quant Q8_0", "--ram 16GiB"),
     ],
@@ -264,6 +287,8 @@ def test_remedies_for_a_small_machine(run, args, flags):
         ("--gpu 2x4090 --tp 4", "gives 2 cards, and --tp 4 takes 4"),
         ("--gpu cpu --ram 8GiB --pp 2", "needs GPUs"),
         ("--gpu cpu --ram 8GiB --engine vllm", "use --engine llama.cpp"),
+        ("--gpu 4090 --dp 2 -nkvo", "replicas would share the RAM"),
+        ("--gpu 7900xtx,4090 --quant awq", "built for one make"),
         ("--offload auto", "needs --gpu"),
         ("-ngl 0", "needs --gpu"),
         ("--ram 32GiB", "needs --gpu"),
@@ -280,10 +305,11 @@ def test_refusals(run, args, says):
     [
         ({"offload": "auto", "n_gpu_layers": 0}, "--n-gpu-layers is not used"),
         ({"cpu_moe": True}, "has no experts to keep in RAM"),
+        ({"gpu": "cpu", "ram": "16GiB", "n_gpu_layers": 9}, "--n-gpu-layers changes nothing"),
     ],
 )
 def test_a_flag_with_no_effect_is_a_warning(options, says):
-    [warning] = llmsize.fit("llama3.2-1b", gpu="4090", **options).warnings
+    [warning] = llmsize.fit("llama3.2-1b", **{"gpu": "4090"} | options).warnings
     assert says in warning
 
 

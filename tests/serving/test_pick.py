@@ -76,10 +76,21 @@ def test_downloaded_models_come_first_and_as_they_are(run, tmp_path, monkeypatch
     pull(root, f"{library}/llama-broken/1b", model=b"GGUF\x03\0\0\0")
     outcome = run("pick", "llama", *MACHINE, "--json")
     first, *rest = outcome.json["models"]
-    assert (first["name"], first["store"]) == ("llama-tiny:1b", "ollama")
+    assert (first["name"], first["store"]) == ("ollama:llama-tiny:1b", "ollama")
     assert str(root / "blobs") in first["command"]
     assert all("llama" in one["name"] and one["store"] == "preset" for one in rest)
-    assert "llama-broken:1b" in outcome.err
+    assert "ollama:llama-broken:1b" in outcome.json["assumptions"][-1]
+    assert run("pick", first["name"], *MACHINE, "--json").json["models"] == [first]
+    too_slow = run("pick", "tiny", *MACHINE, "--min-speed", "1e9")
+    assert "does not run this way as it is: ollama:llama-tiny:1b" in too_slow.text
+
+
+def test_a_listed_name_is_the_downloaded_file_and_not_the_hubs(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (folder := tmp_path / ".lmstudio/models/pub/Tiny-GGUF").mkdir(parents=True)
+    file = save(folder / "Tiny-F16.gguf")
+    [model] = llmsize.pick("pub/Tiny-GGUF:F16", gpu="3060").models
+    assert str(file) in model.command
 
 
 def test_mlx_weights_run_on_a_mac_alone(run, write):
@@ -87,7 +98,7 @@ def test_mlx_weights_run_on_a_mac_alone(run, write):
     folder = write("tiny/config.json", json.dumps(config)).parent
     [model] = llmsize.pick(folder, gpu="m4").models
     assert model.command.startswith("mlx_lm.server")
-    assert "Apple" in run("pick", folder, "--gpu", "4090").err
+    assert run("pick", folder, "--gpu", "4090").out.startswith("tiny does not run")
 
 
 def test_a_model_that_needs_a_newer_engine_is_named_and_not_offered():

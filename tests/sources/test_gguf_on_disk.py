@@ -54,7 +54,7 @@ def test_a_renamed_shard_is_not_taken_for_the_whole(tmp_path):
 
 def test_a_projector_is_no_model(tmp_path):
     path = with_key(save(tmp_path / "a.gguf"), "general.type", "mmproj")
-    assert "is a projector" in refusal(path)
+    assert "audio projector" in refusal(path)
 
 
 def test_a_folders_other_files_are_not_models(tmp_path, write):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from llmsize.analysis.kvcache import CacheFormats
 from llmsize.analysis.workload import Workload
 from llmsize.dtypes import CacheDtypeOptions
-from llmsize.hardware.devices import Device, Gpu, Host, Kind
+from llmsize.hardware.devices import Device, Gpu, Host
 from llmsize.hardware.layout import Layout
 from llmsize.inventory.lower import lower
 from llmsize.inventory.records import Inventory
@@ -68,7 +68,6 @@ class Engine(ABC):
     """Those below a whole node that people run it on."""
     overlaps_stages: ClassVar[bool]
     """Whether each pipeline stage works on its own share of the batch at once."""
-    usual_gpu_kind: ClassVar[Kind] = "nvidia"
     can_offload: ClassVar[bool] = False
     """Whether it takes `--offload auto`."""
     speed_notes: ClassVar[tuple[str, ...]] = ()

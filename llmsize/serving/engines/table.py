@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 from llmsize.errors import LlmsizeError, quoted
 from llmsize.hardware.machine import Machine
-from llmsize.request import Option, flag_of
+from llmsize.request import Option
 from llmsize.serving.engines.base import Engine
 from llmsize.serving.engines.llama_cpp.engine import LlamaCpp
 from llmsize.serving.engines.llama_cpp.options import LlamaCppOptions
@@ -53,25 +53,30 @@ class EngineOptions(MlxOptions, LlamaCppOptions, VllmOptions):
         engine_type, release = self.engine or EngineChoice(self._usual(model, quant, machine))
         options = self.narrowed(engine_type.options_type)
         for other in ENGINES:
-            for name in self.options_given_for(other):
-                if name not in options.given:
-                    raise LlmsizeError(
-                        f"{flag_of(name)} is {other.name}'s; leave it out for {engine_type.name}"
-                    )
+            if other is not engine_type and (flags := self._flags_of(other)):
+                raise LlmsizeError(
+                    f"{flags[0]} is {other.name}'s; leave it out for {engine_type.name}"
+                )
         return engine_type(release, options)
 
-    def options_given_for(self, engine_type: type[Engine]) -> list[str]:
-        given = self.narrowed(engine_type.options_type).given
-        return [name for name, value in given.items() if value is not False]
+    def needs_a_mac(self, model: Model, quant: str | None) -> bool:
+        if self.engine:
+            return self.engine.engine_type is Mlx
+        return _has_mlx_weights(model, quant) or bool(self._flags_of(Mlx))
+
+    def _flags_of(self, engine_type: type[Engine]) -> list[str]:
+        return self.flags_among(engine_type.options_type.model_fields)
 
     def _usual(self, model: Model, quant: str | None, machine: Machine) -> type[Engine]:
         """What people run those weights with, on such a machine."""
-        is_mlx = quant == "mlx" if quant else is_mlx_checkpoint(model)
-        if is_mlx or self.options_given_for(Mlx):
+        is_mac = any(gpu.kind == "apple" for gpu in machine.gpus)
+        if self._flags_of(Mlx) or (is_mac and _has_mlx_weights(model, quant)):
             return Mlx
         is_gguf = quant in MIXES if quant else bool(model.origin.file_bytes)
-        if is_gguf or self.options_given_for(LlamaCpp) or not machine.gpus:
-            return LlamaCpp
-        if machine.gpus[0].kind == "apple":
+        if is_gguf or is_mac or self._flags_of(LlamaCpp) or not machine.gpus:
             return LlamaCpp
         return LlamaCpp if machine.has_unlike_gpus and not quant else Vllm
+
+
+def _has_mlx_weights(model: Model, quant: str | None) -> bool:
+    return quant == "mlx" if quant else is_mlx_checkpoint(model)

@@ -15,9 +15,6 @@ from llmsize.sources.gguf.reader import gguf_model
 from llmsize.specs.model import Model
 from llmsize.specs.origin import Origin
 
-# By `general.type`, which is gguf-py's `GGUFType`.
-_NOT_MODELS = {"mmproj": "a projector", "imatrix": "an importance matrix", "adapter": "an adapter"}
-
 
 def read_gguf(path: Path, origin: Origin, name: str | None = None) -> Model:
     """`path` is any one of the shards."""
@@ -38,10 +35,6 @@ def local_shard(path: Path, name: str) -> Shard:
 def model_of(shards: Sequence[Shard], name: str, origin: Origin) -> Model:
     """Refuses shards that are not the whole of a model."""
     metadata = shards[0].header.metadata
-    # Older projectors have no type.
-    is_clip = metadata.get("general.architecture") == "clip"
-    if kind := _NOT_MODELS.get("mmproj" if is_clip else str(metadata.get("general.type"))):
-        raise unreadable(f"is {kind}, and no model; give the GGUF file that it goes with")
     count = metadata.get("split.count")
     if type(count) is int and count > len(shards):
         raise unreadable(

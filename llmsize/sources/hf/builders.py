@@ -39,6 +39,8 @@ class Architecture(NamedTuple):
     head_bias: bool = False
     logit_softcap: float | None = None
     extra_weights: tuple[ExtraWeight, ...] = ()
+    family: str | None = None
+    """Where engines tell it from others of its `model_type`, the type that they know it by."""
     mtp_like_layer: int | None = None
     """The layer whose block an MTP layer repeats. With none, declared MTP layers are omitted."""
     notes: tuple[str, ...] = ()

@@ -62,7 +62,7 @@ def import_config(data: Mapping[str, Any], name: str, origin: Origin, as_type: s
     fields = {
         "name": name,
         "source": origin.checkpoint if isinstance(origin.checkpoint, str) else None,
-        "family": located.text_type,
+        "family": architecture.family or located.text_type,
         "vocab_size": architecture.vocab_size or text.size("vocab_size"),
         "context": text.tokens("max_position_embeddings"),
         "tie_embeddings": is_tied(located),

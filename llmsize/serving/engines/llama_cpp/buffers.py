@@ -47,7 +47,7 @@ class ComputeBuffers(NamedTuple):
         if not self.deployment.gpus:
             holdings = self.deployment.placement.host.holdings
             return _SPREAD * sum(self._own_bytes(one, is_first=True) for one in holdings)
-        if all(gpu.unified for gpu in self.deployment.gpus):
+        if self.deployment.is_unified:
             return Estimate.exactly(0)
         copies = _PIPELINE_COPIES if self.offload.is_pipelined else 1
         elements = copies * self._cells(ALL) + 2 * self.deployment.target.model.hidden_size
@@ -73,7 +73,7 @@ class ComputeBuffers(NamedTuple):
         host = self.deployment.placement.host.holdings[0]
         usual_bytes = max(own_bytes, self._own_bytes(host, is_first=True))
         tensor_bytes = 0.0
-        if not self.deployment.gpus[0].unified:
+        if not self.deployment.is_unified:
             tensor_bytes = max(_largest_matrix_bytes(host), self._largest_cache_bytes(host))
         if host.inventory.outputs:
             return usual_bytes + tensor_bytes

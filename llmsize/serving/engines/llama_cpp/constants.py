@@ -24,6 +24,7 @@ class LlamaCppConstants(Spec):
     micro_batch: int
     logical_batch: int
     max_sequences: int
+    max_gpus: int
     prompt_cache_mib: int
     checkpoints: int
     context_gib: Triple

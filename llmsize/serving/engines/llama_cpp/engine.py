@@ -18,7 +18,7 @@ from llmsize.serving.engines.llama_cpp import caches, launch, limits, placement
 from llmsize.serving.engines.llama_cpp.buffers import ComputeBuffers
 from llmsize.serving.engines.llama_cpp.constants import llama_cpp_constants
 from llmsize.serving.engines.llama_cpp.offload_search import OffloadSearch
-from llmsize.serving.engines.llama_cpp.options import LlamaCppOptions
+from llmsize.serving.engines.llama_cpp.options import MAY_USE_RAM, PLACING, LlamaCppOptions
 from llmsize.serving.engines.llama_cpp.placement import Offload
 from llmsize.serving.memory import MemoryUse
 from llmsize.specs.feedforward import Moe
@@ -26,7 +26,7 @@ from llmsize.specs.model import Model
 from llmsize.storage.choice import WeightFormatOptions, storage_for
 from llmsize.storage.gguf_mixes import MIXES
 from llmsize.storage.storage import Storage
-from llmsize.units import GIB, plural
+from llmsize.units import GIB, plural, round_up
 
 
 class LlamaCpp(Engine):
@@ -85,8 +85,6 @@ class LlamaCpp(Engine):
 
         kept = LlamaCppOptions.model_construct(no_kv_offload=self.options.no_kv_offload)
         start = placement.resolve_offload(deployment, kept)
-        if deployment.gpus[0].unified:  # The host's memory is the same memory.
-            return placed(start)
         return OffloadSearch(placed, start, workload, self.micro_batch).quickest()
 
     def obstacles(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
@@ -97,9 +95,11 @@ class LlamaCpp(Engine):
         for gpu in deployment.gpus:
             if gpu.kind == "tpu":
                 yield f"llama.cpp does not run on {gpu.id}; use --engine vllm"
+        if deployment.layout.dp > 1 and (flags := self.options.flags_among(MAY_USE_RAM)):
+            yield f"{flags[0]} is sized for one server, and replicas would share the RAM; use --pp"
         shares = None if self.options.offload else self.options.tensor_split
         split = self.chosen.gpu_slots if self.chosen else shares
-        if split and len(split) != len(deployment.gpus):
+        if split and deployment.gpus and len(split) != len(deployment.gpus):
             yield (
                 f"--tensor-split has {plural(len(split), 'share')} for "
                 f"{plural(len(deployment.gpus), 'GPU')}; name each card, as in --gpu 2x3090"
@@ -107,7 +107,9 @@ class LlamaCpp(Engine):
 
     def warnings(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
         sequences = deployment.replica_batch(workload)
-        return limits.setup_warnings(deployment.target, self._offload(deployment), sequences)
+        yield from limits.setup_warnings(deployment.target, self._offload(deployment), sequences)
+        if not deployment.gpus and (flags := self.options.flags_among(PLACING)):
+            yield f"there is no GPU, so {' '.join(flags)} changes nothing"
 
     def model_warnings(self, storage: Storage) -> Iterator[str]:
         model = storage.model
@@ -173,7 +175,10 @@ class LlamaCpp(Engine):
         return self.chosen or placement.resolve_offload(deployment, self.options)
 
     def _buffers(self, deployment: Deployment, workload: Workload) -> ComputeBuffers:
-        return ComputeBuffers(deployment, self._offload(deployment), workload, self.micro_batch)
+        """A micro-batch is no longer than the whole context (src/llama-context.cpp)."""
+        ctx = round_up(workload.ctx, self.constants.context_padding)
+        micro_batch = min(self.micro_batch, ctx * deployment.replica_batch(workload))
+        return ComputeBuffers(deployment, self._offload(deployment), workload, micro_batch)
 
     def _where(self, deployment: Deployment) -> str:
         offload, layers = self._offload(deployment), deployment.target.model.layers

@@ -78,6 +78,8 @@ def notes(deployment: Deployment, workload: Workload) -> Iterator[str]:
         yield f"Its projector, of {format_bytes(facts.tower_bytes)}, is {counted}."
     if len({gpu.id for gpu in deployment.gpus}) > 1:
         yield "--tensor-split is in the order above; compare it with `llama-server --list-devices`."
+    if len({gpu.kind for gpu in deployment.gpus}) > 1:
+        yield "Cards of two makes need a build that drives both, such as the Vulkan one."
     if deployment.layout.dp > 1:
         yield f"Run {deployment.layout.dp} such servers."
 

@@ -24,6 +24,8 @@ def setup_warnings(served: ServedModel, offload: Offload, sequences: int) -> Ite
     constants = llama_cpp_constants()
     if sequences > constants.max_sequences:
         yield f"llama.cpp runs at most {constants.max_sequences} sequences at once"
+    if len(offload.gpu_slots) > constants.max_gpus:
+        yield f"llama.cpp splits a model over at most {constants.max_gpus} GPUs"
     if served.cache.kv_dtype.startswith("q") and _has_uneven_heads(served.model):
         yield f"llama.cpp quantizes the cache only for head sizes that {_CACHE_BLOCK} divides"
     if shares_caches(served) and sum(map(bool, offload.gpu_slots)) > 1:

@@ -24,7 +24,7 @@ from llmsize.serving.step_time import decode_rate
 _End = Callable[[Estimate], float]
 
 
-class _Step(NamedTuple):
+class _Move(NamedTuple):
     host_slots: int
     cpu_moe_layers: int
 
@@ -36,10 +36,10 @@ class _SlotBytes(NamedTuple):
     rest: list[float]
     """Without its experts."""
 
-    def under(self, step: _Step) -> list[float]:
+    def under(self, move: _Move) -> list[float]:
         """For the slots that stay on the GPUs."""
-        first_whole = max(step)
-        return self.rest[step.host_slots : first_whole] + self.whole[first_whole:]
+        first_whole = max(move)
+        return self.rest[move.host_slots : first_whole] + self.whole[first_whole:]
 
 
 class _Placed(NamedTuple):
@@ -88,8 +88,8 @@ class OffloadSearch:
 
     def _quickest_within(self, slots: _SlotBytes, end: _End) -> _Placed | None:
         found: list[_Placed] = []
-        for steps in self._orders(slots):
-            if placed := self._first_within(steps, slots, end):
+        for moves in self._orders(slots):
+            if placed := self._first_within(moves, slots, end):
                 if placed.deployment.runs_on == "gpu":
                     return placed
                 found.append(placed)
@@ -98,23 +98,23 @@ class OffloadSearch:
     def _merit(self, placed: _Placed) -> tuple[bool, float]:
         return placed.use.fits, decode_rate(placed.deployment, self.workload).value
 
-    def _orders(self, slots: _SlotBytes) -> Iterator[list[_Step]]:
+    def _orders(self, slots: _SlotBytes) -> Iterator[list[_Move]]:
         """The ways to move ever more to the host: experts before layers, or layers alone."""
         counts = range(len(slots.rest) + 1)
         if with_experts := [n + 1 for n in counts[:-1] if slots.whole[n] > slots.rest[n]]:
             every = self.whole.deployment.target.model.layers
-            experts = [_Step(0, layers) for layers in (0, *with_experts)]
-            yield experts + [_Step(host_slots, every) for host_slots in counts[1:]]
-        yield [_Step(host_slots, 0) for host_slots in counts]
+            experts = [_Move(0, layers) for layers in (0, *with_experts)]
+            yield experts + [_Move(host_slots, every) for host_slots in counts[1:]]
+        yield [_Move(host_slots, 0) for host_slots in counts]
 
-    def _first_within(self, steps: list[_Step], slots: _SlotBytes, end: _End) -> _Placed | None:
+    def _first_within(self, moves: list[_Move], slots: _SlotBytes, end: _End) -> _Placed | None:
         """A GPU's room depends on its buffer, and so on the placement. Each trial corrects it."""
         last = self.whole
-        for index, step in enumerate(steps):
-            last = self._packed(step, slots, last, end) or last
+        for index, move in enumerate(moves):
+            last = self._packed(move, slots, last, end) or last
             if last is not self.whole and last.holds(end):
-                # The steps before were packed into rooms that may since have grown.
-                for earlier in reversed(steps[:index]):
+                # The moves before were packed into rooms that may since have grown.
+                for earlier in reversed(moves[:index]):
                     better = self._packed(earlier, slots, last, end)
                     if not (better and better.holds(end)):
                         break
@@ -122,15 +122,15 @@ class OffloadSearch:
                 return last
         return None
 
-    def _packed(self, step: _Step, slots: _SlotBytes, like: _Placed, end: _End) -> _Placed | None:
-        """A split for the rooms that `like` has. None if no split of this step fills them."""
-        sizes = slots.under(step)
+    def _packed(self, move: _Move, slots: _SlotBytes, like: _Placed, end: _End) -> _Placed | None:
+        """A split for the rooms that `like` has. None if no split of this move fills them."""
+        sizes = slots.under(move)
         placed, rooms, tried = None, like.rooms(end), set()
         while (counts := pack_slots(sizes, rooms, self.ranks)) and counts not in tried:
             tried.add(counts)
             placed = self._judged(
                 self.start._replace(
-                    host_slots=step.host_slots, gpu_slots=counts, cpu_moe_layers=step.cpu_moe_layers
+                    host_slots=move.host_slots, gpu_slots=counts, cpu_moe_layers=move.cpu_moe_layers
                 )
             )
             if placed.holds(end):
@@ -157,8 +157,9 @@ class OffloadSearch:
                     layer_bytes = stored.size_bytes / stored.layers
                     for layer in stored.layer_indices:
                         sizes[layer] += layer_bytes
-        head = served.storage.stored(Inventory((), (), served.inventory.outputs))
-        rest[-1] += sum(stored.copy_bytes for stored in head)
         for slot, size in loose_bytes_by_slot(served).items():
             rest[slot] += size
+        # The head's slot has all else that is on the GPUs: in unified memory, the tables too.
+        all_bytes = sum(gpu.weights_bytes + gpu.kv_bytes for gpu in self.whole.use.gpus)
+        rest[-1] += all_bytes - sum(rest) - sum(experts)
         return _SlotBytes(list(map(add, rest, experts)), rest)

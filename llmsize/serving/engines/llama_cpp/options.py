@@ -6,13 +6,15 @@ from functools import partial
 from typing import Annotated
 
 from llmsize.errors import quoted
-from llmsize.request import Option, Request, flag_of, one_of, parse_switch
+from llmsize.request import Option, Request, one_of, parse_switch
 from llmsize.units import parse_positive, parse_size
 
 ALL_LAYERS = 999_999
 
 _PANEL = "llama.cpp"
 _CHOSEN_BY_AUTO = ("n_gpu_layers", "n_cpu_moe", "cpu_moe", "tensor_split")
+MAY_USE_RAM = ("offload", "n_gpu_layers", "n_cpu_moe", "cpu_moe", "no_kv_offload")
+PLACING = (*MAY_USE_RAM, "tensor_split")
 
 
 def _parse_gpu_layers(value: object) -> int:
@@ -87,7 +89,5 @@ class LlamaCppOptions(Request):
 
     def warnings(self) -> Iterator[str]:
         yield from super().warnings()
-        if self.offload:
-            for name in _CHOSEN_BY_AUTO:
-                if getattr(self, name) is not None and getattr(self, name) is not False:
-                    yield f"--offload auto chooses the placement, so {flag_of(name)} is not used"
+        for flag in self.flags_among(_CHOSEN_BY_AUTO) if self.offload else ():
+            yield f"--offload auto chooses the placement, so {flag} is not used"

@@ -71,10 +71,9 @@ def resolve_offload(deployment: Deployment, options: LlamaCppOptions) -> Offload
 def place(deployment: Deployment, offload: Offload) -> Placement:
     """Any other model goes whole with the target's head."""
     target = deployment.target
-    is_unified = any(gpu.unified for gpu in deployment.gpus)
     head_device = offload.devices[-1]
     # Tables stay on the host. Where memory is unified, the GPU maps the same bytes.
-    table_device = head_device if is_unified else HOST
+    table_device = head_device if deployment.is_unified else HOST
     holdings: dict[int, list[Holding]] = defaultdict(list)
     for served in deployment.models:
         rules = _Rules(offload.devices, table_device, offload)

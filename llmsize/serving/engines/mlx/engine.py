@@ -34,7 +34,6 @@ class Mlx(Engine):
     smaller_quants = ("mlx",)
     usual_quant = "mlx"
     gpu_counts = (1,)
-    usual_gpu_kind = "apple"
     overlaps_stages = False
     speed_notes = ("MLX's constants are from one M4 Max, at short contexts.",)
 

@@ -82,6 +82,8 @@ class Vllm(Engine):
     def obstacles(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
         if not deployment.gpus:
             yield "vLLM on a CPU is not modelled; use --engine llama.cpp"
+        if len({gpu.kind for gpu in deployment.gpus}) > 1:
+            yield "vLLM is built for one make of GPU; name one, or use --engine llama.cpp"
         for gpu in deployment.gpus:
             if gpu.kind == "apple":
                 yield f"vLLM does not run on {gpu.id}; use --engine llama.cpp"
@@ -103,8 +105,8 @@ class Vllm(Engine):
         return launch.warnings(deployment)
 
     def model_warnings(self, storage: Storage) -> Iterator[str]:
-        if storage.is_shipped and is_mlx_checkpoint(storage.model):
-            yield "vLLM does not read MLX weights; give the original model, or a Mac"
+        if storage.label == "mlx" or (storage.is_shipped and is_mlx_checkpoint(storage.model)):
+            yield "vLLM does not read MLX weights; use another format, or a Mac"
 
     def notes(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
         tokens = self.step_tokens(deployment, workload)

@@ -55,7 +55,11 @@ def read_kimi_linear(config: Config) -> Architecture:
         return part.replace(extra_weights=extras)
 
     layers = stack(config, mixers, dense_then_sparse(config))
-    return Architecture([tuple(map(completed, one)) for one in layers], extra_weights=residuals)
+    return Architecture(
+        [tuple(map(completed, one)) for one in layers],
+        extra_weights=residuals,
+        family="kimi_k3" if residuals else None,
+    )
 
 
 def kda_mixer(config: Config, linear: Config, **traits: Any) -> Kda:
