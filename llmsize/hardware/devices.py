@@ -115,7 +115,8 @@ class Gpu(Spec):
         if others := [str(gib) for gib in self.memory_options_gib if gib * GIB != self.memory]:
             yield f"{self.id} is taken with {memory}. For {either(others)} GiB, give --gpu-memory."
         if not self.usable:
-            yield f"Usable memory is estimated as {usable} of {memory}; see --gpu-memory."
+            advice = "--gpu auto asks the system" if self.unified else "see --gpu-memory"
+            yield f"Usable memory is estimated as {usable} of {memory}; {advice}."
 
 
 class Host(NamedTuple):

@@ -57,7 +57,7 @@ def _bars(result: FitResult) -> Iterator[Section]:
         return
     names = [f"{index}: {one.device}" for index, one in enumerate(stages)]
     rows = [*zip(names if len(stages) > 1 else [stages[0].device], stages, strict=True)]
-    if host.weights_bytes or host.kv_bytes:
+    if result.runs_on != "gpu" or host.verdict:
         rows.append(("RAM", host))
     yield Figure(
         [

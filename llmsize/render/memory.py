@@ -55,7 +55,12 @@ def remedies_section(remedies: Sequence[Remedy]) -> Section:
     if not remedies:
         return "No single change makes it fit. It needs a larger GPU, or a smaller model."
     rows = [(one.change, one.flags, one.verdict) for one in remedies]
-    return Table(("Change", "Flags", "Verdict"), rows, "lll", "Any one of these makes it fit")
+    return Table(
+        ("Change", "Flags", "Verdict"),
+        rows,
+        "lll",
+        "Any one of these, added to the call, makes it fit",
+    )
 
 
 def _span(value: float, low: float, high: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from llmsize.render.command_line import wrapped_command
 from llmsize.render.report import Figure, Report, Section, Table, report
 from llmsize.serving.pick import PickResult
-from llmsize.serving.quant_choice import ContextCell, PickedModel
+from llmsize.serving.quant_choice import ContextCell, PickedModel, has_few_bits
 from llmsize.serving.result import machine_words
 from llmsize.units import format_bytes, format_tokens, plural
 
@@ -48,7 +48,9 @@ def _shown(models: Sequence[PickedModel]) -> list[PickedModel]:
         return [one for one in presets if one.runs_on == model.runs_on].index(model)
 
     room = max(_MOST_ROWS // 2, _MOST_ROWS - len(downloaded))
-    kept = sorted(presets, key=place_among_its_kind)[:room]
+    kept = sorted(presets, key=lambda one: (has_few_bits(one.quant), place_among_its_kind(one)))[
+        :room
+    ]
     return downloaded + [one for one in presets if one in kept]
 
 
@@ -76,10 +78,10 @@ def _launch_line(model: PickedModel) -> Figure:
 def _legend(result: PickResult, shown: Sequence[PickedModel]) -> Iterator[str]:
     more = len(result.models) - len(shown)
     yield (
-        f"The largest of each placement that give {result.min_speed:g} tokens/s with a full "
-        "context; size is not quality. "
+        f"The largest on the GPU and off it that give {result.min_speed:g} tokens/s with a full "
+        "context, and 4 bits or more first. Size is not quality. "
         + (f"For {more} more, add a word or --json. " if more else "")
-        + "`pick NAME` gives a line."
+        + "`pick NAME` gives its launch line."
     )
     if downloaded := sum(one.store != "preset" for one in shown):
         yield (
@@ -103,8 +105,9 @@ def _one_model(result: PickResult, machine: str, ctx: str) -> Report:
     subject = f"{result.model}{', as it is,' * has_own_files}"
     headline = f"{subject} does not run on {machine}, {ctx} and {result.min_speed:g} tokens/s"
     for best in result.models:
+        runs = "probably runs" if best.verdict == "tight" else "runs"
         speed = f"~{_speed(best.decode_tokens_per_s)} tokens/s at {format_tokens(best.ctx)}"
-        headline = f"{best.name} in {best.quant} runs on {machine}: {speed}"
+        headline = f"{best.name} in {best.quant} {runs} on {machine}: {speed}"
         sections.append(Figure(wrapped_command(best.command), "To run it"))
     legend = "With a full context. + is partly in RAM, ? is tight, and - does not fit."
     if has_own_files:

@@ -12,10 +12,11 @@ from llmsize.errors import LlmsizeError, quoted
 from llmsize.hardware.machine import Machine, MachineOptions
 from llmsize.request import Option
 from llmsize.result import Result
-from llmsize.serving.quant_choice import PickedModel, QuantChoice, QuantRow
+from llmsize.serving.quant_choice import PickedModel, QuantChoice, QuantRow, has_few_bits
 from llmsize.serving.request import FitRequest
 from llmsize.serving.result import gpu_label, machine_notes
 from llmsize.serving.speed import require_bandwidth
+from llmsize.sources import ollama
 from llmsize.sources.documents import STDIN
 from llmsize.sources.load import Source, load
 from llmsize.sources.presets import bare, find_preset, preset_files
@@ -53,7 +54,7 @@ class PickResult(Result):
     """None where each model is at the default: 8k, or its own context if that is shorter."""
     min_speed: float
     models: tuple[PickedModel, ...]
-    """Downloaded ones before presets, sure fits before tight ones, then most parameters first."""
+    """Downloaded first, then 4 bits or more, then sure fits, then the most parameters."""
     quants: tuple[QuantRow, ...]
     """Where one model was named: each of its quants, at each context."""
 
@@ -146,13 +147,22 @@ def _best_of_each(choice: QuantChoice, word: str) -> tuple[list[PickedModel], li
         elif picked:
             models.append(picked)
         elif store != "preset":
-            left_out["Downloaded, and does not run this way as it is"].append(name)
-    models.sort(key=lambda one: (one.store == "preset", one.verdict == "tight", -one.parameters))
+            left_out["Downloaded, and too big, slow or short of context"].append(name)
+        elif word:
+            left_out["Too big, slow or short of context"].append(name)
+    models.sort(key=_rank)
     return models, [f"{why}: {_some(names)}." for why, names in left_out.items()]
+
+
+def _rank(model: PickedModel) -> tuple[bool, bool, bool, int]:
+    is_preset, is_tight = model.store == "preset", model.verdict == "tight"
+    return is_preset, has_few_bits(model.quant), is_tight, -model.parameters
 
 
 def _machine_notes(machine: Machine, models: list[PickedModel]) -> Iterator[str]:
     yield from machine_notes(machine)
+    if any(one.name.startswith(ollama.PREFIX) for one in models):
+        yield "Ollama chooses its own split. Set OLLAMA_CONTEXT_LENGTH for this context."
     if not machine.host.memory:
         yield "Give --ram to see what runs partly from system memory."
     elif any(one.runs_on != "gpu" for one in models) and not machine.host.given_bandwidth_gb_s:

@@ -86,17 +86,19 @@ class QuantChoice:
         self._request_for = cache(lambda trial: request.changed(**self._options(trial)))
 
     def best(self, name: str, store: str, model: Model) -> PickedModel | None:
-        """One that surely fits comes before one with more bits that only probably does."""
+        """A sure fit wins over a tight one with more bits, unless it has very few."""
         ctx = self.request.workload(model).ctx
         if ctx > (model.context or ctx) or model.layers < len(self.machine.gpus):
             return None
         weights = list(lower(model).weights())
         parameters = sum(weight.parameters * layers for weight, layers in weights)
         in_matrices = sum(w.parameters * layers for w, layers in weights if w.use != "lookup")
-        tight = None
+        tight: PickedModel | None = None
         for trial in (
             self._own_files(model) if _has_own_files(model, store) else self._quants(model)
         ):
+            if tight and has_few_bits(trial.quant or "") and not has_few_bits(tight.quant):
+                break
             # Placing a model is the slow step, so what is plainly too big is not placed.
             room_bytes = self._gpu_bytes + self._ram_bytes * trial.may_use_ram
             if trial.quant and in_matrices * _named_bits(trial.quant) / 8 > room_bytes:
@@ -106,7 +108,7 @@ class QuantChoice:
                 picked = self._picked(name, store, parameters, trial, run)
                 if run.use.verdict == "fits":
                     return picked
-                tight = tight or picked
+                tight = picked
         return tight
 
     def rows(self, store: str, model: Model) -> Iterator[QuantRow]:
@@ -114,6 +116,7 @@ class QuantChoice:
         contexts = {min(ctx, model.context or ctx) for ctx in (asked, *_CONTEXTS)}
         own = self._own_files(model) if _has_own_files(model, store) else []
         others = [] if own and is_mlx_checkpoint(model) else self._quants(model)
+        others = [one for one in others if not own or one.quant != model.origin.gguf.mix]
         for trial in (*own, *others):
             trial = trial._replace(may_use_ram=True)
             served = self._request_for(trial).deployment(model, self.machine, Workload(1, 1)).target
@@ -188,6 +191,11 @@ def _has_own_files(model: Model, store: str) -> bool:
     """A model that is downloaded, or is in one engine's format, is run as it is."""
     is_for_one_engine = bool(model.origin.file_bytes) or is_mlx_checkpoint(model)
     return is_for_one_engine or store not in ("preset", "named")
+
+
+def has_few_bits(quant: str) -> bool:
+    """Under four: people take those only for want of memory."""
+    return bool(re.match(r"I?Q[123]_", quant))
 
 
 def _named_bits(mix: str) -> int:

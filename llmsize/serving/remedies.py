@@ -20,7 +20,8 @@ from llmsize.serving.engines.table import ENGINES
 from llmsize.serving.layout_search import NODE_GPUS, LayoutSearch
 from llmsize.serving.memory import memory_use
 from llmsize.serving.request import FitRequest
-from llmsize.storage.choice import storage_for
+from llmsize.storage.choice import WeightFormatOptions, storage_for
+from llmsize.storage.storage import Storage
 from llmsize.units import GIB, format_bytes, format_tokens, plural
 
 _SHORTEST_USEFUL_CTX = 512
@@ -54,7 +55,7 @@ class RemedySearch(NamedTuple):
         if not (engine.can_offload and self.machine.gpus):
             return
         yield self._tried("offload", offload="auto")
-        quants = self._usual_and_smaller(type(engine))
+        quants = self._usual_and_smaller(type(engine), self.deployment.target.storage)
         if quants and not self._tried("quantize", quant=quants[0]):
             change = "quantize and offload"
             yield _first(self._tried(change, quant=quant, offload="auto") for quant in quants)
@@ -100,7 +101,10 @@ class RemedySearch(NamedTuple):
         kv_dtype, quants = engine.smaller_kv_dtype, engine.smaller_quants
         cache = self._tried("store the cache in 8 bits", kv_dtype=kv_dtype)
         alone = {quant: self._tried("quantize the weights", quant=quant) for quant in quants}
-        yield from (cache, _first(alone.values()))
+        best = _first(alone.values())
+        yield from (cache, best)
+        if best and best.verdict == "tight":
+            yield _first(one for one in alone.values() if one and one.verdict == "fits")
         if not cache:  # The two together may keep more bits in the weights.
             too_big = takewhile(lambda quant: not alone[quant], quants)
             change = "quantize weights and cache"
@@ -125,16 +129,18 @@ class RemedySearch(NamedTuple):
         """To run it with that engine, from the smallest change to the largest."""
         chosen: dict[str, object] = {"engine": engine.name.lower()}
         yield chosen
-        quants = self._usual_and_smaller(engine)
+        model = self.deployment.target.model
+        default = engine("", engine.options_type()).storage(model, WeightFormatOptions())
+        quants = self._usual_and_smaller(engine, default)
         if engine.usual_quant not in quants:
             yield chosen | {"offload": "auto"}
         for quant in quants:
             yield chosen | {"quant": quant}
             yield chosen | {"quant": quant, "offload": "auto"}
 
-    def _usual_and_smaller(self, engine: type[Engine]) -> list[str]:
-        """Of its quants, those that are much smaller than the weights are now."""
-        model, inventory, storage, _ = self.deployment.target
+    def _usual_and_smaller(self, engine: type[Engine], storage: Storage) -> list[str]:
+        """Of its quants, those that are much smaller than the weights in `storage`."""
+        model, inventory, _, _ = self.deployment.target
         limit_bytes = _WORTHWHILE_SHARE * storage.size_bytes(inventory)
         quants = engine.smaller_quants[engine.smaller_quants.index(engine.usual_quant) :]
         return [

@@ -87,4 +87,12 @@ def host_speed_notes(deployment: Deployment) -> Iterator[str]:
 def machine_notes(machine: Machine) -> list[str]:
     """Like cards, and a unified device and its host, would say the same thing."""
     of_gpus = (note for gpu in machine.gpus for note in gpu.notes())
-    return list(dict.fromkeys((*machine.notes, *of_gpus, *machine.host.notes())))
+    return list(
+        dict.fromkeys((*machine.notes, *of_gpus, *machine.host.notes(), *_busy_notes(machine)))
+    )
+
+
+def _busy_notes(machine: Machine) -> Iterator[str]:
+    for gpu in machine.gpus:
+        if gpu.usable and not gpu.unified and gpu.usable < gpu.memory / 2:
+            yield f"Under half of {gpu.id} is free. To size it idle, unload it, or name the card."

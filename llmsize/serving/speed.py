@@ -179,6 +179,9 @@ def _notes(traffic: Traffic, request: SpeedRequest, use: MemoryUse) -> Iterator[
             yield f"{gpu.id} has no known peak FLOPs, so decode is from bandwidth alone."
         if layout.tp > 1 and not gpu.interconnect_gb_s:
             yield f"{gpu.id}'s links are not known; {ASSUMED_INTERCONNECT_GB_S} GB/s is assumed."
+    is_unlike = len({gpu.bandwidth_gb_s for gpu in deployment.gpus}) > 1
+    if is_unlike and deployment.engine.can_offload and not request.offload:
+        yield "--offload auto puts as much as it can on the quicker card."
     yield from host_speed_notes(deployment)
     if deployment.runs_on != "gpu" and not use.is_host_judged:
         yield f"It needs ~{format_bytes(use.host.used_bytes.value)} of RAM; --ram checks that."

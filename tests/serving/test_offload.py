@@ -263,6 +263,7 @@ def test_the_servers_own_caches_are_held_to_the_ram_that_is_left():
         ("qwen3-32b --gpu 4090", "--engine llama.cpp --quant Q4_K_M"),
         ("llama3-70b --gpu 4090 --engine llama.cpp --ram 64GiB", "--quant Q4_K_M --offload auto"),
         ("qwen3-32b --gpu 4090 --quant Q8_0 --ctx 32k", "--quant Q4_K_M --kv-dtype q8_0"),
+        ("qwen3-32b --gpu 4090,3060 --quant awq", "--engine llama.cpp --quant Q4_K_M"),
         ("llama3-70b --gpu 4090 --ram 16GiB", "--engine llama.cpp --quant Q3_K_M --offload auto"),
         ("llama3-70b --gpu 2x3090 --quant Q6_K", "--gpu rtx-3090"),
         ("qwen3-8b --gpu cpu --ram 8GiB --quant Q8_0", "--ram 16GiB"),
@@ -336,3 +337,8 @@ def test_speed_says_first_that_it_does_not_fit(run):
     outcome = run("speed", "llama3-70b", "--gpu", "4090")
     assert outcome.status == 0
     assert outcome.out.startswith("Does not fit")
+
+
+def test_a_card_that_is_mostly_taken_is_pointed_out(write):
+    card = write("card.yaml", "memory: 12GiB\nusable: 900MiB")
+    assert "Under half of card is free" in " ".join(llmsize.fit("gpt2", gpu=card).assumptions)

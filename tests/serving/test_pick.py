@@ -27,11 +27,10 @@ def test_each_row_is_what_fit_says_of_its_flags(run, listed):
         assert answer["decode_only_tokens_per_s"] == one.decode_tokens_per_s >= 5
 
 
-def test_the_largest_sure_fit_comes_first(listed):
-    assert [(one.verdict, -one.parameters) for one in listed] == sorted(
-        (one.verdict, -one.parameters) for one in listed
-    )
-    assert {one.verdict for one in listed} == {"fits", "tight"}
+def test_the_order_is_bits_then_verdict_then_size(listed):
+    order = [(one.quant in ("Q3_K_M", "Q2_K"), one.verdict, -one.parameters) for one in listed]
+    assert order == sorted(order)
+    assert {key[:2] for key in order} >= {(False, "fits"), (True, "fits"), (True, "tight")}
 
 
 @pytest.mark.parametrize(
@@ -46,6 +45,7 @@ def test_the_largest_sure_fit_comes_first(listed):
         ("llama3-70b", {"gpu": "3060", "ram": "64GiB"}, None),
         ("llama3-70b", {"gpu": "3060", "ram": "64GiB", "min_speed": 0}, ("Q4_K_M", "split")),
         ("llama3-8b", {"gpu": "4090", "ctx": "32k"}, None),
+        ("qwen3-4b", {"gpu": "cpu", "ram": "8GiB"}, ("Q4_K_M", "cpu")),
         ("qwen3-4b", {"gpu": "cpu", "ram": "16GiB"}, ("Q8_0", "cpu")),
     ],
 )
@@ -79,10 +79,10 @@ def test_downloaded_models_come_first_and_as_they_are(run, tmp_path, monkeypatch
     assert (first["name"], first["store"]) == ("ollama:llama-tiny:1b", "ollama")
     assert str(root / "blobs") in first["command"]
     assert all("llama" in one["name"] and one["store"] == "preset" for one in rest)
-    assert "ollama:llama-broken:1b" in outcome.json["assumptions"][-1]
+    assert "ollama:llama-broken:1b" in " ".join(outcome.json["assumptions"])
     assert run("pick", first["name"], *MACHINE, "--json").json["models"] == [first]
     too_slow = run("pick", "tiny", *MACHINE, "--min-speed", "1e9")
-    assert "does not run this way as it is: ollama:llama-tiny:1b" in too_slow.text
+    assert "slow or short of context: ollama:llama-tiny:1b" in too_slow.text
 
 
 def test_a_listed_name_is_the_downloaded_file_and_not_the_hubs(tmp_path, monkeypatch):

@@ -122,6 +122,8 @@ class LlamaCpp(Engine):
         yield f"For llama.cpp with flash attention, and {self._where(deployment)}."
         if storage.label == "F16" and (shipped := model.settings.quantization):
             yield f"llama.cpp does not read {shipped[0].format}, so this is F16; see --quant."
+        if self.chosen and deployment.runs_on != "gpu":
+            yield "The longest context and most sequences are for this placement."
         yield from caches.cache_rules(storage).notes(self.name)
         yield from launch.notes(deployment, workload)
 

@@ -72,7 +72,8 @@ def notes(deployment: Deployment, workload: Workload) -> Iterator[str]:
         run = f"ollama run {shlex.quote(facts.ollama_name)}" if facts.ollama_name else "ollama run"
         yield f"Only Ollama loads this file, with `{run}`. It chooses its own split."
     elif storage.is_shipped and facts.ollama_name:
-        yield f"For Ollama to run it this way: {_ollama_line(deployment, workload)}"
+        line = _ollama_line(deployment, workload)
+        yield f"Ollama chooses its own split. For this context: {line}"
     if storage.is_shipped and facts.tower_bytes:
         counted = "counted, since Ollama loads it" if facts.is_for_ollama else "left out"
         yield f"Its projector, of {format_bytes(facts.tower_bytes)}, is {counted}."

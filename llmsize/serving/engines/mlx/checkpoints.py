@@ -8,7 +8,7 @@ from llmsize.storage.choice import WeightFormatOptions, loaded_dtype, storage_fo
 from llmsize.storage.schemes import SchemeStorage
 from llmsize.storage.storage import Storage
 
-_ADVICE = "use --quant mlx or --dtype bf16"
+_ADVICE = "use --quant mlx (4 bits), --dtype bf16, or an MLX checkpoint"
 # gpt-oss's own format: `load_model` (utils.py) takes its experts unchanged.
 _MXFP4_EXPERTS = ("mxfp4", ())
 
