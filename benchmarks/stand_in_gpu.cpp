@@ -1,6 +1,6 @@
 // A ggml back end of GPUs that are not there, so that a CPU build of llama.cpp places and sizes a
 // model as it would on real ones. Memory is the host's, and the CPU does the arithmetic.
-// STAND_IN_MIB lists each GPU's memory, as in 24000,12000. llama_cpp_check.py builds and loads it.
+// STAND_IN_MIB lists each GPU's memory, as in 24000,12000. llama_cpp_memory.py builds and loads it.
 
 #include <sys/mman.h>
 

@@ -1,7 +1,7 @@
 """The one exception that bad input raises, and the helpers that word it."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -107,6 +107,18 @@ def quoted(value: object) -> str:
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
     return shortened(repr(value))
+
+
+def listed(names: Sequence[str], limit: int = 30) -> str:
+    """As in `a, b and 3 more`."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
+def either(choices: Sequence[str]) -> str:
+    """As in `a, b or c`."""
+    *most, last = choices
+    return f"{', '.join(most)} or {last}" if most else last
 
 
 def suggestion(word: object, known: Iterable[str], otherwise: str = "") -> str:

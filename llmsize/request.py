@@ -86,7 +86,8 @@ class Request(BaseModel):
 
     def flags_among(self, names: Iterable[str]) -> list[str]:
         """Of those options, the ones that were given. A switch that is off says nothing."""
-        return [flag_of(name) for name in names if self.given.get(name, False) is not False]
+        given = self.given
+        return [flag_of(name) for name in names if given.get(name, False) is not False]
 
     def overridden_by(self, later: Self) -> Self:
         """An option of `later` replaces the one of the same name, and the one it stands for."""

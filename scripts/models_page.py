@@ -71,13 +71,10 @@ def page() -> str:
         keys = _TYPICAL.get(model_type, _DENSE if family.remote_code else {})
         model = llmsize.load({"model_type": model_type, **keys})
         parts = sorted({word for _, part in model.parts() for word in _words(part)})
-        is_read_as = family.gguf and model_type == family.types[0]
-        gguf = (
-            [f"`{name}`" for name in family.gguf.architectures]
-            if family.gguf and is_read_as
-            else []
-        )
-        written = "yes" if family.writer and model_type == family.types[0] else ""
+        is_first = model_type == family.types[0]
+        architectures = family.gguf.architectures if family.gguf and is_first else ()
+        gguf = [f"`{name}`" for name in architectures]
+        written = "yes" if family.writer and is_first else ""
         name = f"`{model_type}`" + " \\*" * family.remote_code
         lines.append(f"| {name} | {', '.join(parts)} | {', '.join(gguf)} | {written} |")
     lines.append(_WRAPPERS)

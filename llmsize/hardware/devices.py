@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, ValidationInfo, field_validator
 
-from llmsize.errors import blamed_on, quoted, suggestion
+from llmsize.errors import blamed_on, either, quoted, suggestion
 from llmsize.hardware.rates import parse_gb_s, parse_tflops
 from llmsize.hardware.table import entries, entries_called
 from llmsize.request import Option
@@ -155,10 +155,6 @@ def _decimal_size_notes(memory: int) -> Iterator[str]:
     if memory % 10**9 == 0:
         sold_as, size = memory // 10**9, format_bytes(memory)
         yield f"{sold_as}GB is read as {size}. Memory sold as {sold_as} GB is {sold_as}GiB."
-
-
-def either(choices: list[str]) -> str:
-    return " or ".join(filter(None, (", ".join(choices[:-1]), choices[-1])))
 
 
 @cache

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from os import PathLike
 from typing import Annotated, NamedTuple
 
-from llmsize.errors import LlmsizeError
+from llmsize.errors import LlmsizeError, either
 from llmsize.hardware.cards import card_counts
-from llmsize.hardware.devices import Gpu, Host, either, parse_gpu, parse_gpu_memory
+from llmsize.hardware.devices import Gpu, Host, parse_gpu, parse_gpu_memory
 from llmsize.hardware.rates import parse_ram_bandwidth
 from llmsize.hardware.table import entries_reported_as
 from llmsize.request import Option, Request
@@ -33,6 +33,10 @@ class Machine(NamedTuple):
     def is_unified(self) -> bool:
         """Then it has one GPU, whose memory is the host's."""
         return any(gpu.unified for gpu in self.gpus)
+
+    @property
+    def is_mac(self) -> bool:
+        return any(gpu.kind == "apple" for gpu in self.gpus)
 
     def with_ram(self, memory: int) -> "Machine":
         """In place of what was assumed or found."""

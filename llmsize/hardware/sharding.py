@@ -7,7 +7,7 @@ cut by its outputs, and the one that leads back out by its inputs.
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
 
-from llmsize.errors import LlmsizeError, Problem
+from llmsize.errors import LlmsizeError, Problem, either
 from llmsize.hardware.layout import Layout
 from llmsize.inventory.records import VOCABULARY, Cache, Group, Inventory, Piece, Split, Weight
 from llmsize.units import ceil_div, plural, round_up
@@ -111,8 +111,7 @@ def _uneven_experts(inventory: Inventory, ep: int) -> int | None:
 
 
 def _working(works: Callable[[int], bool]) -> str:
-    *most, last = (str(degree) for degree in _DEGREES_OFFERED if works(degree))
-    return f"{', '.join(most)} or {last}" if most else last
+    return either([str(degree) for degree in _DEGREES_OFFERED if works(degree)])
 
 
 def _within(groups: list[Group], layers: range) -> tuple[Group, ...]:

@@ -1,6 +1,6 @@
 """The inventory's records. They hold elements, never bytes, and know no batch, dtype or GPU."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import prod
 from typing import Literal, NamedTuple, get_args
 
@@ -146,6 +146,11 @@ class Inventory(NamedTuple):
     @property
     def layers(self) -> int:
         return sum(len(group.layers) for group in self.groups)
+
+    def with_pieces(self, change: Callable[[Piece], Piece]) -> "Inventory":
+        """With every piece of every group passed through `change`."""
+        groups = (one._replace(pieces=tuple(map(change, one.pieces))) for one in self.groups)
+        return self._replace(groups=tuple(groups))
 
     def weights(self) -> Iterator[tuple[Weight, int]]:
         """Every weight, with the number of layers that have it."""

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from llmsize.render.command_line import wrapped_command
 from llmsize.render.report import Figure, Report, Section, Table, report
+from llmsize.request import flag_of, options_of
+from llmsize.serving.engines.llama_cpp.options import LlamaCppOptions
 from llmsize.serving.pick import PickResult
 from llmsize.serving.quant_choice import ContextCell, PickedModel, has_few_bits
 from llmsize.serving.result import machine_words
@@ -13,10 +15,9 @@ from llmsize.units import format_bytes, format_tokens, plural
 _MOST_ROWS = 12
 _WHERE = {"gpu": "GPU", "split": "split", "cpu": "CPU"}
 _SHORT_FLAGS = {
-    "--n-gpu-layers": "-ngl",
-    "--n-cpu-moe": "-ncmoe",
-    "--cpu-moe": "-cmoe",
-    "--tensor-split": "-ts",
+    flag_of(name): option.short_flag
+    for name, option in options_of(LlamaCppOptions).items()
+    if option.short_flag
 }
 
 

@@ -12,8 +12,8 @@ from llmsize.serving.engines.base import Allocation, Paging
 from llmsize.units import format_bytes, largest_count
 
 # Picks an estimate's central value, or one end of its range.
-_End = Callable[[Estimate], float]
-_ENDS: tuple[_End, ...] = (lambda one: one.value, lambda one: one.low, lambda one: one.high)
+EstimateEnd = Callable[[Estimate], float]
+_ENDS: tuple[EstimateEnd, ...] = (lambda one: one.value, lambda one: one.low, lambda one: one.high)
 
 
 class DeviceMemory(NamedTuple):
@@ -64,7 +64,12 @@ class MemoryUse(NamedTuple):
     gpus: list[DeviceMemory]
     """One GPU of each pipeline stage."""
     host: DeviceMemory
-    is_host_judged: bool
+
+    @property
+    def is_host_judged(self) -> bool:
+        # Where memory is unified, the GPU's share of it already leaves room for the program.
+        is_in_use = bool(self.host.weights_bytes or self.host.paging)
+        return is_in_use and bool(self.host.usable_bytes)
 
     @property
     def judged(self) -> list[DeviceMemory]:
@@ -111,10 +116,7 @@ def memory_use(deployment: Deployment, workload: Workload) -> MemoryUse:
         )
         for share, weights_bytes in zip(stages, deployment.stage_weights_bytes, strict=True)
     ]
-    host = _host_memory(deployment, workload, gpus)
-    # Where memory is unified, the GPU's share of it already leaves room for the program.
-    is_in_use = bool(host.weights_bytes or host.paging)
-    return MemoryUse(gpus, host, is_in_use and bool(host.usable_bytes))
+    return MemoryUse(gpus, _host_memory(deployment, workload, gpus))
 
 
 def _host_memory(
@@ -147,7 +149,7 @@ def _room(memory: DeviceMemory) -> tuple[float, ...]:
 def max_ctx(deployment: Deployment, batch: int, limit: int) -> Estimate:
     """The longest context that fits at this batch, up to `limit`."""
 
-    def longest(end: _End) -> int:
+    def longest(end: EstimateEnd) -> int:
         return largest_count(lambda ctx: _fits(deployment, Workload(batch, ctx), end), limit)
 
     return Estimate(*map(longest, _ENDS))
@@ -165,7 +167,7 @@ def max_concurrency(deployment: Deployment, ctx: int) -> Estimate | None:
 def max_batch(deployment: Deployment, ctx: int, concurrency: Estimate) -> Estimate:
     """The largest batch that fits, and that the engine runs at once, over all the replicas."""
 
-    def largest(end: _End) -> int:
+    def largest(end: EstimateEnd) -> int:
         if not _fits(deployment, Workload(1, ctx), end):
             return 0
         sequences = int(end(concurrency))
@@ -175,7 +177,7 @@ def max_batch(deployment: Deployment, ctx: int, concurrency: Estimate) -> Estima
 
 
 def _most_sequences(
-    deployment: Deployment, ctx: int, at_default_limit: list[DeviceMemory], end: _End
+    deployment: Deployment, ctx: int, at_default_limit: list[DeviceMemory], end: EstimateEnd
 ) -> float:
     """The cache's capacity at the engine's default limit on sequences, as the engine logs it.
 
@@ -194,5 +196,5 @@ def _most_sequences(
     return float(largest_count(fits, int(capacity)))
 
 
-def _fits(deployment: Deployment, workload: Workload, end: _End) -> bool:
+def _fits(deployment: Deployment, workload: Workload, end: EstimateEnd) -> bool:
     return all(end(memory.spare_bytes) >= 0 for memory in memory_use(deployment, workload).judged)

@@ -8,13 +8,13 @@ from typing import Annotated, NamedTuple
 
 from llmsize.analysis.workload import Ctx, call_warnings
 from llmsize.dtypes import KvDtype
-from llmsize.errors import LlmsizeError, quoted
+from llmsize.errors import LlmsizeError, listed, quoted
 from llmsize.hardware.machine import Machine, MachineOptions
 from llmsize.request import Option
 from llmsize.result import Result
 from llmsize.serving.quant_choice import PickedModel, QuantChoice, QuantRow, has_few_bits
 from llmsize.serving.request import FitRequest
-from llmsize.serving.result import gpu_label, machine_notes
+from llmsize.serving.result import gpu_label, machine_notes, ram_bandwidth_notes
 from llmsize.serving.speed import require_bandwidth
 from llmsize.sources import ollama
 from llmsize.sources.documents import STDIN
@@ -151,7 +151,7 @@ def _best_of_each(choice: QuantChoice, word: str) -> tuple[list[PickedModel], li
         elif word:
             left_out["Too big, slow or short of context"].append(name)
     models.sort(key=_rank)
-    return models, [f"{why}: {_some(names)}." for why, names in left_out.items()]
+    return models, [f"{why}: {listed(names, _MOST_NAMED)}." for why, names in left_out.items()]
 
 
 def _rank(model: PickedModel) -> tuple[bool, bool, bool, int]:
@@ -165,10 +165,5 @@ def _machine_notes(machine: Machine, models: list[PickedModel]) -> Iterator[str]
         yield "Ollama chooses its own split. Set OLLAMA_CONTEXT_LENGTH for this context."
     if not machine.host.memory:
         yield "Give --ram to see what runs partly from system memory."
-    elif any(one.runs_on != "gpu" for one in models) and not machine.host.given_bandwidth_gb_s:
-        yield f"RAM is taken to give {machine.host.bandwidth_gb_s:g} GB/s; see --ram-bandwidth."
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    elif any(one.runs_on != "gpu" for one in models):
+        yield from ram_bandwidth_notes(machine.host)

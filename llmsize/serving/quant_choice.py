@@ -21,6 +21,7 @@ from llmsize.serving.memory import MemoryUse, memory_use
 from llmsize.serving.request import FitRequest
 from llmsize.serving.step_time import decode_rate
 from llmsize.specs.model import Model
+from llmsize.storage.gguf_tensors import ships_mxfp4
 
 _CONTEXTS = tuple(1024 * size for size in (4, 8, 16, 32, 64, 128))
 
@@ -127,13 +128,13 @@ class QuantChoice:
         """Empty where no engine runs them on this machine."""
         if model.origin.file_bytes:
             return [_Trial(LlamaCpp)]
-        if any(gpu.kind == "apple" for gpu in self.machine.gpus):
+        if self.machine.is_mac:
             return [_Trial(Mlx)]
         return [_Trial(Vllm)] if self.machine.gpus and not is_mlx_checkpoint(model) else []
 
     def _quants(self, model: Model) -> list[_Trial]:
         """The most bits that the GPUs hold; else the usual quant, with offload; else fewer bits."""
-        if any(scheme.format == "mxfp4" for scheme in model.settings.quantization):
+        if ships_mxfp4(model):
             return [_Trial(LlamaCpp, "MXFP4_MOE")]  # Every mix keeps those experts.
         quants = LlamaCpp.smaller_quants
         first_in_ram = quants.index(LlamaCpp.usual_quant) if self.machine.gpus else 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from llmsize.analysis.workload import Workload, call_warnings
-from llmsize.hardware.devices import Gpu
+from llmsize.hardware.devices import Gpu, Host
 from llmsize.hardware.machine import Machine
 from llmsize.request import Request
 from llmsize.result import Result
@@ -79,9 +79,13 @@ def deployment_warnings(
 def host_speed_notes(deployment: Deployment) -> Iterator[str]:
     if deployment.runs_on == "gpu":
         return
-    if not (host := deployment.host).given_bandwidth_gb_s:
-        yield f"RAM is taken to give {host.bandwidth_gb_s:g} GB/s; see --ram-bandwidth."
+    yield from ram_bandwidth_notes(deployment.host)
     yield "Speed from RAM rests on very few measurements, and the CPU is taken to keep up."
+
+
+def ram_bandwidth_notes(host: Host) -> Iterator[str]:
+    if not host.given_bandwidth_gb_s:
+        yield f"RAM is taken to give {host.bandwidth_gb_s:g} GB/s; see --ram-bandwidth."
 
 
 def machine_notes(machine: Machine) -> list[str]:

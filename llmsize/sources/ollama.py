@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from llmsize.errors import LlmsizeError, blamed_on, quoted, suggestion, unreadable
+from llmsize.errors import LlmsizeError, blamed_on, listed, quoted, suggestion, unreadable
 from llmsize.sources.documents import read_document
-from llmsize.sources.gguf.names import listed
 from llmsize.sources.gguf.on_disk import entries
 from llmsize.specs.model import Model
 from llmsize.specs.origin import GgufFacts, Origin

@@ -9,7 +9,8 @@ from llmsize.request import Option
 from llmsize.specs.model import Model
 from llmsize.specs.quantization import Scheme
 from llmsize.storage.gguf_file import FileStorage
-from llmsize.storage.gguf_mixes import MIXES, MixStorage
+from llmsize.storage.gguf_mixes import MixStorage
+from llmsize.storage.gguf_rules import MIXES
 from llmsize.storage.schemes import SchemeStorage
 from llmsize.storage.storage import Storage
 

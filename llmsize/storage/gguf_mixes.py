@@ -11,7 +11,6 @@ from llmsize.storage.gguf_additions import buffers
 from llmsize.storage.gguf_rules import (
     FLOAT_MIXES,
     IMATRIX_MIXES,
-    MIXES,
     Category,
     counts_each_down,
     fitted,
@@ -21,8 +20,6 @@ from llmsize.storage.gguf_rules import (
 from llmsize.storage.gguf_tensors import FileTensors
 from llmsize.storage.storage import Place, Storage, Stored, layers_by
 from llmsize.units import format_bytes
-
-__all__ = ["MIXES", "MixStorage"]
 
 _FORMATS = {name: Format(name, one.bits) for name, one in TYPES_BY_NAME.items()}
 _UNCONFIRMED_UNCERTAINTY = 0.03

@@ -82,8 +82,7 @@ class FileTensors:
     def has_mxfp4_experts(self) -> bool:
         if self.model.origin.file_bytes:  # A GGUF file has no schemes to tell by.
             return self.conversion.has_mxfp4_experts
-        schemes = self.model.settings.quantization
-        return self.experts > 0 and any(scheme.format == "mxfp4" for scheme in schemes)
+        return self.experts > 0 and ships_mxfp4(self.model)
 
     def tensors(self, piece: Piece) -> Sequence[Weight]:
         part = piece.part
@@ -162,3 +161,7 @@ def _networks(block: Block) -> list[int]:
         if isinstance(part, Moe):
             components += ["experts", "shared_experts"] if part.shared_width else ["experts"]
     return sorted(_NETWORKS[component] for component in components)
+
+
+def ships_mxfp4(model: Model) -> bool:
+    return any(scheme.format == "mxfp4" for scheme in model.settings.quantization)

@@ -89,12 +89,11 @@ class SchemeStorage(Storage):
     def _scheme_format(self, scheme: Scheme, weight: Weight) -> Format:
         if scheme.format == "none":
             return unquantized(self.dtype)
+        stored_as = scheme_format(scheme)
         # `quantize_model` (mlx-lm's utils.py) passes over a matrix that its groups do not divide.
-        if scheme.format == "mlx" and weight.shape[-1] % (scheme_format(scheme).group_size or 1):
+        if scheme.format == "mlx" and weight.shape[-1] % (stored_as.group_size or 1):
             return unquantized(self.dtype)
-        if weight.continues_stack:
-            return scheme_format(scheme).for_further_rows()
-        return scheme_format(scheme)
+        return stored_as.for_further_rows() if weight.continues_stack else stored_as
 
     def _all_names(self) -> Iterator[str]:
         inventory, mtp = lower(self.model), lower_mtp(self.model)

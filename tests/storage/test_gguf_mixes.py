@@ -8,7 +8,7 @@ from llmsize.sources.documents import read_document
 from llmsize.sources.hf.registry import FAMILIES
 from llmsize.sources.presets import DATA_FOLDER
 from llmsize.storage.choice import parse_quant, storage_for
-from llmsize.storage.gguf_mixes import MIXES
+from llmsize.storage.gguf_rules import MIXES
 from tests.samples import LLAMA_TOTAL
 
 # The "quant size" that llama-quantize --dry-run of build 9222 prints, in MiB.

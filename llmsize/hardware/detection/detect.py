@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from llmsize.errors import either
 from llmsize.hardware.detection.amd import find_amd
 from llmsize.hardware.detection.apple import find_apple
 from llmsize.hardware.detection.identify import identified
 from llmsize.hardware.detection.nvidia import find_nvidia
 from llmsize.hardware.detection.ram import Ram, find_ram
 from llmsize.hardware.detection.system import Sighting, ToolError
-from llmsize.hardware.devices import Gpu, Host, either
+from llmsize.hardware.devices import Gpu, Host
 from llmsize.hardware.table import entries_reported_as
 from llmsize.units import format_bytes
 

@@ -94,9 +94,9 @@ class Engine(ABC):
     def cache_formats(self, storage: Storage, options: CacheDtypeOptions) -> CacheFormats:
         """Refuses a format that it lacks, and picks those that the user did not."""
 
-    @abstractmethod
     def usual_layout(self, inventory: Inventory, gpus: tuple[Gpu, ...]) -> Layout:
         """For several cards, where the user gave no layout."""
+        return Layout(pp=len(gpus))
 
     def planned(self, deployment: Deployment, workload: Workload) -> Deployment:
         """With the choices made that the user left to llmsize, and that the workload decides."""

@@ -22,10 +22,7 @@ class CacheRules(NamedTuple):
         inventory = lower(self.model)
         if not (self.ignores_windows or self.caches_whole_heads):
             return inventory
-        groups = (
-            one._replace(pieces=tuple(map(self._piece, one.pieces))) for one in inventory.groups
-        )
-        return inventory._replace(groups=tuple(groups))
+        return inventory.with_pieces(self._piece)
 
     def notes(self, engine: str) -> Iterator[str]:
         model = self.model

@@ -15,7 +15,7 @@ from llmsize.serving.engines.vllm.engine import Vllm
 from llmsize.serving.engines.vllm.options import VllmOptions
 from llmsize.sources.presets import bare
 from llmsize.specs.model import Model
-from llmsize.storage.gguf_mixes import MIXES
+from llmsize.storage.gguf_rules import MIXES
 
 ENGINES: tuple[type[Engine], ...] = (Vllm, LlamaCpp, Mlx)
 
@@ -69,11 +69,10 @@ class EngineOptions(MlxOptions, LlamaCppOptions, VllmOptions):
 
     def _usual(self, model: Model, quant: str | None, machine: Machine) -> type[Engine]:
         """What people run those weights with, on such a machine."""
-        is_mac = any(gpu.kind == "apple" for gpu in machine.gpus)
-        if self._flags_of(Mlx) or (is_mac and _has_mlx_weights(model, quant)):
+        if self._flags_of(Mlx) or (machine.is_mac and _has_mlx_weights(model, quant)):
             return Mlx
         is_gguf = quant in MIXES if quant else bool(model.origin.file_bytes)
-        if is_gguf or is_mac or self._flags_of(LlamaCpp) or not machine.gpus:
+        if is_gguf or machine.is_mac or self._flags_of(LlamaCpp) or not machine.gpus:
             return LlamaCpp
         return LlamaCpp if machine.has_unlike_gpus and not quant else Vllm
 

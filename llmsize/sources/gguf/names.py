@@ -94,12 +94,6 @@ def projector_for(path: str, paths: Sequence[str]) -> str | None:
     return min(in_reach, key=distance, default=None)
 
 
-def listed(names: Sequence[str], limit: int = 30) -> str:
-    """The choices, for a refusal."""
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + more
-
-
 def _first_tagged(paths: Sequence[str], tag: str, after: str = "(^|[-./])") -> str | None:
     # llama.cpp does not escape the tag. Of the characters that we allow in one, only . is special.
     pattern = re.compile(f"{after}{tag}[.-]", re.IGNORECASE)

@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from llmsize.errors import unreadable
-from llmsize.sources.gguf.names import first_shard, is_sidecar, listed, shard_names
+from llmsize.errors import listed, unreadable
+from llmsize.sources.gguf.names import first_shard, is_sidecar, shard_names
 
 # What the Hub's client, llama.cpp, LM Studio, Ollama and browsers call a download in progress.
 _UNFINISHED = (".incomplete", ".downloadInProgress", ".part", "-partial", ".crdownload")

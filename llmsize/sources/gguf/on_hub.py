@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from llmsize.errors import LlmsizeError, quoted, unreadable
+from llmsize.errors import LlmsizeError, listed, quoted, unreadable
 from llmsize.sources import hub_cache
 from llmsize.sources.gguf import names
 from llmsize.sources.gguf.files import local_shard, model_of, read_gguf
@@ -60,7 +60,7 @@ def _chosen(wanted: GgufId, paths: list[str]) -> str:
         raise unreadable(f"has no GGUF model; {advice}")
     what = f"file {quoted(wanted.path)}" if wanted.path else f"GGUF tagged {wanted.tag}"
     tags = [names.short_tag(model, models) for model in models]
-    raise unreadable(f"has no {what}; choose from {names.listed(tags)}")
+    raise unreadable(f"has no {what}; choose from {listed(tags)}")
 
 
 def _origin(wanted: GgufId, label: str, path: str, listing: Listing) -> Origin:

@@ -8,7 +8,6 @@ from llmsize.analysis.workload import Workload
 from llmsize.dtypes import CacheDtypeOptions
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.devices import Device, Gpu, Host
-from llmsize.hardware.layout import Layout
 from llmsize.inventory.records import Inventory
 from llmsize.result import Estimate
 from llmsize.serving.deployment import Deployment, Placement, Share
@@ -24,7 +23,8 @@ from llmsize.serving.memory import MemoryUse
 from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import Model
 from llmsize.storage.choice import WeightFormatOptions, storage_for
-from llmsize.storage.gguf_mixes import MIXES
+from llmsize.storage.gguf_rules import MIXES
+from llmsize.storage.gguf_tensors import ships_mxfp4
 from llmsize.storage.storage import Storage
 from llmsize.units import GIB, plural, round_up
 
@@ -59,8 +59,7 @@ class LlamaCpp(Engine):
             )
         if dtype == "fp32":
             return storage_for(model, quant="F32")
-        ships_mxfp4 = any(scheme.format == "mxfp4" for scheme in model.settings.quantization)
-        keeps_mxfp4 = quant == "mxfp4" or (ships_mxfp4 and not (quant or dtype))
+        keeps_mxfp4 = quant == "mxfp4" or (ships_mxfp4(model) and not (quant or dtype))
         return storage_for(model, quant="MXFP4_MOE" if keeps_mxfp4 else "F16")
 
     def inventory(self, storage: Storage) -> Inventory:
@@ -72,9 +71,6 @@ class LlamaCpp(Engine):
         if options.state_dtype not in (None, "fp32", storage.model.settings.state_dtype):
             raise LlmsizeError("--state-dtype: llama.cpp keeps state in fp32; leave it out")
         return CacheFormats(options.kv_dtype or "fp16", "fp32")
-
-    def usual_layout(self, inventory: Inventory, gpus: tuple[Gpu, ...]) -> Layout:
-        return Layout(pp=len(gpus))
 
     def planned(self, deployment: Deployment, workload: Workload) -> Deployment:
         if not (self.options.offload and deployment.gpus):

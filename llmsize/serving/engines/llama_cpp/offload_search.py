@@ -11,17 +11,13 @@ from typing import NamedTuple
 
 from llmsize.analysis.workload import Workload
 from llmsize.inventory.records import Inventory
-from llmsize.result import Estimate
 from llmsize.serving.deployment import Deployment, Holding
 from llmsize.serving.engines.llama_cpp.caches import sequence_bytes
 from llmsize.serving.engines.llama_cpp.limits import shares_caches
 from llmsize.serving.engines.llama_cpp.packing import pack_slots
 from llmsize.serving.engines.llama_cpp.placement import Offload, loose_bytes_by_slot, slot_count
-from llmsize.serving.memory import MemoryUse, memory_use
+from llmsize.serving.memory import EstimateEnd, MemoryUse, memory_use
 from llmsize.serving.step_time import decode_rate
-
-# Picks the low end of an estimate, or its central value.
-_End = Callable[[Estimate], float]
 
 
 class _Move(NamedTuple):
@@ -46,10 +42,10 @@ class _Placed(NamedTuple):
     deployment: Deployment
     use: MemoryUse
 
-    def holds(self, end: _End) -> bool:
+    def holds(self, end: EstimateEnd) -> bool:
         return all(end(gpu.spare_bytes) >= 0 for gpu in self.use.gpus)
 
-    def rooms(self, end: _End) -> list[float]:
+    def rooms(self, end: EstimateEnd) -> list[float]:
         """What each GPU has for weights and cache."""
         return [end(gpu.spare_bytes) + gpu.weights_bytes + gpu.kv_bytes for gpu in self.use.gpus]
 
@@ -86,7 +82,7 @@ class OffloadSearch:
         probable = self._quickest_within(slots, lambda spare: spare.value)
         return (probable or self.whole).deployment
 
-    def _quickest_within(self, slots: _SlotBytes, end: _End) -> _Placed | None:
+    def _quickest_within(self, slots: _SlotBytes, end: EstimateEnd) -> _Placed | None:
         found: list[_Placed] = []
         for moves in self._orders(slots):
             if placed := self._first_within(moves, slots, end):
@@ -107,7 +103,9 @@ class OffloadSearch:
             yield experts + [_Move(host_slots, every) for host_slots in counts[1:]]
         yield [_Move(host_slots, 0) for host_slots in counts]
 
-    def _first_within(self, moves: list[_Move], slots: _SlotBytes, end: _End) -> _Placed | None:
+    def _first_within(
+        self, moves: list[_Move], slots: _SlotBytes, end: EstimateEnd
+    ) -> _Placed | None:
         """A GPU's room depends on its buffer, and so on the placement. Each trial corrects it."""
         last = self.whole
         for index, move in enumerate(moves):
@@ -122,7 +120,9 @@ class OffloadSearch:
                 return last
         return None
 
-    def _packed(self, move: _Move, slots: _SlotBytes, like: _Placed, end: _End) -> _Placed | None:
+    def _packed(
+        self, move: _Move, slots: _SlotBytes, like: _Placed, end: EstimateEnd
+    ) -> _Placed | None:
         """A split for the rooms that `like` has. None if no split of this move fills them."""
         sizes = slots.under(move)
         placed, rooms, tried = None, like.rooms(end), set()

@@ -34,10 +34,7 @@ def loaded_inventory(model: Model) -> Inventory:
             return piece
         return piece._replace(caches=(piece.caches[0], index._replace(elements=2 * index.elements)))
 
-    groups = (
-        one._replace(pieces=tuple(map(with_doubled_index, one.pieces))) for one in inventory.groups
-    )
-    return inventory._replace(groups=tuple(groups))
+    return inventory.with_pieces(with_doubled_index)
 
 
 def sequence_bytes(served: ServedModel, ctx: int) -> float:

@@ -65,9 +65,6 @@ class Mlx(Engine):
             raise LlmsizeError(f"--state-dtype: mlx-lm keeps this in {state_dtype}; leave it out")
         return CacheFormats(kv_dtype, state_dtype)
 
-    def usual_layout(self, inventory: Inventory, gpus: tuple[Gpu, ...]) -> Layout:
-        return Layout(pp=len(gpus))
-
     def planned(self, deployment: Deployment, workload: Workload) -> Deployment:
         if not _unbatchable(deployment.target):
             return deployment
