@@ -50,8 +50,9 @@ def commands() -> dict[str, Any]:
 def page() -> str:
     lines = [_INTRODUCTION]
     for name, command in commands().items():
-        about, _, example = cleandoc(command.help).partition("\n\nExample: ")
-        lines += [f"## {name}", "", about, "", "```console", f"$ {example}", "```", ""]
+        about, *examples = cleandoc(command.help).split("\n\nExample: ")
+        lines += [f"## {name}", "", about, "", "```console"]
+        lines += [*(f"$ {example}" for example in examples), "```", ""]
         lines += ["| Argument or flag | Meaning |", "|---|---|", *_rows(command), ""]
     return "\n".join(lines)
 

@@ -1,4 +1,7 @@
-"""Rewrite the generated pages. From the repository's root: python -m scripts.generate_docs"""
+"""Rewrite the generated pages, and the output under each example.
+
+From the repository's root: python -m scripts.generate_docs
+"""
 
 import json
 from collections.abc import Callable, Mapping
@@ -6,6 +9,7 @@ from pathlib import Path
 
 from llmsize.specs.schema import spec_schema
 from scripts import api_stub, commands_page, fields_page, models_page, rules_page, screenshot
+from scripts.example_outputs import refreshed
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -22,3 +26,5 @@ PAGES: Mapping[str, Callable[[], str]] = {
 if __name__ == "__main__":
     for name, make in PAGES.items():
         (DOCS / name).write_text(make(), "utf-8")
+    for page in (DOCS.parent / "README.md", *DOCS.glob("*.md")):
+        page.write_text(refreshed(page.read_text("utf-8")), "utf-8")

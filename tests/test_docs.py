@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import llmsize
+from scripts.example_outputs import refreshed
 from scripts.generate_docs import DOCS, PAGES
 
 ROOT = Path(__file__).parent.parent
@@ -47,6 +48,19 @@ def test_a_command_runs(run, command):
     outcome = run(*shlex.split(command.partition(" > ")[0], comments=True))
     assert outcome.status in (0, 1), outcome.err
     assert outcome.out
+
+
+@pytest.mark.parametrize("page", TEXTS, ids=lambda page: page.name)
+def test_the_output_under_each_example_is_current(page):
+    if re.search(r"^\$ llmsize validate.*\n(?![$`])", TEXTS[page], re.MULTILINE):
+        pytest.importorskip("torch")
+    assert TEXTS[page] == refreshed(TEXTS[page]), "run python -m scripts.generate_docs"
+
+
+def test_stale_output_is_replaced_and_cut_where_it_was():
+    page = "```console\n$ llmsize count gpt2\nold\n...\n$ llmsize rope\n```\n"
+    headline = "gpt2: 124M parameters, 475 MiB in fp32"
+    assert refreshed(page) == page.replace("old", headline)
 
 
 @pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code[:30])
