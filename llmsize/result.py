@@ -98,6 +98,15 @@ class Result:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
 
+@dataclass(frozen=True, kw_only=True)
+class ModelResult(Result):
+    """An answer about one model."""
+
+    model: str
+    overrides: tuple[str, ...]
+    """What `--set` changed in it, each as PATH=VALUE."""
+
+
 def plain(value: Any) -> Any:
     """Dataclasses, mappings and tuples as the dicts and lists that JSON would give back."""
     if is_dataclass(value):

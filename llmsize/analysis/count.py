@@ -7,7 +7,7 @@ from llmsize.dtypes import WEIGHT_DTYPE_BYTES, DtypeOption
 from llmsize.inventory.lower import lower, lower_mtp
 from llmsize.inventory.records import COMPONENTS, FEED_FORWARD, Group, Inventory, Weight
 from llmsize.request import ExplainOption
-from llmsize.result import Result
+from llmsize.result import ModelResult
 from llmsize.specs.model import Model
 
 
@@ -35,8 +35,7 @@ class BlockCount:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CountResult(Result):
-    model: str
+class CountResult(ModelResult):
     total: int
     active: int
     active_without_embedding: int
@@ -75,6 +74,7 @@ def count(model: Model, request: CountRequest = CountRequest()) -> CountResult:
 
     result = CountResult(
         model=model.name,
+        overrides=model.origin.overrides,
         total=total,
         active=active,
         active_without_embedding=active - embedding,

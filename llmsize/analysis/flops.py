@@ -13,7 +13,7 @@ from llmsize.dtypes import WEIGHT_DTYPE_BYTES
 from llmsize.inventory.lower import lower
 from llmsize.inventory.records import FEED_FORWARD, Inventory, Weight, Work
 from llmsize.request import ExplainOption, Option, one_of
-from llmsize.result import Result
+from llmsize.result import ModelResult
 from llmsize.specs.model import Model
 
 AttentionCounting = Literal["causal", "full", "none"]
@@ -30,8 +30,7 @@ _COUNTING_NOTES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class FlopsResult(Result):
-    model: str
+class FlopsResult(ModelResult):
     batch: int
     ctx: int
     attention: str
@@ -98,6 +97,7 @@ def flops(model: Model, request: FlopsRequest) -> FlopsResult:
     active = sum(weight.active_parameters * layers for weight, layers in inventory.weights())
     result = FlopsResult(
         model=model.name,
+        overrides=model.origin.overrides,
         batch=batch,
         ctx=ctx,
         attention=counting,

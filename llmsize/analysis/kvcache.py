@@ -11,7 +11,7 @@ from llmsize.dtypes import CACHE_DTYPE_BITS, CacheDtypeOptions
 from llmsize.inventory.lower import lower
 from llmsize.inventory.records import Cache
 from llmsize.request import ExplainOption
-from llmsize.result import Result
+from llmsize.result import ModelResult
 from llmsize.specs.model import Model
 from llmsize.units import format_tokens, plural
 
@@ -69,8 +69,7 @@ class MultiHeadCache:
 
 
 @dataclass(frozen=True, kw_only=True)
-class KvCacheResult(Result):
-    model: str
+class KvCacheResult(ModelResult):
     batch: int
     ctx: int
     kv_dtype: str
@@ -114,6 +113,7 @@ def kvcache(model: Model, request: KvCacheRequest) -> KvCacheResult:
         mha = MultiHeadCache(per_token, per_sequence, per_sequence * batch)
     result = KvCacheResult(
         model=model.name,
+        overrides=model.origin.overrides,
         batch=batch,
         ctx=ctx,
         kv_dtype=formats.kv_dtype,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from llmsize.analysis.workload import Ctx, call_warnings, default_ctx
 from llmsize.request import ExplainOption
-from llmsize.result import Result
+from llmsize.result import ModelResult
 from llmsize.specs.attention import AnyAttention
 from llmsize.specs.model import Model
 from llmsize.specs.rope import Rope, Scaling
@@ -44,8 +44,7 @@ class RopeSpectrum:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RopeResult(Result):
-    model: str
+class RopeResult(ModelResult):
     ctx: int
     context: int | None
     shortest_wavelength: float | None
@@ -74,6 +73,7 @@ def rope(model: Model, request: RopeRequest) -> RopeResult:
     formulas = (line for setting in settings for line in _explain(*setting))
     return RopeResult(
         model=model.name,
+        overrides=model.origin.overrides,
         ctx=ctx,
         context=model.context,
         shortest_wavelength=min((one.shortest_wavelength for one in ropes), default=None),

@@ -12,7 +12,7 @@ from llmsize.errors import LlmsizeError
 from llmsize.inventory.lower import lower, lower_mtp
 from llmsize.inventory.records import COMPONENTS
 from llmsize.request import ExplainOption, switch
-from llmsize.result import Estimate, Result, ranges_of
+from llmsize.result import Estimate, ModelResult, ranges_of
 from llmsize.sources.checkpoint import measure_checkpoint
 from llmsize.sources.hub_ids import parse_hub_id
 from llmsize.specs.model import Model
@@ -51,8 +51,7 @@ class CheckpointBytes:
 
 
 @dataclass(frozen=True, kw_only=True)
-class WeightsResult(Result):
-    model: str
+class WeightsResult(ModelResult):
     weight_format: str
     total_bytes: int
     """The language model and its vision tower, or all that a GGUF file holds."""
@@ -94,6 +93,7 @@ def weights(model: Model, request: WeightsRequest) -> WeightsResult:
         total -= Estimate(0, 0, tower * _MOST_A_TOWER_SHRINKS)
     return WeightsResult(
         model=model.name,
+        overrides=model.origin.overrides,
         weight_format=storage.label,
         total_bytes=own.total_bytes,
         bits_per_weight=own.bits_per_weight,

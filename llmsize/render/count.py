@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from llmsize.analysis.count import BlockCount, CountResult, TensorCount
-from llmsize.render.report import Report, Section, Table, bar, report
+from llmsize.render.report import Report, Section, Table, bar, report, subject
 from llmsize.units import format_bytes, format_count, format_share, plural
 
 _COMPONENT_PREFIXES = {"experts": "expert ", "shared_experts": "shared ", "mlp": "mlp "}
 
 
 def count_report(result: CountResult) -> Report:
-    headline = f"{result.model}: {format_count(result.total)} parameters"
+    headline = f"{subject(result)}: {format_count(result.total)} parameters"
     if result.active != result.total:
         share = format_share(result.active / result.total)
         headline += f", {format_count(result.active)} active ({share})"

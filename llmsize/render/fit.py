@@ -16,6 +16,7 @@ from llmsize.render.report import (
     Table,
     figure,
     report,
+    subject,
 )
 from llmsize.serving.fit import DeviceBytes, FitResult
 from llmsize.serving.result import machine_words
@@ -34,7 +35,9 @@ _LOGGED: Mapping[str, tuple[str, Callable[[float], str]]] = {
 def fit_report(result: FitResult) -> Report:
     workload = f"{plural(result.batch, 'sequence')} of {format_tokens(result.ctx)}"
     if result.setups:
-        headline = f"{result.model} in {result.weight_format} with {result.engine}, for {workload}"
+        headline = (
+            f"{subject(result)} in {result.weight_format} with {result.engine}, for {workload}"
+        )
         if result.left_out:
             headline += f", leaving out {' and '.join(result.left_out)}"
         advice = "Give --gpu to see one of them in full."
@@ -55,7 +58,7 @@ def fit_report(result: FitResult) -> Report:
     elif result.remedies or not result.obstacles:
         sections.append(_remedies(result))
     machine = machine_words(result.gpu, result.num_gpus, result.replicas)
-    headline = f"{_verdict(result)}: {result.model} on {machine}, for {workload}"
+    headline = f"{_verdict(result)}: {subject(result)} on {machine}, for {workload}"
     if result.runs_on != "gpu" and result.host.verdict is None:
         headline += f", with ~{format_bytes(_used_bytes(result.host))} in RAM"
     if (

@@ -1,7 +1,7 @@
 """The report of `flops`."""
 
 from llmsize.analysis.flops import TRAINING_PASSES, FlopsResult
-from llmsize.render.report import Report, Table, bar, figure, report
+from llmsize.render.report import Report, Table, bar, figure, report, subject
 from llmsize.units import (
     format_bytes,
     format_count,
@@ -41,6 +41,6 @@ def flops_report(result: FlopsResult) -> Report:
         "do 100 or more in the time that a byte takes, so below that, memory bounds generation."
     )
     headline = (
-        f"{result.model}: {format_flops(whole)} a token forward, at a context of {result.ctx:,}"
+        f"{subject(result)}: {format_flops(whole)} a token forward, at a context of {result.ctx:,}"
     )
     return report(result, headline, [Table(columns, rows, "lrrrrl"), totals, intensity])

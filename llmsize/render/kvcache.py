@@ -1,7 +1,7 @@
 """The report of `kvcache`."""
 
 from llmsize.analysis.kvcache import KvCacheResult
-from llmsize.render.report import Report, Section, Table, report
+from llmsize.render.report import Report, Section, Table, report, subject
 from llmsize.units import format_bytes, format_number, plural
 
 
@@ -30,7 +30,7 @@ def kvcache_report(result: KvCacheResult) -> Report:
     )
     used = ", ".join(name for name, is_used in formats if is_used)
     headline = (
-        f"{result.model}: {format_bytes(result.total_bytes)} of cache for "
+        f"{subject(result)}: {format_bytes(result.total_bytes)} of cache for "
         f"{plural(result.batch, 'sequence')} of {plural(result.ctx, 'token')}"
     )
     return report(result, f"{headline} ({used})" if used else headline, sections)

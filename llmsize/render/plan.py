@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 
 from llmsize.render.command_line import wrapped_command
-from llmsize.render.report import DOT, Figure, Report, Section, Table, report
+from llmsize.render.report import DOT, Figure, Report, Section, Table, report, subject
 from llmsize.serving.plan import PlannedSetup, PlanResult
 from llmsize.serving.result import machine_words
 from llmsize.units import format_number, plural
@@ -15,7 +15,7 @@ _LIMIT_NAMES = {"tpot_ms": "--max-tpot", "loaded_ttft_ms": "--max-ttft"}
 
 
 def plan_report(result: PlanResult) -> Report:
-    load = f"{plural(result.batch, 'user')} of {result.model}"
+    load = f"{plural(result.batch, 'user')} of {subject(result)}"
     if not result.setups:
         return _nothing_report(result, load)
     shown, best = result.setups[:_MOST_ROWS], result.setups[0]

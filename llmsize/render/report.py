@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from llmsize.result import Result
+from llmsize.result import ModelResult, Result
+from llmsize.units import plural
 
 FULL, DARK, MEDIUM, LIGHT, DOT = "█▓▒░·"
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 ASCII_GLYPHS = str.maketrans(FULL + DARK + MEDIUM + LIGHT + DOT + _EIGHTHS, "#=+:.    ####")
+_LONGEST_CHANGES = 48
 
 
 class Table(NamedTuple):
@@ -50,6 +52,16 @@ def report(
     else:
         certainty = "All figures are exact."
     return Report(headline, sections, (certainty, *result.assumptions), result.explanation)
+
+
+def subject(result: ModelResult) -> str:
+    """The model's name in a headline. A changed model must not pass for the original."""
+    if not result.overrides:
+        return result.model
+    changes = ", ".join(result.overrides)
+    if len(changes) > _LONGEST_CHANGES:
+        changes = plural(len(result.overrides), "field")
+    return f"{result.model} (changed: {changes})"
 
 
 def figure(result: Result, field: str, show: Callable[[float], str], *, span: bool = False) -> str:

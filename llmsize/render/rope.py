@@ -3,7 +3,7 @@
 import math
 
 from llmsize.analysis.rope import RopeResult, RopeSpectrum
-from llmsize.render.report import DOT, FULL, LIGHT, Figure, Report, Section, Table, report
+from llmsize.render.report import DOT, FULL, LIGHT, Figure, Report, Section, Table, report, subject
 from llmsize.units import format_count, format_number, plural
 
 _PLOT_WIDTH, _PLOT_HEIGHT = 64, 8
@@ -11,7 +11,7 @@ _PLOT_WIDTH, _PLOT_HEIGHT = 64, 8
 
 def rope_report(result: RopeResult) -> Report:
     if result.shortest_wavelength is None or result.longest_wavelength is None:
-        return report(result, f"{result.model} uses no RoPE, so it has no wavelengths", [])
+        return report(result, f"{subject(result)} uses no RoPE, so it has no wavelengths", [])
     columns = ("Layers", "Base", "Rotary size", "Scaling", "Longest", "Under one turn")
     sections: list[Section] = [Table(columns, [_row(rope) for rope in result.ropes], "rrrlrr")]
     sections += (_plot(rope, result.ctx) for rope in result.ropes)
@@ -22,7 +22,7 @@ def rope_report(result: RopeResult) -> Report:
     if result.layers_without_rope:
         sections.append(f"Without RoPE: {plural(result.layers_without_rope, 'attention layer')}.")
     headline = (
-        f"{result.model}: RoPE wavelengths run from {format_number(result.shortest_wavelength)} "
+        f"{subject(result)}: RoPE wavelengths run from {format_number(result.shortest_wavelength)} "
         f"to {format_number(result.longest_wavelength)} tokens"
     )
     return report(result, headline, sections)

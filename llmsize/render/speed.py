@@ -1,7 +1,7 @@
 """The report of `speed`."""
 
 from llmsize.render.launch import launch_sections
-from llmsize.render.report import Report, Table, bar, figure, report
+from llmsize.render.report import Report, Table, bar, figure, report, subject
 from llmsize.serving.result import machine_words
 from llmsize.serving.speed import SpeedResult
 from llmsize.units import format_number
@@ -59,10 +59,10 @@ def speed_report(result: SpeedResult) -> Report:
         f"{figure(result, 'decode_tokens_per_s', format_number)} tokens/s, "
         f"{figure(result, 'tpot_ms', format_number)} ms a token"
     )
-    headline = f"{result.model} on {machine}: {rates}"
+    headline = f"{subject(result)} on {machine}: {rates}"
     if not result.fits:
         verdict = "Would not start" if result.obstacles else "Does not fit"
-        headline = f"{verdict}: {result.model} on {machine}. If it did: {rates}"
+        headline = f"{verdict}: {subject(result)} on {machine}. If it did: {rates}"
     if result.offload_flags:
         title += f"; {result.offload_flags}"
     sections = [

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from llmsize.errors import listed
 from llmsize.render.memory import remedies_section, verdict_words
-from llmsize.render.report import Report, Section, Table, bar, figure, report
+from llmsize.render.report import Report, Section, Table, bar, figure, report, subject
 from llmsize.render.train_layouts import layout_sections, search_headline
 from llmsize.render.train_time import time_sections
 from llmsize.training.result import TrainResult
@@ -52,12 +52,12 @@ def train_report(result: TrainResult) -> Report:
 def _headline(result: TrainResult) -> str:
     if result.verdict is None:
         peak = figure(result, "peak_bytes", format_bytes)
-        return f"{result.model}: training peaks at {peak} a GPU"
+        return f"{subject(result)}: training peaks at {peak} a GPU"
     share = (result.peak_bytes + result.overhead_bytes) / (result.usable_bytes or 1)
     verdict = verdict_words(result.verdict, bool(result.fits), share)
     if result.obstacles:
         verdict = "Would not run"
-    return f"{verdict}: {result.model} on {result.num_gpus:,} x {result.gpu}"
+    return f"{verdict}: {subject(result)} on {result.num_gpus:,} x {result.gpu}"
 
 
 def _need(result: TrainResult) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from textwrap import wrap
 
 from llmsize.render.command_line import wrapped_command
-from llmsize.render.report import Figure, Section, Table
+from llmsize.render.report import Figure, Section, Table, subject
 from llmsize.training.result import RankedLayout, TrainResult, degrees_in_words
 from llmsize.units import GIB, format_bytes, format_share
 
@@ -12,7 +12,7 @@ _DEGREES = ("tp", "pp", "vp", "cp", "ep", "dp")
 
 
 def search_headline(result: TrainResult) -> str:
-    where = f"{result.model} on {result.num_gpus:,} x {result.gpu}"
+    where = f"{subject(result)} on {result.num_gpus:,} x {result.gpu}"
     if not result.layouts:
         return f"No layout fits: {where}"
     best = result.layouts[0]

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from llmsize.render.report import Report, Table
+from llmsize.render.report import Report, Table, subject
 from llmsize.units import plural
 from llmsize.validation.checks import Check
 from llmsize.validation.validate import ValidateResult
 
-_SUBJECTS = {"reference": "the reference model", "transformers": "transformers"}
+_JUDGES = {"reference": "the reference model", "transformers": "transformers"}
 
 
 def validate_report(result: ValidateResult) -> Report:
@@ -17,20 +17,20 @@ def validate_report(result: ValidateResult) -> Report:
         groups.setdefault(title.capitalize(), []).append(_row(check))
     columns = ("Figure", "Predicted", "Measured", "Status")
     tables = [Table(columns, rows, "lrrl", title) for title, rows in groups.items()]
-    return Report(f"{result.model}: {_verdict(result)}", tables, result.assumptions)
+    return Report(f"{subject(result)}: {_verdict(result)}", tables, result.assumptions)
 
 
 def _verdict(result: ValidateResult) -> str:
-    counts, subject = Counter(check.status for check in result.checks), _SUBJECTS[result.against]
+    counts, judge = Counter(check.status for check in result.checks), _JUDGES[result.against]
     if counts["not predicted"]:
-        return f"counted by {subject}, with no prediction to confirm"
+        return f"counted by {judge}, with no prediction to confirm"
     others = [f"{counts[kind]} {kind}" for kind in ("known", "not measured") if counts[kind]]
     rest = f" ({', '.join(others)})" if others else ""
     if result.ok:
-        return f"agrees with {subject} on {plural(counts['ok'], 'figure')}{rest}"
+        return f"agrees with {judge} on {plural(counts['ok'], 'figure')}{rest}"
     if not counts["mismatch"]:
         return f"not confirmed, since what was asked for was not measured{rest}"
-    return f"differs from {subject} on {plural(counts['mismatch'], 'figure')}{rest}"
+    return f"differs from {judge} on {plural(counts['mismatch'], 'figure')}{rest}"
 
 
 def _row(check: Check) -> tuple[str, ...]:

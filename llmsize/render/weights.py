@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from llmsize.analysis.weights import CheckpointBytes, WeightsResult
-from llmsize.render.report import Report, Section, Table, bar, figure, report
+from llmsize.render.report import Report, Section, Table, bar, figure, report, subject
 from llmsize.units import format_bytes, format_share, plural
 
 
@@ -25,7 +25,7 @@ def weights_report(result: WeightsResult) -> Report:
     ]
     table = Table(("Component", "Format", "Size", "Bits", "Share", ""), rows, "llrrrl")
     headline = (
-        f"{result.model}: {figure(result, 'total_bytes', format_bytes)} "
+        f"{subject(result)}: {figure(result, 'total_bytes', format_bytes)} "
         f"({result.total_bytes / 1e9:,.2f} GB) in {result.weight_format}, "
         f"{result.bits_per_weight:.2f} bits a weight"
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from llmsize.analysis.workload import Workload, call_warnings
 from llmsize.request import as_flags
-from llmsize.result import Estimate, Result, Verdict, central, ranges_of
+from llmsize.result import Estimate, ModelResult, Verdict, central, ranges_of
 from llmsize.serving.layout_search import most_gpus, searches_on
 from llmsize.serving.memory import memory_use
 from llmsize.serving.plan_request import PlanRequest
@@ -44,8 +44,7 @@ class PlannedSetup:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlanResult(Result):
-    model: str
+class PlanResult(ModelResult):
     engine: str
     batch: int
     prompt: int
@@ -86,6 +85,7 @@ def plan(model: Model, request: PlanRequest) -> PlanResult:
     deployment = searches[0].layouts.deployment
     return PlanResult(
         model=model.name,
+        overrides=model.origin.overrides,
         engine=deployment.engine.label,
         batch=request.batch,
         prompt=prompt,

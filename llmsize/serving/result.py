@@ -7,14 +7,13 @@ from typing import Any
 from llmsize.analysis.workload import Workload, call_warnings
 from llmsize.hardware.devices import Gpu, Host
 from llmsize.hardware.machine import Machine
-from llmsize.result import Result
+from llmsize.result import ModelResult
 from llmsize.serving.deployment import Deployment, RunsOn
 from llmsize.serving.question import Question
 
 
 @dataclass(frozen=True, kw_only=True)
-class ServingResult(Result):
-    model: str
+class ServingResult(ModelResult):
     engine: str
     gpu: str
     """`cpu` with none, and each one's id where they differ."""
@@ -49,6 +48,7 @@ def deployment_fields(
     layout, reading = deployment.layout, question.reading
     return {
         "model": model.name,
+        "overrides": model.origin.overrides,
         "engine": deployment.engine.label,
         "gpu": gpu_label(deployment.gpus),
         "num_gpus": deployment.num_gpus,

@@ -75,13 +75,20 @@ def change(model: Model, overrides: Overrides) -> Model:
     if any(path.startswith(("quantization", "kv_dtype")) for path in values):
         model = model.as_shipped()
     changed = with_overrides(model, values)
-    told = ", ".join(f"{path}={_as_typed(value)}" for path, value in values.items())
+    assignments = [f"{path}={_as_typed(value)}" for path, value in values.items()]
+    told = ", ".join(assignments)
     for problem in shape_problems(changed):
         raise LlmsizeError(f"with {told}: {problem.message}", model.origin.label)
     # A note that advises one of these changes has done its work.
     advice = [f"--set {path}=" for path in values]
     notes = [note for note in model.origin.notes if not any(one in note for one in advice)]
-    origin = replace(model.origin, notes=(*notes, f"Changed: {told}."), config=None)
+    earlier = [one for one in model.origin.overrides if one.partition("=")[0] not in values]
+    origin = replace(
+        model.origin,
+        overrides=(*earlier, *assignments),
+        notes=(*notes, f"Changed: {told}."),
+        config=None,
+    )
     if "vocab_size" in values:
         changed, origin = _with_vocabulary_given(changed, origin)
     if any("rope" in path for path in values):

@@ -43,6 +43,8 @@ class GgufFacts(NamedTuple):
 class Origin:
     label: str | None = None
     """The file, preset or Hub id, as the user named it."""
+    overrides: tuple[str, ...] = ()
+    """What `--set` changed, each as PATH=VALUE."""
     notes: tuple[str, ...] = ()
     """What the reading assumed, to be shown with every answer."""
     rope_notes: tuple[str, ...] = ()

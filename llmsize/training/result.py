@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from llmsize.result import Remedy, Result, Verdict
+from llmsize.result import ModelResult, Remedy, Verdict
 from llmsize.units import format_bytes
 
 
@@ -49,10 +49,9 @@ class RankedLayout:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainResult(Result):
+class TrainResult(ModelResult):
     """Bytes are for one GPU, the fullest."""
 
-    model: str
     framework: str
     method: str
     batch: int

@@ -103,6 +103,7 @@ def _memory(footprint: Footprint) -> TrainResult:
     }
     return TrainResult(
         model=footprint.model.name,
+        overrides=footprint.model.origin.overrides,
         framework=recipe.framework.name,
         method=recipe.method,
         batch=recipe.batch,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from llmsize.errors import LlmsizeError
 from llmsize.request import Option, Request, one_of, switch
-from llmsize.result import Result
+from llmsize.result import ModelResult
 from llmsize.specs.model import Model
 from llmsize.validation.checks import Check, Outcome, Progress
 
@@ -16,8 +16,7 @@ _PACKAGES = {"reference": ("torch", "psutil"), "transformers": ("torch", "psutil
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValidateResult(Result):
-    model: str
+class ValidateResult(ModelResult):
     ok: bool
     """What was asked for was measured, and nothing disagrees but a known difference."""
     against: str
@@ -60,7 +59,7 @@ def validate(
     with own_generators(device):
         outcome = _outcome(model, against, request.train, device, progress or (lambda step: None))
     outcome.notes.extend(model.origin.notes)
-    result = _result(model.name, against, outcome, model.origin.warnings)
+    result = _result(model.name, against, outcome, model.origin.warnings, model.origin.overrides)
     # Counts on the meta device must not pass for what was asked: a run on a GPU, or a real step.
     is_asked = request.device == "cuda" or (request.device == "cpu" and request.train)
     if is_asked and result.device != device:
@@ -114,12 +113,17 @@ def _prepare(device: str, against: str) -> str:
 
 
 def _result(
-    name: str, against: str, outcome: Outcome, warnings: tuple[str, ...] = ()
+    name: str,
+    against: str,
+    outcome: Outcome,
+    warnings: tuple[str, ...],
+    overrides: tuple[str, ...] = (),
 ) -> ValidateResult:
     statuses = {check.status for check in outcome.checks}
     real = (check.device for check in outcome.checks if check.device not in (None, "meta"))
     return ValidateResult(
         model=name,
+        overrides=overrides,
         ok="ok" in statuses and "mismatch" not in statuses,
         against=against,
         device=next(real, None) or "meta",
