@@ -12,8 +12,8 @@ from llmsize.specs.rope import Rope
 class Indexer(Spec):
     """Scores every earlier position cheaply, so that attention can keep the best `top_k`."""
 
-    heads: Size
-    head_dim: Size
+    heads: Size = Field(description="The indexer's own query heads.")
+    head_dim: Size = Field(description="The size of those heads, and of each cached key.")
     pool: Size = Field(
         1,
         description="One key is cached for this many tokens: their mean in attention, and a "
@@ -26,7 +26,7 @@ class Attention(Part):
 
     key = "attention"
 
-    heads: Size
+    heads: Size = Field(description="Query heads.")
     kv_heads: Size | None = Field(None, description="Default: heads.")
     head_dim: Size | None = Field(None, description="Default: hidden_size / heads.")
     v_dim: Size | None = Field(None, description="The size of a value head. Default: head_dim.")
@@ -55,8 +55,12 @@ class Attention(Part):
     top_k: Tokens | None = Field(
         None, description="Attend to this many positions, chosen by the indexer."
     )
-    indexer: Indexer | None = None
-    rope: Rope | None = None
+    indexer: Indexer | None = Field(
+        None, description="Chooses the `top_k` positions; see `indexer`."
+    )
+    rope: Rope | None = Field(
+        None, description="In place of the top-level `rope`. `null` is no RoPE."
+    )
 
     @property
     def kv_head_count(self) -> int:
@@ -77,12 +81,12 @@ class LatentAttention(Part):
 
     key = "mla"
 
-    heads: Size
+    heads: Size = Field(description="Query heads.")
     q_rank: Size | None = Field(None, description="Default: a full-rank query projection.")
-    kv_rank: Size
+    kv_rank: Size = Field(description="The size of the latent that is cached for each token.")
     nope_dim: Count = Field(description="The part of a key head that comes from the latent.")
     rope_dim: Count = Field(description="The part that is cached beside it, and rotates.")
-    v_dim: Size
+    v_dim: Size = Field(description="The size of a value head.")
     bias: bool = Field(False, description="Biases on the down and output projections.")
     gate: Annotated[Literal[False, "channel", "head"], AnyCase] = Field(
         False, description="A sigmoid gate on the output, for each channel or for each head."
@@ -91,8 +95,12 @@ class LatentAttention(Part):
         None,
         description="Attend to this many positions, chosen by this or the last earlier indexer.",
     )
-    indexer: Indexer | None = None
-    rope: Rope | None = None
+    indexer: Indexer | None = Field(
+        None, description="Chooses the `top_k` positions; see `indexer`."
+    )
+    rope: Rope | None = Field(
+        None, description="In place of the top-level `rope`. `null` is no RoPE."
+    )
 
     def rotatable_size(self, hidden_size: int) -> int:
         return self.rope_dim
@@ -103,17 +111,21 @@ class CompressedAttention(Part):
 
     key = "compressed_attention"
 
-    heads: Size
-    head_dim: Size
-    q_rank: Size
+    heads: Size = Field(description="Query heads, which share one key.")
+    head_dim: Size = Field(description="The size of a head, and of each cached entry.")
+    q_rank: Size = Field(description="Queries are projected down to this size first.")
     out_groups: Size = Field(description="The heads are projected down in this many groups.")
     out_rank: Size = Field(description="The size of each group after that.")
-    window: Tokens
+    window: Tokens = Field(description="Attend to this many latest tokens in full.")
     ratio: Size | None = Field(None, description="Default: the window alone.")
     overlap: bool = Field(False, description="Each entry also pools the previous span.")
     top_k: Tokens | None = Field(None, description="Attend to this many pooled entries.")
-    indexer: Indexer | None = None
-    rope: Rope | None = None
+    indexer: Indexer | None = Field(
+        None, description="Chooses the `top_k` positions; see `indexer`."
+    )
+    rope: Rope | None = Field(
+        None, description="In place of the top-level `rope`. `null` is no RoPE."
+    )
 
     def rotatable_size(self, hidden_size: int) -> int:
         return self.head_dim

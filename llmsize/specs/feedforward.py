@@ -13,10 +13,12 @@ class Mlp(Part):
 
     key = "mlp"
 
-    width: Size | None = None
+    width: Size | None = Field(
+        None, description="The inner size, which configs call `intermediate_size`."
+    )
     expand: Positive | None = Field(None, description="Without width: this times hidden_size.")
     gated: bool = Field(True, description="Three matrices, as in SwiGLU, and not two.")
-    bias: bool = False
+    bias: bool = Field(False, description="A bias for each matrix.")
     fused: bool = Field(False, description="The checkpoint holds gate and up as one matrix.")
 
     def inner_size(self, hidden_size: int) -> int:
@@ -34,8 +36,8 @@ class Moe(Part):
 
     key = "moe"
 
-    experts: Size
-    top_k: Size
+    experts: Size = Field(description="Routed experts in a layer.")
+    top_k: Size = Field(description="How many of them one token goes through.")
     width: Size = Field(description="The width of one routed expert.")
     shared_width: Count = Field(0, description="The shared experts' widths, summed.")
     shared_follows_width: bool = Field(
@@ -46,7 +48,7 @@ class Moe(Part):
     gated: bool = Field(True, description="Three matrices an expert, and not two.")
     bias: bool = Field(False, description="Biases in the routed experts.")
     shared_bias: bool = Field(False, description="Biases in the shared and latent matrices.")
-    router_bias: bool = False
+    router_bias: bool = Field(False, description="A bias in the router.")
     extra_weights: tuple[ExtraWeight, ...] = ()
 
     @classmethod
@@ -61,5 +63,5 @@ class LayerEmbedding(Part):
 
     key = "layer_embedding"
 
-    width: Size
+    width: Size = Field(description="The size of a row of the table.")
     vocab_size: Size | None = Field(None, description="Default: the model's.")

@@ -24,12 +24,14 @@ Dimension = Annotated[int | _NamedSize, BeforeValidator(_parse_dimension)]
 class ExtraWeight(Spec):
     """A family's one-off tensor. A matrix, `[out, in]`, costs a product for every token."""
 
-    name: str
+    name: str = Field(description="What `count` calls it.")
     shape: Annotated[tuple[Dimension, ...], Field(min_length=1, max_length=2)] = Field(
         description="Each size is a number, `hidden_size`, a multiple such as `4 x hidden_size`, "
         "or in a moe part, `experts`."
     )
-    component: Annotated[Literal["attention", "mlp", "norm", "router", "other"], AnyCase] = "other"
+    component: Annotated[Literal["attention", "mlp", "norm", "router", "other"], AnyCase] = Field(
+        "other", description="Where `count` adds it up."
+    )
 
     def sizes(self, hidden_size: int, experts: int = 0) -> tuple[int, ...]:
         named = {"hidden_size": hidden_size, "experts": experts}
@@ -65,7 +67,9 @@ class Part(Spec):
         False,
         description="Read the previous part's input, and without a norm before, its norm too.",
     )
-    extra_weights: ExtraWeights = ()
+    extra_weights: ExtraWeights = Field(
+        (), description="One-off tensors of this part; see `extra_weights`."
+    )
 
     @property
     def norm_before(self) -> bool:

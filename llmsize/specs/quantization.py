@@ -32,7 +32,9 @@ class Scheme(Spec):
     expression. `{0-2,7}` stands for those layer or expert numbers.
     """
 
-    format: Annotated[QuantFormat, AnyCase]
+    format: Annotated[QuantFormat, AnyCase] = Field(
+        description="`none` keeps modules unquantized, and `unknown` cannot be sized."
+    )
     bits: Annotated[Size, Field(le=16)] | None = Field(None, description="Default: the format's.")
     group_size: Count | None = Field(
         None, description="Inputs that share a scale; 0 is a whole row. Default: the format's."
@@ -43,7 +45,7 @@ class Scheme(Spec):
     zero_point: bool = Field(False, description="int: each group has an offset too.")
     double_quant: bool = Field(True, description="nf4: the scales are quantized too.")
     targets: tuple[str, ...] = Field((), description="Default: what the format's tool converts.")
-    ignore: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = Field((), description="Modules that this scheme leaves out.")
     method: str | None = Field(None, description="unknown: what the config calls it.")
 
     @model_validator(mode="after")

@@ -16,11 +16,11 @@ class Mamba(Part):
 
     state: Size = Field(description="State elements for each channel.")
     width: Size | None = Field(None, description="Channels. Default: expand times hidden_size.")
-    expand: Positive = 2
-    kernel: Size = 4
+    expand: Positive = Field(2, description="Without width: channels for each of hidden_size.")
+    kernel: Size = Field(4, description="Tokens that the convolution spans.")
     dt_rank: Size | None = Field(None, description="Default: hidden_size / 16, rounded up.")
-    bias: bool = False
-    conv_bias: bool = True
+    bias: bool = Field(False, description="Biases on the input and output projections.")
+    conv_bias: bool = Field(True, description="A bias in the convolution.")
     inner_norms: bool = Field(False, description="Norms on the time step, B and C.")
 
     def inner_size(self, hidden_size: int) -> int:
@@ -35,15 +35,15 @@ class Mamba2(Part):
 
     key = "mamba2"
 
-    heads: Size
-    head_dim: Size
+    heads: Size = Field(description="Heads, each with its own decay.")
+    head_dim: Size = Field(description="Channels in a head.")
     state: Size = Field(description="State elements for each channel.")
     groups: Size = Field(1, description="The heads share this many B and C vectors.")
-    kernel: Size = 4
+    kernel: Size = Field(4, description="Tokens that the convolution spans.")
     bias: Annotated[Literal[False, True, "in", "out"], AnyCase] = Field(
         False, description="Biases on both projections, or on the one named."
     )
-    conv_bias: bool = True
+    conv_bias: bool = Field(True, description="A bias in the convolution.")
     gated_norm: bool = Field(True, description="A norm before the output projection.")
 
 
@@ -52,11 +52,11 @@ class DeltaNet(Part):
 
     key = "deltanet"
 
-    key_heads: Size
-    value_heads: Size
-    key_dim: Size
-    value_dim: Size
-    kernel: Size = 4
+    key_heads: Size = Field(description="Heads of queries and keys.")
+    value_heads: Size = Field(description="Heads of values, each with its own state.")
+    key_dim: Size = Field(description="The size of a key head.")
+    value_dim: Size = Field(description="The size of a value head.")
+    kernel: Size = Field(4, description="Tokens that the convolution spans.")
     fused: bool = Field(False, description="The checkpoint holds the inputs as two matrices.")
 
 
@@ -65,9 +65,9 @@ class Kda(Part):
 
     key = "kda"
 
-    heads: Size
-    head_dim: Size
-    kernel: Size = 4
+    heads: Size = Field(description="Heads, each with its own state.")
+    head_dim: Size = Field(description="The size of a key or value head.")
+    kernel: Size = Field(4, description="Tokens that the convolution spans.")
     full_rank_gate: bool = Field(False, description="The output gate is one matrix, and not two.")
 
 
@@ -76,8 +76,8 @@ class ShortConv(Part):
 
     key = "conv"
 
-    kernel: Size
-    bias: bool = False
+    kernel: Size = Field(description="Tokens that the convolution spans.")
+    bias: bool = Field(False, description="Biases on the convolution and both projections.")
 
 
 AnyRecurrent = Mamba | Mamba2 | DeltaNet | Kda | ShortConv

@@ -25,7 +25,9 @@ _OPTIONAL: dict[ScalingType, tuple[str, ...]] = {
 class Scaling(Spec):
     """How frequencies are slowed to reach past the context that the model was trained on."""
 
-    type: Annotated[ScalingType, AnyCase]
+    type: Annotated[ScalingType, AnyCase] = Field(
+        description="The method, as in a config's `rope_type`."
+    )
     factor: Positive = Field(1, description="How many times slower the slowest pairs turn.")
     original_context: Tokens = Field(1, description="The context before scaling.")
     beta_fast: Positive = Field(32, description="yarn: pairs with more turns are left alone.")
@@ -57,7 +59,9 @@ class Scaling(Spec):
 class Rope(Spec):
     """Pair i of a head turns by base^(-2i / dims) radians a token."""
 
-    base: Annotated[Positive, Field(gt=1)]
+    base: Annotated[Positive, Field(gt=1)] = Field(
+        description="`rope_theta` in a config. A higher one gives longer wavelengths."
+    )
     fraction: Annotated[Positive, Field(le=1)] = Field(
         1, description="The share of each head that rotates."
     )
@@ -65,7 +69,7 @@ class Rope(Spec):
     proportional: bool = Field(
         False, description="Space the frequencies over the whole head, and stop the slow pairs."
     )
-    scaling: Scaling | None = None
+    scaling: Scaling | None = Field(None, description="For a longer context; see `rope.scaling`.")
 
     def rotary_dims(self, head_dim: int) -> int:
         if self.dims:
