@@ -23,13 +23,20 @@ _COMMANDS = {
     "plan": ("serving", "PlanResult"),
     "presets": ("analysis", None),
     "rope": ("analysis", "RopeResult"),
+    "show": ("analysis", "ShowResult"),
     "spec": ("specs", None),
     "speed": ("serving", "SpeedResult"),
     "train": ("training", "TrainResult"),
     "validate": ("validation", "ValidateResult"),
     "weights": ("analysis", "WeightsResult"),
 }
-_MODULES = {"LlmsizeError": "errors", "Model": "specs.model", "load": "sources.load"} | {
+_OTHERS = {
+    "LlmsizeError": "errors",
+    "Model": "specs.model",
+    "SweepResult": "sweeps.sweep",
+    "load": "sources.load",
+}
+_MODULES = _OTHERS | {
     name: f"{package}.{command}"
     for command, (package, result) in _COMMANDS.items()
     for name in (command, result)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Any
+from typing import Any, overload
 
 from llmsize.analysis.compare import CompareResult
 from llmsize.analysis.count import CountResult
@@ -10,6 +10,7 @@ from llmsize.analysis.flops import FlopsResult
 from llmsize.analysis.kvcache import KvCacheResult
 from llmsize.analysis.presets import Preset
 from llmsize.analysis.rope import RopeResult
+from llmsize.analysis.show import ShowResult
 from llmsize.analysis.weights import WeightsResult
 from llmsize.checks.check import CheckResult
 from llmsize.designer.design import DesignResult
@@ -21,6 +22,7 @@ from llmsize.serving.plan import PlanResult
 from llmsize.serving.speed import SpeedResult
 from llmsize.sources.load import load
 from llmsize.specs.model import Model
+from llmsize.sweeps.sweep import SweepResult
 from llmsize.training.result import TrainResult
 from llmsize.validation.validate import ValidateResult
 
@@ -39,7 +41,9 @@ __all__ = [
     "PickResult",
     "PlanResult",
     "RopeResult",
+    "ShowResult",
     "SpeedResult",
+    "SweepResult",
     "TrainResult",
     "ValidateResult",
     "WeightsResult",
@@ -57,6 +61,7 @@ __all__ = [
     "plan",
     "presets",
     "rope",
+    "show",
     "spec",
     "speed",
     "train",
@@ -108,39 +113,42 @@ def check(
     they are no decoder's, and finding no model is no error: that suits a list of changed files.
     With `from_file` and no path, the launch is checked with the model that it names.
 
-    select: Only these codes, prefixes or names, as in E,W201.
-    ignore: Not these.
+    select: Run only these rules, by code, prefix or name, as in E,W201.
+    ignore: Leave out these rules.
     strict: Fail on warnings too.
     advice: Give advice. Default: only for one named file.
     as_type: Read each unknown model_type as this one.
     exclude: Skip these files or folders, as in tests/**.
     skip_others: Pass over named files that are not models, as a hook must.
-    kv_dtype, kv_cache_dtype: bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the
-        engine's choice.
-    state_dtype: For recurrent and convolution state. Default: the config's, else fp32.
-    max_params: Parameters, such as 8B.
-    max_active: Parameters that a token uses.
-    max_flops: Forward FLOPs a token, such as 20G.
-    max_kv_cache: Cache at --batch and --ctx, as 16GiB.
-    gpu: Must fit on this, named as in `fit`, at --batch, --ctx and --tp.
-    gpu_memory: Must fit in this much on each GPU.
-    ram: And in this much system memory.
-    offload: It may be partly in RAM, as in `fit`.
-    engine: What serves it there, as in `fit`.
-    quant: The weights' format there, as in `fit`.
-    baseline: Show each figure's change from this.
-    max_growth: Growth from the baseline, as 5%.
-    from_file: A launch line, script, Dockerfile, service, Compose or Kubernetes file,
-        config or start-up log. - is standard input.
-    batch: Sequences. Default: 1.
-    ctx: Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.
-    max_model_len: vLLM's name for --ctx. Whole numbers only.
-    tp, tensor_parallel_size: Tensor parallelism.
-    pp, pipeline_parallel_size: Pipeline stages, or llama.cpp's layer split.
-    ep: Spread whole experts over this many of the same GPUs.
-    num_gpus: TP x PP x data-parallel. Default: TP x PP.
-    dp, data_parallel_size: Replicas, in place of --num-gpus.
-    enable_expert_parallel: As in vLLM: --ep over TP x replicas.
+    kv_dtype, kv_cache_dtype: The KV cache's format, such as bf16, fp8, q8_0 or q4_0.
+        Default: 16 bits.
+    state_dtype: The format of recurrent state, as in Mamba. Default: the config's, else
+        fp32.
+    max_params: The most parameters, such as 8B.
+    max_active: The most parameters that one token uses.
+    max_flops: The most forward FLOPs a token, such as 20G.
+    max_kv_cache: The most cache at --batch and --ctx, such as 16GiB.
+    gpu: Each model, launch file and recipe must fit on this GPU, such as h100 or 2x3090.
+    gpu_memory: They must fit in this much on each GPU.
+    ram: They must fit in this much system memory.
+    offload: A model may be partly in system memory.
+    engine: What serves a model on --gpu: vllm, sglang, llama.cpp or mlx.
+    quant: The weights' format on --gpu, such as fp8 or Q4_K_M.
+    baseline: Show how each figure differs from this model's.
+    max_growth: The most that a figure may grow from --baseline, such as 5%.
+    from_file: Read the settings from a launch script, Dockerfile, systemd unit, Compose or
+        Kubernetes file, engine config or start-up log. - is standard input.
+    batch: Sequences at once. Default: 1.
+    ctx: Tokens in each sequence, where 8k is 8192. Default: 8k, or the model's context if
+        that is shorter.
+    max_model_len: The same as --ctx, in whole numbers.
+    tp, tensor_parallel_size: Tensor parallelism: split each layer over this many GPUs.
+    pp, pipeline_parallel_size: Pipeline parallelism: divide the layers among this many
+        stages.
+    ep: Expert parallelism: spread whole experts over this many of the same GPUs.
+    num_gpus: All the GPUs: TP x PP x data-parallel replicas. Default: TP x PP.
+    dp, data_parallel_size: Data-parallel replicas, in place of --num-gpus.
+    enable_expert_parallel: The same as --ep with TP x replicas.
     """
 
 def compare(
@@ -150,33 +158,47 @@ def compare(
     max_model_len: float | str | None = None,
     kv_dtype: str | None = None,
     state_dtype: str | None = None,
+    vary: str | Sequence[str] | Mapping[str, Iterable[object]] | None = None,
     explain: bool | str | None = None,
-    vary: str | Mapping[str, Iterable[object]] | None = None,
     kv_cache_dtype: str | None = None,
 ) -> CompareResult:
     """Compare models, or one model with `vary="attention.kv_heads=32,8,1"`.
 
     All are measured at one context: by default, the shortest that any of them would get alone.
 
-    batch: Sequences. Default: 1.
-    ctx: Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.
-    max_model_len: vLLM's name for --ctx. Whole numbers only.
-    kv_dtype, kv_cache_dtype: bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the
-        engine's choice.
-    state_dtype: For recurrent and convolution state. Default: the config's, else fp32.
+    batch: Sequences at once. Default: 1.
+    ctx: Tokens in each sequence, where 8k is 8192. Default: 8k, or the model's context if
+        that is shorter.
+    max_model_len: The same as --ctx, in whole numbers.
+    kv_dtype, kv_cache_dtype: The KV cache's format, such as bf16, fp8, q8_0 or q4_0.
+        Default: 16 bits.
+    state_dtype: The format of recurrent state, as in Mamba. Default: the config's, else
+        fp32.
+    vary: Answer once for each value of a flag, a spec field or model, as in layers=16,32.
+        Repeat it for a grid.
     explain: Show each formula with its numbers.
-    vary: Compare values of one spec field.
     """
 
+@overload
+def count(
+    model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    vary: str | Sequence[str] | Mapping[str, Iterable[object]],
+    **options: Any,
+) -> SweepResult: ...
+@overload
 def count(
     model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
     *,
     dtype: str | None = None,
+    vary: None = None,
     explain: bool | str | None = None,
 ) -> CountResult:
     """Count parameters as `torch.nn.Module.parameters()` does: tied weights once, no buffers.
 
-    dtype: fp32, bf16 or fp16. Default: as the model ships.
+    dtype: The weights' format: fp32, bf16 or fp16. Default: as the model ships.
+    vary: Answer once for each value of a flag, a spec field or model, as in layers=16,32.
+        Repeat it for a grid.
     explain: Show each formula with its numbers.
     """
 
@@ -198,20 +220,29 @@ def design(
 ) -> DesignResult:
     """Shapes within 2% of `params`, or of a size for `compute`, that divide across the GPUs.
 
-    params: Parameters, such as 3B.
-    active: Parameters that a token uses; asks for experts.
-    compute: Training FLOPs, such as 1e23. Picks a size and tokens.
+    params: The parameters to aim for, such as 3B.
+    active: The parameters that one token uses. This asks for a mixture of experts.
+    compute: A training budget in FLOPs, such as 1e23, from which to pick a size and tokens.
     tokens: Tokens to train on, such as 15.6T.
     tokens_per_parameter: For --compute, over all parameters. Default: 20.
-    like: Keep its vocabulary, context and mechanisms.
+    like: Keep this model's vocabulary, context and kinds of layer.
     vocab_size: Default: that of --like, or one to suit the size.
-    tp, tensor_parallel_size: Tensor parallelism.
+    tp, tensor_parallel_size: Heads and widths divide across this many GPUs.
     ep: Experts divide across this many GPUs.
-    batch: Sequences. Default: 1.
-    ctx: Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.
-    max_model_len: vLLM's name for --ctx. Whole numbers only.
+    batch: Sequences at once. Default: 1.
+    ctx: Tokens in each sequence, where 8k is 8192. Default: 8k, or the model's context if
+        that is shorter.
+    max_model_len: The same as --ctx, in whole numbers.
     """
 
+@overload
+def fit(
+    model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    vary: str | Sequence[str] | Mapping[str, Iterable[object]],
+    **options: Any,
+) -> SweepResult: ...
+@overload
 def fit(
     model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
     *,
@@ -264,6 +295,7 @@ def fit(
     ubatch_size: float | str | None = None,
     prefill_step_size: float | str | None = None,
     engine: str | None = None,
+    vary: None = None,
     explain: bool | str | None = None,
     quantization: str | None = None,
     kv_cache_dtype: str | None = None,
@@ -273,27 +305,32 @@ def fit(
 ) -> FitResult:
     """Place a model as its engine would. With no GPU, find the fewest of each common one.
 
-    from_file: A launch line, script, Dockerfile, service, Compose or Kubernetes file,
-        config or start-up log. - is standard input.
-    batch: Sequences. Default: 1.
-    ctx: Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.
-    max_model_len: vLLM's name for --ctx. Whole numbers only.
-    dtype: fp32, bf16 or fp16. Default: as the model ships.
-    quant, quantization: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, mlx, or a GGUF
-        mix: Q4_K_M...
-    kv_dtype, kv_cache_dtype: bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the
-        engine's choice.
-    state_dtype: For recurrent and convolution state. Default: the config's, else fp32.
-    gpu: From `llmsize gpus`, or a YAML file. Also 2x3090, 4090,3060, auto or cpu.
+    from_file: Read the settings from a launch script, Dockerfile, systemd unit, Compose or
+        Kubernetes file, engine config or start-up log. - is standard input.
+    batch: Sequences at once. Default: 1.
+    ctx: Tokens in each sequence, where 8k is 8192. Default: 8k, or the model's context if
+        that is shorter.
+    max_model_len: The same as --ctx, in whole numbers.
+    dtype: The weights' format: fp32, bf16 or fp16. Default: as the model ships.
+    quant, quantization: Quantize the weights: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4,
+        nvfp4, mlx, or a GGUF mix such as Q4_K_M. Default: as the model ships.
+    kv_dtype, kv_cache_dtype: The KV cache's format, such as bf16, fp8, q8_0 or q4_0.
+        Default: the engine's choice.
+    state_dtype: The format of recurrent state, as in Mamba. Default: the config's, else
+        fp32.
+    gpu: A GPU from `llmsize gpus`, or a YAML file that describes one. Several are 2x3090 or
+        4090,3060. auto is this machine, and cpu is no GPU.
     gpu_memory: Each GPU's memory, such as 24GiB.
     ram: System memory, such as 64GiB.
-    ram_bandwidth: Such as 96, ddr5-6000 or ddr4-3200-8ch. Default: 76.8, as ddr5-4800.
-    tp, tensor_parallel_size: Tensor parallelism.
-    pp, pipeline_parallel_size: Pipeline stages, or llama.cpp's layer split.
-    ep: Spread whole experts over this many of the same GPUs.
-    num_gpus: TP x PP x data-parallel. Default: TP x PP.
-    dp, data_parallel_size: Replicas, in place of --num-gpus.
-    enable_expert_parallel: As in vLLM: --ep over TP x replicas.
+    ram_bandwidth: How fast system memory is, such as 96, ddr5-6000 or ddr4-3200-8ch.
+        Default: 76.8, which is ddr5-4800.
+    tp, tensor_parallel_size: Tensor parallelism: split each layer over this many GPUs.
+    pp, pipeline_parallel_size: Pipeline parallelism: divide the layers among this many
+        stages.
+    ep: Expert parallelism: spread whole experts over this many of the same GPUs.
+    num_gpus: All the GPUs: TP x PP x data-parallel replicas. Default: TP x PP.
+    dp, data_parallel_size: Data-parallel replicas, in place of --num-gpus.
+    enable_expert_parallel: The same as --ep with TP x replicas.
     servers: Separate servers. The replicas within one share their experts.
     speculative: mtp, eagle, eagle3, ngram, a MODEL or none.
     speculative_tokens: Drafted in each step. Default: 3.
@@ -316,36 +353,50 @@ def fit(
     max_running_requests: Sequences at once, in one server.
     chunked_prefill_size: Prompt tokens a step, in one server.
     page_size: Tokens a page.
-    offload: Choose the quickest placement that fits.
+    offload: Let llama.cpp keep a part of the model in RAM, placed for the best speed.
     n_gpu_layers: The last N layers go on the GPUs; the head counts as one. Default: all.
     n_cpu_moe: Keep the first N layers' experts in RAM.
     cpu_moe: Keep all experts in RAM.
     tensor_split: Each GPU's share of the layers. Default: as their memory.
     no_kv_offload: Keep the cache in RAM.
     ubatch_size: Prompt tokens a step. Default: 512.
-    prefill_step_size: As in mlx-lm. Default: 2048.
-    engine: vllm, vllm@0.19, sglang, llama.cpp or mlx. Default: by the weights and the
-        machine.
+    prefill_step_size: Prompt tokens a step. Default: 2048.
+    engine: vllm, sglang, llama.cpp (also for Ollama) or mlx, perhaps with a release, as in
+        vllm@0.19. Default: what suits the weights and the machine.
+    vary: Answer once for each value of a flag, a spec field or model, as in layers=16,32.
+        Repeat it for a grid.
     explain: Show each formula with its numbers.
     """
 
+@overload
+def flops(
+    model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    vary: str | Sequence[str] | Mapping[str, Iterable[object]],
+    **options: Any,
+) -> SweepResult: ...
+@overload
 def flops(
     model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
     *,
     batch: float | str | None = None,
     ctx: float | str | None = None,
     max_model_len: float | str | None = None,
+    vary: None = None,
     explain: bool | str | None = None,
     attention: str | None = None,
     tokens: float | str | None = None,
 ) -> FlopsResult:
     """Forward, decode and training FLOPs. The head counts, tied or not; look-ups do not.
 
-    batch: Sequences. Default: 1.
-    ctx: Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.
-    max_model_len: vLLM's name for --ctx. Whole numbers only.
+    batch: Sequences at once. Default: 1.
+    ctx: Tokens in each sequence, where 8k is 8192. Default: 8k, or the model's context if
+        that is shorter.
+    max_model_len: The same as --ctx, in whole numbers.
+    vary: Answer once for each value of a flag, a spec field or model, as in layers=16,32.
+        Repeat it for a grid.
     explain: Show each formula with its numbers.
-    attention: Scores to count: causal (default), full or none.
+    attention: Which attention scores to count: causal (default), full or none.
     tokens: Tokens to train on, such as 15.6T.
     """
 
@@ -363,6 +414,14 @@ def hf_config(
     error names the field that is in the way.
     """
 
+@overload
+def kvcache(
+    model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    vary: str | Sequence[str] | Mapping[str, Iterable[object]],
+    **options: Any,
+) -> SweepResult: ...
+@overload
 def kvcache(
     model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
     *,
@@ -371,17 +430,22 @@ def kvcache(
     max_model_len: float | str | None = None,
     kv_dtype: str | None = None,
     state_dtype: str | None = None,
+    vary: None = None,
     explain: bool | str | None = None,
     kv_cache_dtype: str | None = None,
 ) -> KvCacheResult:
     """The cache for `batch` sequences of `ctx` tokens, recurrent state included.
 
-    batch: Sequences. Default: 1.
-    ctx: Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.
-    max_model_len: vLLM's name for --ctx. Whole numbers only.
-    kv_dtype, kv_cache_dtype: bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the
-        engine's choice.
-    state_dtype: For recurrent and convolution state. Default: the config's, else fp32.
+    batch: Sequences at once. Default: 1.
+    ctx: Tokens in each sequence, where 8k is 8192. Default: 8k, or the model's context if
+        that is shorter.
+    max_model_len: The same as --ctx, in whole numbers.
+    kv_dtype, kv_cache_dtype: The KV cache's format, such as bf16, fp8, q8_0 or q4_0.
+        Default: 16 bits.
+    state_dtype: The format of recurrent state, as in Mamba. Default: the config's, else
+        fp32.
+    vary: Answer once for each value of a flag, a spec field or model, as in layers=16,32.
+        Repeat it for a grid.
     explain: Show each formula with its numbers.
     """
 
@@ -401,16 +465,27 @@ def pick(
 
     `word` keeps those with it in their name. A model in its place gives its quants by context.
 
-    gpu: From `llmsize gpus`, or a YAML file. Also 2x3090, 4090,3060, auto or cpu.
+    gpu: A GPU from `llmsize gpus`, or a YAML file that describes one. Several are 2x3090 or
+        4090,3060. auto is this machine, and cpu is no GPU.
     gpu_memory: Each GPU's memory, such as 24GiB.
     ram: System memory, such as 64GiB.
-    ram_bandwidth: Such as 96, ddr5-6000 or ddr4-3200-8ch. Default: 76.8, as ddr5-4800.
-    ctx: Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.
+    ram_bandwidth: How fast system memory is, such as 96, ddr5-6000 or ddr4-3200-8ch.
+        Default: 76.8, which is ddr5-4800.
+    ctx: Tokens in each sequence, where 8k is 8192. Default: 8k, or the model's context if
+        that is shorter.
     min_speed: The fewest tokens a second to accept. Default: 5.
-    kv_dtype, kv_cache_dtype: bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the
-        engine's choice.
+    kv_dtype, kv_cache_dtype: The KV cache's format, such as bf16, fp8, q8_0 or q4_0.
+        Default: 16 bits.
     """
 
+@overload
+def plan(
+    model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    vary: str | Sequence[str] | Mapping[str, Iterable[object]],
+    **options: Any,
+) -> SweepResult: ...
+@overload
 def plan(
     model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
     *,
@@ -434,33 +509,37 @@ def plan(
     max_loras: float | str | None = None,
     max_lora_rank: float | str | None = None,
     language_model_only: bool | str | None = None,
+    vary: None = None,
     quantization: str | None = None,
     kv_cache_dtype: str | None = None,
 ) -> PlanResult:
     """Search GPUs, layouts and replicas for the cheapest way to serve `batch` users at once.
 
-    batch: Sequences. Default: 1.
+    batch: Users at once. Default: 1.
     prompt: Tokens in a prompt. Default: 1024.
     output: Tokens in an answer. Default: 256.
-    ctx: The two together, in place of --prompt.
-    max_tpot: For each output token.
-    max_ttft: To the first token, under load.
+    ctx: The prompt and the answer together, in place of --prompt.
+    max_tpot: The most milliseconds for each output token.
+    max_ttft: The most milliseconds to the first token, under load.
     among: GPUs and their prices an hour, as in h100=2.5,h200=3.5. Default: the common ones.
-    allow: weights, cache: also try in 8 bits.
-    max_gpus: Default: 64, or 8 of a card not sold in servers.
-    engine: As in `fit`. Default: vllm.
-    dtype: fp32, bf16 or fp16. Default: as the model ships.
-    quant, quantization: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, mlx, or a GGUF
-        mix: Q4_K_M...
-    kv_dtype, kv_cache_dtype: bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the
-        engine's choice.
-    state_dtype: For recurrent and convolution state. Default: the config's, else fp32.
+    allow: Also try these in 8 bits: weights, cache or weights,cache.
+    max_gpus: The most GPUs in a set-up. Default: 64, or 8 of a card not sold in servers.
+    engine: The server, such as vllm (default) or sglang.
+    dtype: The weights' format: fp32, bf16 or fp16. Default: as the model ships.
+    quant, quantization: Quantize the weights: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4,
+        nvfp4, mlx, or a GGUF mix such as Q4_K_M. Default: as the model ships.
+    kv_dtype, kv_cache_dtype: The KV cache's format, such as bf16, fp8, q8_0 or q4_0.
+        Default: 16 bits.
+    state_dtype: The format of recurrent state, as in Mamba. Default: the config's, else
+        fp32.
     speculative: mtp, eagle, eagle3, ngram, a MODEL or none.
     speculative_tokens: Drafted in each step. Default: 3.
     acceptance: The chance that each is kept. Default: 0.7.
     max_loras: LoRA slots on the GPU.
     max_lora_rank: Each slot's rank. Default: 16.
     language_model_only: Leave out the vision encoder.
+    vary: Answer once for each value of a flag, a spec field or model, as in layers=16,32.
+        Repeat it for a grid.
     """
 
 def presets(
@@ -468,23 +547,48 @@ def presets(
 ) -> tuple[Preset, ...]:
     """The presets whose name or Hub id holds `word`."""
 
+@overload
 def rope(
     model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
     *,
+    vary: str | Sequence[str] | Mapping[str, Iterable[object]],
+    **options: Any,
+) -> SweepResult: ...
+@overload
+def rope(
+    model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    vary: None = None,
     explain: bool | str | None = None,
     ctx: float | str | None = None,
 ) -> RopeResult:
     """Wavelengths in tokens, after scaling, over the pairs that rotate.
 
+    vary: Answer once for each value of a flag, a spec field or model, as in layers=16,32.
+        Repeat it for a grid.
     explain: Show each formula with its numbers.
-    ctx: Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.
+    ctx: Tokens in each sequence, where 8k is 8192. Default: 8k, or the model's context if
+        that is shorter.
     """
+
+def show(
+    model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
+) -> ShowResult:
+    """Each distinct block of a model, with its shapes, parameters, RoPE and cache."""
 
 def spec(
     model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
 ) -> str:
     """The shortest YAML that `load` reads back to an equal model."""
 
+@overload
+def speed(
+    model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    vary: str | Sequence[str] | Mapping[str, Iterable[object]],
+    **options: Any,
+) -> SweepResult: ...
+@overload
 def speed(
     model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
     *,
@@ -538,6 +642,7 @@ def speed(
     ubatch_size: float | str | None = None,
     prefill_step_size: float | str | None = None,
     engine: str | None = None,
+    vary: None = None,
     explain: bool | str | None = None,
     price: float | str | None = None,
     quantization: str | None = None,
@@ -548,28 +653,32 @@ def speed(
 ) -> SpeedResult:
     """Estimate latency and throughput for `batch` requests at a time.
 
-    from_file: A launch line, script, Dockerfile, service, Compose or Kubernetes file,
-        config or start-up log. - is standard input.
-    batch: Sequences. Default: 1.
+    from_file: Read the settings from a launch script, Dockerfile, systemd unit, Compose or
+        Kubernetes file, engine config or start-up log. - is standard input.
+    batch: Users at once. Default: 1.
     prompt: Tokens in a prompt. Default: 1024.
     output: Tokens in an answer. Default: 256.
-    ctx: The two together, in place of --prompt.
-    dtype: fp32, bf16 or fp16. Default: as the model ships.
-    quant, quantization: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, mlx, or a GGUF
-        mix: Q4_K_M...
-    kv_dtype, kv_cache_dtype: bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the
-        engine's choice.
-    state_dtype: For recurrent and convolution state. Default: the config's, else fp32.
-    gpu: From `llmsize gpus`, or a YAML file. Also 2x3090, 4090,3060, auto or cpu.
+    ctx: The prompt and the answer together, in place of --prompt.
+    dtype: The weights' format: fp32, bf16 or fp16. Default: as the model ships.
+    quant, quantization: Quantize the weights: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4,
+        nvfp4, mlx, or a GGUF mix such as Q4_K_M. Default: as the model ships.
+    kv_dtype, kv_cache_dtype: The KV cache's format, such as bf16, fp8, q8_0 or q4_0.
+        Default: the engine's choice.
+    state_dtype: The format of recurrent state, as in Mamba. Default: the config's, else
+        fp32.
+    gpu: A GPU from `llmsize gpus`, or a YAML file that describes one. Several are 2x3090 or
+        4090,3060. auto is this machine, and cpu is no GPU.
     gpu_memory: Each GPU's memory, such as 24GiB.
     ram: System memory, such as 64GiB.
-    ram_bandwidth: Such as 96, ddr5-6000 or ddr4-3200-8ch. Default: 76.8, as ddr5-4800.
-    tp, tensor_parallel_size: Tensor parallelism.
-    pp, pipeline_parallel_size: Pipeline stages, or llama.cpp's layer split.
-    ep: Spread whole experts over this many of the same GPUs.
-    num_gpus: TP x PP x data-parallel. Default: TP x PP.
-    dp, data_parallel_size: Replicas, in place of --num-gpus.
-    enable_expert_parallel: As in vLLM: --ep over TP x replicas.
+    ram_bandwidth: How fast system memory is, such as 96, ddr5-6000 or ddr4-3200-8ch.
+        Default: 76.8, which is ddr5-4800.
+    tp, tensor_parallel_size: Tensor parallelism: split each layer over this many GPUs.
+    pp, pipeline_parallel_size: Pipeline parallelism: divide the layers among this many
+        stages.
+    ep: Expert parallelism: spread whole experts over this many of the same GPUs.
+    num_gpus: All the GPUs: TP x PP x data-parallel replicas. Default: TP x PP.
+    dp, data_parallel_size: Data-parallel replicas, in place of --num-gpus.
+    enable_expert_parallel: The same as --ep with TP x replicas.
     servers: Separate servers. The replicas within one share their experts.
     speculative: mtp, eagle, eagle3, ngram, a MODEL or none.
     speculative_tokens: Drafted in each step. Default: 3.
@@ -592,20 +701,30 @@ def speed(
     max_running_requests: Sequences at once, in one server.
     chunked_prefill_size: Prompt tokens a step, in one server.
     page_size: Tokens a page.
-    offload: Choose the quickest placement that fits.
+    offload: Let llama.cpp keep a part of the model in RAM, placed for the best speed.
     n_gpu_layers: The last N layers go on the GPUs; the head counts as one. Default: all.
     n_cpu_moe: Keep the first N layers' experts in RAM.
     cpu_moe: Keep all experts in RAM.
     tensor_split: Each GPU's share of the layers. Default: as their memory.
     no_kv_offload: Keep the cache in RAM.
     ubatch_size: Prompt tokens a step. Default: 512.
-    prefill_step_size: As in mlx-lm. Default: 2048.
-    engine: vllm, vllm@0.19, sglang, llama.cpp or mlx. Default: by the weights and the
-        machine.
+    prefill_step_size: Prompt tokens a step. Default: 2048.
+    engine: vllm, sglang, llama.cpp (also for Ollama) or mlx, perhaps with a release, as in
+        vllm@0.19. Default: what suits the weights and the machine.
+    vary: Answer once for each value of a flag, a spec field or model, as in layers=16,32.
+        Repeat it for a grid.
     explain: Show each formula with its numbers.
     price: What one GPU costs for an hour.
     """
 
+@overload
+def train(
+    model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    vary: str | Sequence[str] | Mapping[str, Iterable[object]],
+    **options: Any,
+) -> SweepResult: ...
+@overload
 def train(
     model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
     *,
@@ -670,6 +789,7 @@ def train(
     overlap_comm: bool | str | None = None,
     stage3_max_live_parameters: float | str | None = None,
     sub_group_size: float | str | None = None,
+    vary: None = None,
     explain: bool | str | None = None,
     quantization: str | None = None,
     tensor_parallel_size: float | str | None = None,
@@ -680,22 +800,24 @@ def train(
 
     With `from_file`, the model and the settings are a recipe's, unless they are given too.
 
-    from_file: A recipe of axolotl, LLaMA-Factory, TRL or torchtune, or a DeepSpeed or
-        accelerate config beside it. Repeats. - is standard input.
+    from_file: Read the settings from a recipe of axolotl, LLaMA-Factory, TRL or torchtune.
+        Repeat it for a DeepSpeed or accelerate config. - is standard input.
     batch: Sequences in a micro-batch, on each data-parallel GPU. Default: 1.
-    ctx: Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.
-    max_model_len: vLLM's name for --ctx. Whole numbers only.
-    framework: transformers (default), deepspeed, megatron, torchtitan, nanotron or
-        torchtune.
+    ctx: Tokens in each sequence, where 8k is 8192. Default: 8k, or the model's context if
+        that is shorter.
+    max_model_len: The same as --ctx, in whole numbers.
+    framework: What trains it: transformers (default), deepspeed, megatron, torchtitan,
+        nanotron or torchtune.
     grad_accum: Micro-batches in a step. Default: 1, or --pp.
     global_batch: Sequences in a step over all GPUs, in place of --grad-accum.
     precision: mixed (default): 16-bit with fp32 master weights. bf16: 16-bit throughout, as
         in torchtune. amp: fp32 weights under autocast.
-    compute_dtype: Of the hidden products: bf16 (default), fp8 or fp4.
+    compute_dtype: The format of the layers' matrix products: bf16 (default), fp8 or fp4.
     optimizer: adamw (default; fused), adamw8bit, adamw4bit, sgd, muon...; or transformers'
         name for one, such as paged_adamw_8bit.
     checkpointing: Recompute each layer's activations in backward.
-    recompute: none (default), selective, or full, which is --checkpointing.
+    recompute: What backward computes again: none (default), selective, or full, which is
+        --checkpointing.
     fused_loss: A loss that never holds all the logits, as Liger's.
     loss_chunk: A loss that takes this many tokens at a time, as TRL's 256.
     offload: Keep any of optimizer,weights,activations in system memory.
@@ -705,41 +827,49 @@ def train(
         the framework's.
     recurrent_kernel: For Mamba and DeltaNet: fused (default), or transformers' fallback,
         torch.
-    lora: Train adapters, and freeze the rest.
-    lora_targets: all-linear (default), or such as q_proj,v_proj.
+    lora: Train LoRA adapters of this rank, and freeze the rest.
+    lora_targets: The modules to adapt: all-linear (default), or names such as
+        q_proj,v_proj.
     modules_to_save: Also train a whole copy of these, such as embed_tokens,lm_head.
-    lora_dropout: Any above 0 saves a mask. Default: 0.
-    adapter_dtype: fp32 or bf16, for all that is trained. Default: the framework's.
-    quant, quantization: For the frozen weights: nf4, which is QLoRA, or int8.
+    lora_dropout: The adapters' dropout. Any above 0 keeps a mask for backward. Default: 0.
+    adapter_dtype: The format of all that is trained: fp32 or bf16. Default: the
+        framework's.
+    quant, quantization: Quantize the weights that --lora freezes: nf4, which is QLoRA, or
+        int8.
     quantize_experts: Quantize routed experts too, which transformers 5 does not.
     no_double_quant: Keep nf4's scales in fp32.
-    gpu: From `llmsize gpus`, or a YAML file. Also 2x3090, 4090,3060, auto or cpu.
+    gpu: A GPU from `llmsize gpus`, or a YAML file that describes one. Several are 8xh100,
+        and auto is this machine.
     gpu_memory: Each GPU's memory, such as 24GiB.
     ram: System memory, such as 64GiB.
-    ram_bandwidth: Such as 96, ddr5-6000 or ddr4-3200-8ch. Default: 76.8, as ddr5-4800.
-    tp, tensor_parallel_size: Tensor parallelism.
-    pp, pipeline_parallel_size: Pipeline stages.
-    ep: Spread whole experts over this many of the same GPUs.
-    num_gpus: TP x PP x CP x data-parallel. Default: TP x PP x CP.
-    dp, data_parallel_size: Replicas, in place of --num-gpus.
-    enable_expert_parallel: As in vLLM: --ep over TP x replicas.
+    ram_bandwidth: How fast system memory is, such as 96, ddr5-6000 or ddr4-3200-8ch.
+        Default: 76.8, which is ddr5-4800.
+    tp, tensor_parallel_size: Tensor parallelism: split each layer over this many GPUs.
+    pp, pipeline_parallel_size: Pipeline parallelism: divide the layers among this many
+        stages.
+    ep: Expert parallelism: spread whole experts over this many of the same GPUs.
+    num_gpus: All the GPUs: TP x PP x CP x data-parallel replicas. Default: TP x PP x CP.
+    dp, data_parallel_size: Data-parallel replicas, in place of --num-gpus.
+    enable_expert_parallel: The same as --ep with TP x replicas.
     zero: Shard over data-parallel GPUs: 1 optimizer state, 2 gradients too, 3 weights too
         (FSDP). Default: 0, or 3 in torchtitan and torchtune.
     cp: Context parallelism: GPUs that share a sequence.
     etp: Cut each expert over this many GPUs. Default: TP in Megatron, else TP / EP.
-    vp: Virtual stages on each GPU.
+    vp: Virtual pipeline stages on each GPU.
     stage_layers: The layers in each stage, or each virtual one, such as 7,9,9,7.
     no_sequence_parallel: Keep the whole residual stream on each GPU of --tp.
     search: Rank the layouts that fit. It needs --gpu, --num-gpus and --global-batch.
-    tokens: Tokens to train on, such as 15.6T.
-    mfu: The share of peak FLOPs reached. Default: from a model of the step.
+    tokens: Tokens to train on, such as 2T.
+    mfu: The share of peak FLOPs that the run reaches. Default: estimated.
     tokens_per_s: A measured rate for one GPU, which gives MFU.
     price: What one GPU costs for an hour.
     method: sft (default; also pre-training), dpo or grpo. For dpo, --batch is pairs.
-    reference_model: A frozen copy, shared (adapters off) or none. Default: as in TRL.
-    output: Of --ctx, those that GRPO generates. Default: half.
-    colocate_vllm: vLLM generates, in this share of each GPU. TRL's default is 0.3.
-    vllm_server: vLLM generates, on other GPUs.
+    reference_model: copy (a frozen one), shared (the model with its adapters off) or none.
+        Default: as in TRL.
+    output: How many of the --ctx tokens GRPO generates. Default: half.
+    colocate_vllm: GRPO generates with vLLM, in this share of each GPU. TRL's default is
+        0.3.
+    vllm_server: GRPO generates with vLLM, on other GPUs.
     dp_shard: Shard each copy over only this many GPUs (HSDP).
     no_reshard_after_forward: FSDP keeps gathered weights until backward.
     no_sync: FSDP keeps whole gradients between micro-batches, as under Trainer.
@@ -748,6 +878,8 @@ def train(
     overlap_comm: As in DeepSpeed: a second bucket. Default: under ZeRO 3.
     stage3_max_live_parameters: As in DeepSpeed. Default: 1e9.
     sub_group_size: As in DeepSpeed. Default: 1e9.
+    vary: Answer once for each value of a flag, a spec field or model, as in layers=16,32.
+        Repeat it for a grid.
     explain: Show each formula with its numbers.
     """
 
@@ -768,20 +900,31 @@ def validate(
     train: Compare a real training step's peak memory with `train`'s.
     """
 
+@overload
+def weights(
+    model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    vary: str | Sequence[str] | Mapping[str, Iterable[object]],
+    **options: Any,
+) -> SweepResult: ...
+@overload
 def weights(
     model: Model | str | PathLike[str] | Mapping[str, Any] | None = None,
     *,
     dtype: str | None = None,
     quant: str | None = None,
+    vary: None = None,
     explain: bool | str | None = None,
     from_checkpoint: bool | str | None = None,
     quantization: str | None = None,
 ) -> WeightsResult:
     """Stored bytes, scales included. With no format given: as it ships, and in common formats.
 
-    dtype: fp32, bf16 or fp16. Default: as the model ships.
-    quant, quantization: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, mlx, or a GGUF
-        mix: Q4_K_M...
+    dtype: The weights' format: fp32, bf16 or fp16. Default: as the model ships.
+    quant, quantization: Quantize the weights: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4,
+        nvfp4, mlx, or a GGUF mix such as Q4_K_M. Default: as the model ships.
+    vary: Answer once for each value of a flag, a spec field or model, as in layers=16,32.
+        Repeat it for a grid.
     explain: Show each formula with its numbers.
     from_checkpoint: Also sum the real safetensors headers. No weights are fetched.
     """

@@ -7,8 +7,10 @@ from textwrap import fill
 from typing import Any, get_args
 
 from llmsize.request import Request, field_names, options_of
+from llmsize.sources.choice import ModelChoice
 from llmsize.sources.load import Source, load
 from llmsize.specs.model import Model
+from llmsize.sweeps.sweep import sweep
 
 
 def with_keywords(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -21,7 +23,7 @@ def with_keywords(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def call(*args: Any, **keywords: Any) -> Any:
-        extra = {}
+        extra: dict[str, Any] = {}
         if request:
             options = {
                 name: keywords.pop(name) for name in list(keywords) if name not in parameters
@@ -29,6 +31,8 @@ def with_keywords(command: Callable[..., Any]) -> Callable[..., Any]:
             extra["request"] = request.read(options)
         bound = own.bind(*args, **keywords)
         bound.apply_defaults()
+        if "model" in parameters and getattr(extra.get("request"), "vary", None):
+            return sweep(command, ModelChoice(bound.arguments["model"]), extra["request"])
         for name, value in bound.arguments.items():
             bound.arguments[name] = _argument(parameters[name], value)
         return command(*bound.args, **bound.kwargs, **extra)

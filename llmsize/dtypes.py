@@ -60,7 +60,11 @@ def _parse(value: object, known: Mapping[str, float]) -> str:
 class DtypeOption(Request):
     dtype: Annotated[
         str | None,
-        Option(parse_weight_dtype, "NAME", "fp32, bf16 or fp16. Default: as the model ships."),
+        Option(
+            parse_weight_dtype,
+            "NAME",
+            "The weights' format: fp32, bf16 or fp16. Default: as the model ships.",
+        ),
     ] = None
 
 
@@ -69,7 +73,7 @@ KvDtype = Annotated[
     Option(
         parse_cache_dtype,
         "NAME",
-        "bf16, fp16, fp8, q8_0, q4_0... Default: 16 bits, or the engine's choice.",
+        "The KV cache's format, such as bf16, fp8, q8_0 or q4_0. Default: 16 bits.",
         aliases=("kv_cache_dtype",),
     ),
 ]
@@ -82,6 +86,6 @@ class CacheDtypeOptions(Request):
         Option(
             parse_cache_dtype,
             "NAME",
-            "For recurrent and convolution state. Default: the config's, else fp32.",
+            "The format of recurrent state, as in Mamba. Default: the config's, else fp32.",
         ),
     ] = None

@@ -1,14 +1,22 @@
 """What a command is asked. Flags, Python keywords and TOML keys all make the same request."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Annotated, Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import CoreSchema, core_schema
 
 from llmsize.errors import LlmsizeError, quoted, suggestion
+
+if TYPE_CHECKING:
+    from llmsize.specs.model import Model
+
+# Headings in --help that several commands share.
+MODEL_PANEL = "Change the model, or sweep"
+OUTPUT_PANEL = "Output"
+OTHER_NAMES_PANEL = "vLLM's names"
 
 Name = TypeVar("Name", bound=str)
 Parsed = TypeVar("Parsed")
@@ -112,6 +120,10 @@ class Request(BaseModel):
         shared = {name: value for name, value in self.given.items() if name in other.model_fields}
         return _of_parsed(other, shared)
 
+    def default_model(self, read: "Callable[[str | None], Model]") -> "Model":
+        """The model where the call names none. A file of `--from` may name one."""
+        return read(None)
+
     def warnings(self) -> Iterator[str]:
         """Options that were given, and have no effect."""
         yield from ()
@@ -171,6 +183,11 @@ def switch(help: str, panel: str | None = None, stands_for: str | None = None) -
     return Option(parse_switch, None, help, panel, stands_for=stands_for)
 
 
+def reworded(request: type[Request], name: str, help: str) -> Option:
+    """An inherited option, for a command in which it needs other words."""
+    return replace(options_of(request)[name], help=help)
+
+
 def one_of(choices: Iterable[Name]) -> Callable[[object], Name]:
     """A parser for a fixed set of names, which ignores letter case and `_` against `-`."""
     by_key = {_key(choice): choice for choice in choices}
@@ -188,4 +205,4 @@ def _key(name: object) -> str:
 
 
 class ExplainOption(Request):
-    explain: Annotated[bool, switch("Show each formula with its numbers.", "Output")] = False
+    explain: Annotated[bool, switch("Show each formula with its numbers.", OUTPUT_PANEL)] = False

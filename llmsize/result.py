@@ -77,7 +77,7 @@ def verdict_of(spare: Estimate) -> Verdict:
     return "fits" if spare.low >= 0 else "no" if spare.high < 0 else "tight"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Result:
     """An answer, in base units. A figure is an estimate exactly when `ranges` names it."""
 
@@ -86,9 +86,24 @@ class Result:
     warnings: tuple[str, ...] = ()
     explanation: tuple[str, ...] = ()
 
+    def __init_subclass__(cls) -> None:
+        # @dataclass keeps a __repr__ that it finds on the class, and otherwise lists every field.
+        cls.__repr__ = Result.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        from llmsize.render.notebook import short_repr
+
+        return short_repr(self)
+
+    def _repr_html_(self) -> str:
+        """Jupyter shows this in place of the repr."""
+        from llmsize.render.notebook import notebook_html
+
+        return notebook_html(self)
+
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain data, the answer's own first."""
-        data: dict[str, Any] = plain(self)
+        data = _plain_fields(self)
         for common in fields(Result):
             data[common.name] = data.pop(common.name)
         return data
@@ -105,14 +120,27 @@ class ModelResult(Result):
     model: str
     overrides: tuple[str, ...]
     """What `--set` changed in it, each as PATH=VALUE."""
+    varied: Mapping[str, str | float | bool | None] = field(default_factory=dict)
+    """In a row of a sweep, each axis's value. JSON has it only there."""
+
+    def to_dict(self) -> dict[str, Any]:
+        data = super().to_dict()
+        varied = data.pop("varied")
+        return {"varied": varied} | data if varied else data
 
 
 def plain(value: Any) -> Any:
     """Dataclasses, mappings and tuples as the dicts and lists that JSON would give back."""
+    if isinstance(value, Result):
+        return value.to_dict()
     if is_dataclass(value):
-        return {item.name: plain(getattr(value, item.name)) for item in fields(value)}
+        return _plain_fields(value)
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [plain(item) for item in value]
     return value
+
+
+def _plain_fields(record: Any) -> dict[str, Any]:
+    return {item.name: plain(getattr(record, item.name)) for item in fields(record)}

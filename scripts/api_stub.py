@@ -13,7 +13,7 @@ _HEADER = """\
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Any
+from typing import Any, overload
 """
 _QUALIFIED = re.compile(r"\b(llmsize[\w.]*)\.(\w+)")
 
@@ -38,9 +38,17 @@ def stub() -> str:
 
 def _function(function: Callable[..., Any]) -> Iterator[str]:
     signature = inspect.signature(function)
-    yield f"def {function.__name__}("
+    name, parameters = function.__name__, dict(signature.parameters)
+    if "vary" in parameters and "model" in parameters:  # With `vary`, it returns a sweep.
+        vary = parameters["vary"]
+        yield from ("@overload", f"def {name}(", f"    {_unqualified(str(parameters['model']))},")
+        axes = _unqualified(inspect.formatannotation(vary.annotation)).removesuffix(" | None")
+        yield from ("    *,", f"    vary: {axes},", "    **options: Any,", ") -> SweepResult: ...")
+        yield "@overload"
+        parameters["vary"] = vary.replace(annotation=None)
+    yield f"def {name}("
     is_past_star = False
-    for parameter in signature.parameters.values():
+    for parameter in parameters.values():
         if parameter.kind is parameter.KEYWORD_ONLY and not is_past_star:
             yield "    *,"
         is_past_star |= parameter.kind is not parameter.POSITIONAL_OR_KEYWORD

@@ -1,11 +1,12 @@
 """docs/commands.md, from the command line's own definitions."""
 
 from collections.abc import Iterator
-from inspect import cleandoc
+from textwrap import fill
 from typing import Any
 
 import typer
 
+from llmsize.cli.help import Help, command_help
 from llmsize.cli.main import COMMANDS, build_app
 
 _INTRODUCTION = """\
@@ -50,18 +51,15 @@ def commands() -> dict[str, Any]:
 def page() -> str:
     lines = [_INTRODUCTION]
     for name, command in commands().items():
-        about, *examples = cleandoc(command.help).split("\n\nExample: ")
-        lines += [f"## {name}", "", about, "", "```console"]
-        lines += [*(f"$ {example}" for example in examples), "```", ""]
-        lines += ["| Argument or flag | Meaning |", "|---|---|", *_rows(command), ""]
+        described = command_help(command)
+        lines += [f"## {name}", "", *(f"{fill(text, 100)}\n" for text in described.paragraphs)]
+        lines += ["```console", *(f"$ {example}" for example in described.examples), "```", ""]
+        lines += ["| Argument or flag | Meaning |", "|---|---|", *_rows(described), ""]
     return "\n".join(lines)
 
 
-def _rows(command: Any) -> Iterator[str]:
-    for parameter in sorted(command.params, key=lambda one: one.param_type_name):
-        if parameter.param_type_name == "argument":
-            names = f"`{parameter.metavar or parameter.name.upper()}`"
-        else:
-            value = f" {parameter.metavar}" if parameter.metavar else ""
-            names = ", ".join(f"`{name}{value}`" for name in parameter.opts)
-        yield f"| {names} | {parameter.help} |"
+def _rows(described: Help) -> Iterator[str]:
+    for title, entries in described.panels.items():
+        if title != "Argument":
+            yield f"| **{title}** | |"
+        yield from (f"| `{entry.name}` | {entry.meaning} |" for entry in entries)

@@ -78,7 +78,7 @@ def test_a_models_sizes_are_public():
 def test_help_shows_each_keyword():
     text = pydoc.render_doc(llmsize.fit, renderer=pydoc.plaintext)
     assert "gpu_memory_utilization: float | str | None = None" in text
-    assert "tp, tensor_parallel_size: Tensor parallelism." in text
+    assert "tp, tensor_parallel_size: Tensor parallelism: split each layer" in text
 
 
 @pytest.mark.parametrize("command", [llmsize.fit, llmsize.speed])

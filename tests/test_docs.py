@@ -75,6 +75,12 @@ def test_a_spec_loads(write, text):
     assert llmsize.count(llmsize.load(write("example.yaml", text))).total > 0
 
 
+def test_every_spec_field_has_a_meaning():
+    rows = re.findall(r"^\| `(\w+)` \|[^|]*\|(.*)\|$", TEXTS[DOCS / "spec-fields.md"], re.MULTILINE)
+    assert len(rows) > 100
+    assert [key for key, meaning in rows if not re.sub(r"`.*?`|\W", "", meaning)] == []
+
+
 def test_the_gpu_file_loads(write):
     [text] = [block for block in blocks("yaml") if "bandwidth_gb_s" in block]
     assert llmsize.speed(llmsize.load("llama3-8b"), gpu=write("card.yaml", text)).ttft_ms > 0

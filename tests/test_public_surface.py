@@ -42,6 +42,7 @@ def surface():
         listed[f"{name} flags"] = [f for p in command.params for f in p.opts if f.startswith("-")]
         if fields := list(json_fields(typing.get_type_hints(getattr(llmsize, name))["return"])):
             listed[f"{name} json"] = fields
+    listed["sweep json"] = json_fields(llmsize.SweepResult)
     return {key: sorted(names) for key, names in listed.items()}
 
 

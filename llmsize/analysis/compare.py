@@ -1,20 +1,21 @@
 """Several models' figures side by side."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Annotated, NamedTuple
 
 from llmsize.analysis.count import CountRequest, count
 from llmsize.analysis.flops import FlopsRequest, flops
 from llmsize.analysis.kvcache import KvCacheRequest, kvcache
 from llmsize.analysis.rope import RopeRequest, rope
-from llmsize.analysis.workload import WorkloadOptions
+from llmsize.analysis.workload import WorkloadOptions, default_ctx
 from llmsize.dtypes import CacheDtypeOptions
 from llmsize.errors import LlmsizeError
-from llmsize.request import ExplainOption, Option
+from llmsize.request import ExplainOption
 from llmsize.result import Result
-from llmsize.sources.load import change, parse_value
+from llmsize.sources.choice import ModelChoice
 from llmsize.specs.model import Model
+from llmsize.sweeps.grid import Case, Grid, Plain, Point, refusal
+from llmsize.sweeps.option import VaryOption
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class ModelFigures:
     """Named as in `count`, `flops`, `kvcache` and `rope`, with `kv_` before the cache's."""
 
     model: str
+    varied: Mapping[str, Plain]
+    batch: int
+    ctx: int
     total: int
     active: int
     size_bytes: int
@@ -38,48 +42,15 @@ class ModelFigures:
 @dataclass(frozen=True, kw_only=True)
 class CompareResult(Result):
     batch: int
+    """That of the first model, as is the next. Another's differs only where it is varied."""
     ctx: int
     varied: str | None
+    overrides: tuple[str, ...]
     models: tuple[ModelFigures, ...]
 
 
-class Variation(NamedTuple):
-    """A spec field, and the values to try in it."""
-
-    path: str
-    values: tuple[object, ...]
-
-
-def parse_variation(value: object) -> Variation | None:
-    """`PATH=A,B`, or a mapping from the path to its values."""
-    if not value:
-        return None
-    if isinstance(value, list | tuple):  # The flag, given once or more.
-        if len(value) != 1:
-            raise ValueError("takes one field at a time; fix the others with --set")
-        [value] = value
-    if isinstance(value, str):
-        path, _, listed = value.partition("=")
-        value = {path.strip(): [text.strip() for text in listed.split(",") if text.strip()]}
-    if isinstance(value, Mapping) and len(value) == 1:
-        [(path, values)] = value.items()
-        if isinstance(values, Iterable) and len(tried := tuple(values)) > 1:
-            return Variation(str(path), tried)
-    raise ValueError("takes a field and its values, as in attention.kv_heads=32,8,1")
-
-
-class CompareRequest(ExplainOption, CacheDtypeOptions, WorkloadOptions):
-    vary: Annotated[
-        Variation | None,
-        Option(
-            parse_variation,
-            "PATH=A,B",
-            "Compare values of one spec field.",
-            panel="Model",
-            repeats=True,
-            accepts=str | Mapping[str, Iterable[object]],
-        ),
-    ] = None
+class CompareRequest(ExplainOption, VaryOption, CacheDtypeOptions, WorkloadOptions):
+    pass
 
 
 def compare(*models: Model, request: CompareRequest) -> CompareResult:
@@ -88,30 +59,35 @@ def compare(*models: Model, request: CompareRequest) -> CompareResult:
     All are measured at one context: by default, the shortest that any of them would get alone.
     """
     notes = [f"{model.name}: {note}" for model in models for note in model.origin.notes]
-    varied = None
-    if request.vary:
-        if len(models) != 1:
-            raise LlmsizeError(f"--vary takes one model, not {len(models)}")
-        varied = f"{models[0].name}: {request.vary.path}"
-        models = _variants(models[0], request.vary)
-    if len(models) < 2:
-        raise LlmsizeError("compare needs two models, or one with --vary PATH=A,B")
-    if not varied and len({model.name for model in models}) < len(models):
+    if len({model.name for model in models}) < len(models):
         # An edited copy keeps the name of its original.
         models = tuple(one.with_settings(name=one.origin.label or one.name) for one in models)
-    ctx = min(request.workload(model).ctx for model in models)
-    at_ctx = request.changed(ctx=ctx)
+    grid = Grid(request)
+    if "model" in grid.names:
+        raise LlmsizeError("--vary: compare takes its models as arguments; list them there")
+    cases = [
+        _case(grid, point, model, is_alone=len(models) == 1)
+        for model in models
+        for point in grid.points
+    ]
+    if len(cases) < 2:
+        raise LlmsizeError("compare needs two models, or one with --vary NAME=A,B")
+    shortest = min(default_ctx(case.model) for case in cases)
 
     columns: list[ModelFigures] = []
-    warnings: list[str] = []
+    warnings = list(grid.warnings)
     explanation: list[str] = []
-    for model in models:
+    for model, asked, varied in cases:
+        at_ctx = asked.changed(ctx=asked.given_ctx or shortest)
         counts = count(model, at_ctx.narrowed(CountRequest))
         cost = flops(model, at_ctx.narrowed(FlopsRequest))
         cache = kvcache(model, at_ctx.narrowed(KvCacheRequest))
         turns = rope(model, at_ctx.narrowed(RopeRequest))
         column = ModelFigures(
             model=model.name,
+            varied=varied,
+            batch=cache.batch,
+            ctx=cache.ctx,
             total=counts.total,
             active=counts.active,
             size_bytes=counts.size_bytes,
@@ -125,12 +101,17 @@ def compare(*models: Model, request: CompareRequest) -> CompareResult:
         )
         columns.append(replace(column, ratios=_ratios(column, columns[0] if columns else column)))
         warnings += cache.warnings
-        for result in (counts, cost, cache, turns):
-            explanation += (f"{model.name}: {line}" for line in result.explanation)
+        if request.explain:
+            explanation.append(f"{model.name}:")
+            explanation += (
+                f"  {x}" for one in (counts, cost, cache, turns) for x in one.explanation
+            )
+    names = ", ".join(model.name for model in models)
     return CompareResult(
-        batch=cache.batch,
-        ctx=ctx,
-        varied=varied,
+        batch=columns[0].batch,
+        ctx=columns[0].ctx,
+        varied=f"{names}: {', '.join(grid.names)}" if request.vary else None,
+        overrides=tuple(dict.fromkeys(one for model in models for one in model.origin.overrides)),
         models=tuple(columns),
         assumptions=("Sizes are unquantized, each in the model's own dtype.", *notes),
         warnings=tuple(dict.fromkeys(warnings)),
@@ -138,13 +119,17 @@ def compare(*models: Model, request: CompareRequest) -> CompareResult:
     )
 
 
-def _variants(model: Model, variation: Variation) -> tuple[Model, ...]:
-    variants = []
-    for value in variation.values:
-        parsed = parse_value(variation.path, value) if isinstance(value, str) else value
-        name = f"{variation.path.rpartition('.')[2]}={value}"
-        variants.append(change(model, {variation.path: parsed}).with_settings(name=name))
-    return tuple(variants)
+def _case(
+    grid: Grid[CompareRequest], point: Point, model: Model, *, is_alone: bool
+) -> Case[CompareRequest]:
+    """Its model is named for its column."""
+    try:
+        case = grid.case(point, ModelChoice(model))
+    except LlmsizeError as error:
+        raise refusal(point, error) from None
+    words = [] if is_alone and point else [model.name]
+    words += (f"{choice.name.rpartition('.')[2]}={choice.label}" for choice in point)
+    return case._replace(model=case.model.with_settings(name=", ".join(words)))
 
 
 def _ratios(column: ModelFigures, first: ModelFigures) -> dict[str, float | None]:
@@ -152,5 +137,5 @@ def _ratios(column: ModelFigures, first: ModelFigures) -> dict[str, float | None
     return {
         name: ours[name] / theirs[name] if theirs[name] and ours[name] is not None else None
         for name in ours
-        if name not in ("model", "ratios")
+        if name not in ("model", "varied", "batch", "ctx", "ratios")
     }

@@ -9,6 +9,7 @@ from llmsize.inventory.records import COMPONENTS, FEED_FORWARD, Group, Inventory
 from llmsize.request import ExplainOption
 from llmsize.result import ModelResult
 from llmsize.specs.model import Model
+from llmsize.sweeps.option import VaryOption
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class CountResult(ModelResult):
     outside_blocks: tuple[TensorCount, ...]
 
 
-class CountRequest(ExplainOption, DtypeOption):
+class CountRequest(ExplainOption, VaryOption, DtypeOption):
     pass
 
 
@@ -59,7 +60,7 @@ def count(model: Model, request: CountRequest = CountRequest()) -> CountResult:
     settings, inventory = model.settings, lower(model)
     dtype = request.dtype or settings.dtype
     blocks = tuple(map(_block, inventory.groups))
-    outside = _tensors((*inventory.inputs, *inventory.outputs))
+    outside = tensor_counts((*inventory.inputs, *inventory.outputs))
 
     components: dict[str, int] = dict.fromkeys(COMPONENTS, 0)
     for tensors, layers in (
@@ -102,7 +103,7 @@ def extra_parameters(model: Model) -> dict[str, int]:
     return counts
 
 
-def _tensors(weights: Iterable[Weight]) -> tuple[TensorCount, ...]:
+def tensor_counts(weights: Iterable[Weight]) -> tuple[TensorCount, ...]:
     return tuple(
         TensorCount(weight.name, weight.component, weight.shape, weight.copies, weight.parameters)
         for weight in weights
@@ -111,7 +112,7 @@ def _tensors(weights: Iterable[Weight]) -> tuple[TensorCount, ...]:
 
 def _block(group: Group) -> BlockCount:
     weights = group.weights
-    tensors = _tensors(weights)
+    tensors = tensor_counts(weights)
     total = sum(tensor.parameters for tensor in tensors)
     skipped = sum(w.parameters - w.active_parameters for w in weights if w.copies > 1)
     feed_forward = sum(tensor.parameters for tensor in tensors if tensor.component in FEED_FORWARD)
@@ -126,23 +127,10 @@ def _shipping_note(model: Model) -> Iterator[str]:
 
 
 def _explain(result: CountResult, inventory: Inventory) -> Iterator[str]:
-    for component, parameters in result.components.items():
-        terms = [
-            _term(weight, layers)
-            for weight, layers in inventory.weights()
-            if weight.component == component and not weight.tied
-        ]
-        if terms:
-            yield f"{component} = {' + '.join(terms)} = {parameters:,}"
-    parts = " + ".join(f"{parameters:,}" for parameters in result.components.values() if parameters)
-    yield f"total = {parts} = {result.total:,}"
-    skipped = result.total - result.active
-    yield f"active = total - {skipped:,} in experts that a token skips = {result.active:,}"
+    from llmsize.analysis.explain import explain_parameters
+
+    yield from explain_parameters(inventory)
+    if skipped := result.total - result.active:
+        yield f"active = total - {skipped:,} in experts that a token skips = {result.active:,}"
     each = WEIGHT_DTYPE_BYTES[result.dtype]
     yield f"size = total x {each} bytes = {result.size_bytes:,} bytes"
-
-
-def _term(weight: Weight, layers: int) -> str:
-    counts = ((layers, "layers"), (weight.copies, "experts"))
-    factors = [f"{count} {noun}" for count, noun in counts if count > 1]
-    return f"{' x '.join([*factors, *map(str, weight.shape)])} ({weight.name})"

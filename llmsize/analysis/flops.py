@@ -15,6 +15,7 @@ from llmsize.inventory.records import FEED_FORWARD, Inventory, Weight, Work
 from llmsize.request import ExplainOption, Option, one_of
 from llmsize.result import ModelResult
 from llmsize.specs.model import Model
+from llmsize.sweeps.option import VaryOption
 
 AttentionCounting = Literal["causal", "full", "none"]
 
@@ -52,13 +53,13 @@ class FlopsResult(ModelResult):
     decode_flops_per_byte: float
 
 
-class FlopsRequest(ExplainOption, WorkloadOptions):
+class FlopsRequest(ExplainOption, VaryOption, WorkloadOptions):
     attention: Annotated[
         AttentionCounting,
         Option(
             one_of(get_args(AttentionCounting)),
             "NAME",
-            "Scores to count: causal (default), full or none.",
+            "Which attention scores to count: causal (default), full or none.",
         ),
     ] = "causal"
     tokens: TrainingTokens = None

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from llmsize.analysis.explain import entry_formulas
 from llmsize.analysis.workload import WorkloadOptions, call_warnings
 from llmsize.dtypes import CACHE_DTYPE_BITS, CacheDtypeOptions
 from llmsize.inventory.lower import lower
@@ -13,6 +14,7 @@ from llmsize.inventory.records import Cache
 from llmsize.request import ExplainOption
 from llmsize.result import ModelResult
 from llmsize.specs.model import Model
+from llmsize.sweeps.option import VaryOption
 from llmsize.units import format_tokens, plural
 
 _KIND_NAMES = {
@@ -84,7 +86,7 @@ class KvCacheResult(ModelResult):
     mha: MultiHeadCache | None
 
 
-class KvCacheRequest(ExplainOption, CacheDtypeOptions, WorkloadOptions):
+class KvCacheRequest(ExplainOption, VaryOption, CacheDtypeOptions, WorkloadOptions):
     pass
 
 
@@ -102,7 +104,7 @@ def kvcache(model: Model, request: KvCacheRequest) -> KvCacheResult:
     layers: Counter[Cache] = Counter()
     for cache, count in lower(model).caches():
         layers[cache._replace(reach=cache.reach._replace(top_k=None))] += count
-    kinds = tuple(_kind(cache, count, formats, ctx) for cache, count in layers.items())
+    kinds = tuple(cache_kind(cache, count, formats, ctx) for cache, count in layers.items())
     sequence = sum(kind.bytes_per_sequence for kind in kinds)
     state = sum(kind.bytes_per_sequence for kind in kinds if kind.retention == "fixed")
 
@@ -127,10 +129,12 @@ def kvcache(model: Model, request: KvCacheRequest) -> KvCacheResult:
         assumptions=model.origin.notes,
         warnings=call_warnings(model, request, ctx),
     )
-    return replace(result, explanation=tuple(_explain(result))) if request.explain else result
+    if request.explain:
+        return replace(result, explanation=tuple(_explain(result, model, formats)))
+    return result
 
 
-def _kind(cache: Cache, layers: int, formats: CacheFormats, ctx: int) -> CacheKindBytes:
+def cache_kind(cache: Cache, layers: int, formats: CacheFormats, ctx: int) -> CacheKindBytes:
     retention, span, _ = cache.reach
     growth = 0.0
     if cache.owned and retention != "fixed":
@@ -163,19 +167,33 @@ def _whole(size: float) -> float:
     return int(size) if size == int(size) else size
 
 
-def _explain(result: KvCacheResult) -> Iterator[str]:
-    for kind in result.kinds:
-        dtype = result.state_dtype if kind.retention == "fixed" else result.kv_dtype
-        held = "" if kind.retention == "fixed" else f" x {kind.entries:,} held"
-        yield (
-            f"{kind.label} = {plural(kind.layers, 'layer')}{held} x {kind.elements_per_entry:,} "
-            f"elements x {CACHE_DTYPE_BITS[dtype] / 8:g} bytes = {kind.bytes_per_sequence:,}"
-        )
+def _explain(result: KvCacheResult, model: Model, formats: CacheFormats) -> Iterator[str]:
+    terms, has_pairs = [], False
+    for cache, layers, factors in entry_formulas(lower(model), model.hidden_size):
+        kind = cache_kind(cache, layers, formats, result.ctx)
+        if kind.shared:
+            continue
+        element_bytes = formats.entry_bytes(cache) / cache.elements
+        entry_bytes = f"{_whole(formats.entry_bytes(cache) * layers):,}"
+        product = f"{factors} x {element_bytes:g} byte{'s' * (element_bytes != 1)}"
+        has_pairs |= factors.startswith("2 x")
+        yield f"For the {kind.label}:"
+        if kind.retention == "fixed":
+            yield f"  a sequence = {product} = {kind.bytes_per_sequence:,}"
+        else:
+            is_pooled = kind.retention == "compressed"
+            one, many = ("an entry", "entries") if is_pooled else ("a token", "tokens")
+            yield f"  {one} = {product} = {entry_bytes}"
+            held = f"{kind.entries:,} {many} x {entry_bytes}"
+            yield f"  a sequence = {held} = {kind.bytes_per_sequence:,}"
+        terms.append(f"{kind.bytes_per_sequence:,}")
+    if sharing := sum(kind.layers for kind in result.kinds if kind.shared):
+        yield f"Layers that read an earlier layer's cache, and store nothing: {sharing:,}."
+    if len(terms) > 1:
+        yield f"a sequence, in all = {' + '.join(terms)} = {result.bytes_per_sequence:,}"
     yield (
         f"total = {plural(result.batch, 'sequence')} x {result.bytes_per_sequence:,} "
         f"= {result.total_bytes:,} bytes"
     )
-    if any(kind.kind == "kv" for kind in result.kinds):
-        yield "elements of keys and values = KV heads x (key size + value size)"
-    if any(kind.kind == "latent" for kind in result.kinds):
-        yield "elements of a latent = kv_rank + rope_dim"
+    if has_pairs:
+        yield "The first 2 is a key and a value. After the heads comes the size of one."

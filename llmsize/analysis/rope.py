@@ -11,6 +11,7 @@ from llmsize.result import ModelResult
 from llmsize.specs.attention import AnyAttention
 from llmsize.specs.model import Model
 from llmsize.specs.rope import Rope, Scaling
+from llmsize.sweeps.option import VaryOption
 
 _CAVEAT = "A long wavelength alone does not make a model good at long context; that takes training."
 _SCALING_FORMULAS = {
@@ -54,7 +55,7 @@ class RopeResult(ModelResult):
     """Attention layers that use no RoPE."""
 
 
-class RopeRequest(ExplainOption):
+class RopeRequest(ExplainOption, VaryOption):
     ctx: Ctx = None
 
 

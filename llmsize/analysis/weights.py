@@ -18,6 +18,7 @@ from llmsize.sources.hub_ids import parse_hub_id
 from llmsize.specs.model import Model
 from llmsize.storage.choice import WeightFormatOptions, loaded_dtype, storage_for
 from llmsize.storage.storage import Storage, Stored
+from llmsize.sweeps.option import VaryOption
 
 _MOST_A_TOWER_SHRINKS = 0.75  # From 16 bits to 4.
 _COMMON_QUANTS = ("fp8", "awq", "nvfp4", "Q8_0", "Q4_K_M")
@@ -64,7 +65,7 @@ class WeightsResult(ModelResult):
     checkpoint: CheckpointBytes | None
 
 
-class WeightsRequest(ExplainOption, WeightFormatOptions):
+class WeightsRequest(ExplainOption, VaryOption, WeightFormatOptions):
     from_checkpoint: Annotated[
         bool, switch("Also sum the real safetensors headers. No weights are fetched.")
     ] = False

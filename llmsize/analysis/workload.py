@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
-from llmsize.request import Option, Request
+from llmsize.request import OTHER_NAMES_PANEL, Option, Request
 from llmsize.specs.model import Model
 from llmsize.units import parse_count, parse_size, parse_tokens
 
 DEFAULT_CTX = 8192
 
-Batch = Annotated[int, Option(parse_size, "N", "Sequences. Default: 1.")]
+Batch = Annotated[int, Option(parse_size, "N", "Sequences at once. Default: 1.")]
 Ctx = Annotated[
     int | None,
     Option(
         parse_tokens,
         "TOKENS",
-        "Tokens a sequence; 8k is 8192. Default: 8k, or the model's context if shorter.",
+        "Tokens in each sequence, where 8k is 8192. Default: 8k, or the model's context if "
+        "that is shorter.",
     ),
 ]
 TrainingTokens = Annotated[
@@ -34,7 +35,13 @@ class WorkloadOptions(Request):
     # vLLM reads 32k as 32,000, so this takes no suffix.
     max_model_len: Annotated[
         int | None,
-        Option(parse_size, "N", "vLLM's name for --ctx. Whole numbers only.", stands_for="ctx"),
+        Option(
+            parse_size,
+            "N",
+            "The same as --ctx, in whole numbers.",
+            OTHER_NAMES_PANEL,
+            stands_for="ctx",
+        ),
     ] = None
 
     @property
@@ -59,6 +66,6 @@ def call_warnings(model: Model, request: Request, ctx: int) -> tuple[str, ...]:
     if model.context and ctx > model.context:
         warnings.append(
             f"{ctx:,} tokens is past {model.name}'s context of {model.context:,}; "
-            "the arithmetic is as asked"
+            "it is sized at that length anyway"
         )
     return tuple(warnings)

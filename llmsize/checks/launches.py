@@ -10,9 +10,10 @@ from llmsize.checks.serving import start_problems, unread_in
 from llmsize.errors import LlmsizeError, Position, Problem
 from llmsize.serving.launches.finding import launches_in
 from llmsize.serving.launches.launch import Launch
-from llmsize.serving.question import model_for, question_of
+from llmsize.serving.question import question_of
 from llmsize.serving.request import FitRequest
 from llmsize.sources.documents import DocumentFile
+from llmsize.sources.load import load
 from llmsize.specs.origin import Origin
 
 # A launch file says its own engine, formats, layout and context. The other settings are for models.
@@ -48,7 +49,7 @@ def _reviews(launches: Sequence[Launch], policy: Policy, was_found: bool) -> Ite
     for launch in launches:
         request = policy.request.changed(from_file=launch)
         try:
-            model = model_for(launch)
+            model = request.default_model(load)
             question = question_of(model, request.narrowed(FitRequest))
         except LlmsizeError as error:
             yield _refused(launch, error, policy, was_found=was_found)

@@ -65,13 +65,14 @@ class _RuleOptions(Request):
         Option(
             _parse_selection,
             "CODES",
-            "Only these codes, prefixes or names, as in E,W201.",
+            "Run only these rules, by code, prefix or name, as in E,W201.",
             panel="Rules",
             repeats=True,
         ),
     ] = frozenset()
     ignore: Annotated[
-        frozenset[str], Option(parse_rules, "CODES", "Not these.", panel="Rules", repeats=True)
+        frozenset[str],
+        Option(parse_rules, "CODES", "Leave out these rules.", panel="Rules", repeats=True),
     ] = frozenset()
     strict: Annotated[bool, switch("Fail on warnings too.", "Rules")] = False
     advice: Annotated[
@@ -109,49 +110,58 @@ def _budget(
 
 
 class _BudgetOptions(Request):
-    max_params: Annotated[int | None, _budget(parse_count, "COUNT", "Parameters, such as 8B.")] = (
-        None
-    )
+    max_params: Annotated[
+        int | None, _budget(parse_count, "COUNT", "The most parameters, such as 8B.")
+    ] = None
     max_active: Annotated[
-        int | None, _budget(parse_count, "COUNT", "Parameters that a token uses.")
+        int | None, _budget(parse_count, "COUNT", "The most parameters that one token uses.")
     ] = None
     max_flops: Annotated[
-        int | None, _budget(parse_count, "COUNT", "Forward FLOPs a token, such as 20G.")
+        int | None, _budget(parse_count, "COUNT", "The most forward FLOPs a token, such as 20G.")
     ] = None
     max_kv_cache: Annotated[
-        int | None, _budget(parse_bytes, "SIZE", "Cache at --batch and --ctx, as 16GiB.")
+        int | None,
+        _budget(parse_bytes, "SIZE", "The most cache at --batch and --ctx, such as 16GiB."),
     ] = None
     gpu: Annotated[
         Machine | None,
         Option(
             parse_machine,
             "ID",
-            "Must fit on this, named as in `fit`, at --batch, --ctx and --tp.",
+            "Each model, launch file and recipe must fit on this GPU, such as h100 or 2x3090.",
             panel="Budgets",
             repeats=True,
             accepts=GpuNames,
         ),
     ] = None
     gpu_memory: Annotated[
-        int | None, _budget(parse_gpu_memory, "SIZE", "Must fit in this much on each GPU.")
+        int | None, _budget(parse_gpu_memory, "SIZE", "They must fit in this much on each GPU.")
     ] = None
     ram: Annotated[
-        int | None, _budget(parse_gpu_memory, "SIZE", "And in this much system memory.")
+        int | None, _budget(parse_gpu_memory, "SIZE", "They must fit in this much system memory.")
     ] = None
     offload: Annotated[
-        str | None, _budget(one_of(["auto"]), "auto", "It may be partly in RAM, as in `fit`.")
+        str | None, _budget(one_of(["auto"]), "auto", "A model may be partly in system memory.")
     ] = None
     engine: Annotated[
-        EngineChoice | None, _budget(parse_engine, "NAME", "What serves it there, as in `fit`.")
+        EngineChoice | None,
+        _budget(
+            parse_engine, "NAME", "What serves a model on --gpu: vllm, sglang, llama.cpp or mlx."
+        ),
     ] = None
     quant: Annotated[
-        str | None, _budget(parse_quant, "NAME", "The weights' format there, as in `fit`.")
+        str | None,
+        _budget(parse_quant, "NAME", "The weights' format on --gpu, such as fp8 or Q4_K_M."),
     ] = None
     baseline: Annotated[
-        Model | None, _budget(load, "MODEL", "Show each figure's change from this.", Source)
+        Model | None,
+        _budget(load, "MODEL", "Show how each figure differs from this model's.", Source),
     ] = None
     max_growth: Annotated[
-        float | None, _budget(_parse_growth, "PERCENT", "Growth from the baseline, as 5%.")
+        float | None,
+        _budget(
+            _parse_growth, "PERCENT", "The most that a figure may grow from --baseline, such as 5%."
+        ),
     ] = None
 
 

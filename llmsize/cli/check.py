@@ -9,13 +9,27 @@ from llmsize.cli.output import Output, complain, output_flag, write
 from llmsize.render.annotations import to_annotations
 from llmsize.render.check import check_report, check_table_report
 
+COMMON_FLAGS = (
+    "--max-params",
+    "--max-active",
+    "--max-kv-cache",
+    "--gpu",
+    "--batch",
+    "--ctx",
+    "--tp",
+    "--strict",
+)
+
 
 @dataclass(frozen=True)
 class CheckOutput(Output):
     formats: ClassVar[tuple[str, ...]] = (*Output.formats, "github")
 
     format: Annotated[
-        str, output_flag("--format", "table (default), json, markdown or github.", "NAME")
+        str,
+        output_flag(
+            "--format", "table (default), json, markdown, csv, svg, html or github.", "NAME"
+        ),
     ] = "table"
 
     def show_findings(self, result: CheckResult) -> None:
@@ -36,11 +50,13 @@ def command(
             metavar="PATH",
             help="Specs, configs, launch files, recipes, folders and presets, or - for standard "
             "input. Default: this folder.",
-            show_default=False,
         ),
     ] = None,
 ) -> int:
     """Are these config files sound and within budget?
+
+    It exits 1 on an error or a broken budget, so it suits CI. `[tool.llmsize]` in pyproject.toml
+    takes the same options.
 
     Example: llmsize check . --max-params 8B --tp 8
     """

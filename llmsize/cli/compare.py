@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -6,7 +7,8 @@ import typer
 from llmsize.analysis.compare import CompareRequest, compare
 from llmsize.cli.models import Reading, complete_preset
 from llmsize.cli.output import Output
-from llmsize.render.compare import compare_report
+
+COMMON_FLAGS = ("--vary", "--batch", "--ctx")
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,6 @@ class Subjects(Reading):
             metavar="MODEL",
             help="Two or more models, or one with --vary.",
             autocompletion=complete_preset,
-            show_default=False,
         ),
     ] = None
 
@@ -25,7 +26,10 @@ class Subjects(Reading):
 def command(subjects: Subjects, request: CompareRequest, output: Output) -> None:
     """How do these models, or these settings, differ?
 
+    Example: llmsize compare llama3-8b qwen3-8b mixtral-8x7b
+
     Example: llmsize compare llama3-8b --vary attention.kv_heads=32,8,1
     """
-    models = [subjects.read(source) for source in subjects.models or ()] or [subjects.read(None)]
-    output.show(compare(*models, request=request), compare_report)
+    sources: Sequence[str | None] = subjects.models or [None]
+    models = [subjects.choice_of(source).load() for source in sources]
+    output.show(compare(*models, request=request))

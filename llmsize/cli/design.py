@@ -6,11 +6,12 @@ from llmsize.cli.output import Output, complain, write
 from llmsize.designer.design import DesignResult, design
 from llmsize.designer.request import DesignRequest
 from llmsize.errors import LlmsizeError
-from llmsize.render.design import design_report
 from llmsize.request import parse_flag
 from llmsize.sources.load import load
 from llmsize.specs.spec import spec
 from llmsize.units import parse_size, plural
+
+COMMON_FLAGS = ("--params", "--active", "--compute", "--like", "--tp", "--ep", "--spec")
 
 
 def command(
@@ -18,16 +19,18 @@ def command(
     output: Output,
     number: Annotated[
         str | None,
-        flag("--spec", metavar="N", panel="Output", help="Print only this shape, as a spec."),
+        flag("--spec", metavar="N", panel="Output", help="Print only shape N, as a spec to save."),
     ] = None,
 ) -> None:
     """Which shapes meet this budget of parameters or FLOPs?
 
     Example: llmsize design --params 30B --active 3B --tp 4
+
+    Example: llmsize design --params 30B --active 3B --tp 4 --spec 1 > mine.yaml
     """
     result = design(request)
     if number is None:
-        output.show(result, design_report)
+        output.show(result)
     else:
         _show_spec(result, parse_flag("spec", parse_size, number), output)
 

@@ -1,18 +1,35 @@
+from llmsize.cli.answer import answer
 from llmsize.cli.launches import ModelOrLine
 from llmsize.cli.output import Output
-from llmsize.render.fit import fit_report
 from llmsize.serving.fit import fit
 from llmsize.serving.request import FitRequest
+
+COMMON_FLAGS = (
+    "--gpu",
+    "--ctx",
+    "--batch",
+    "--quant",
+    "--kv-dtype",
+    "--tp",
+    "--engine",
+    "--ram",
+    "--offload",
+    "--from",
+)
 
 
 def command(source: ModelOrLine, request: FitRequest, output: Output) -> int:
     """Can these GPUs serve it, and for how many users?
 
-    With no --gpu, lists the fewest of each common GPU that can. With --from, or a line after --,
-    sizes a launch that you already have. Exits 1 if it does not fit, or would not start.
+    With no --gpu, it lists the fewest of each common GPU that can. With --from, or a line after --,
+    it sizes a launch that you already have. It exits 1 if the model does not fit, or if the engine
+    would not start.
 
     Example: llmsize fit llama3.1-70b --gpu h100 --tp 4 --ctx 32k --batch 8
+
+    Example: llmsize fit qwen3-14b --gpu 3060 --quant Q4_K_M --vary ctx=4k,8k,16k
+
+    Example: llmsize fit --from examples/compose.yaml --gpu h100
     """
-    result = fit(*source.load(request))
-    output.show(result, fit_report)
-    return 0 if result.fits else 1
+    results = answer(fit, *source.choice_and(request), output)
+    return 0 if all(result.fits for result in results) else 1

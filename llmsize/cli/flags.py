@@ -12,9 +12,7 @@ from llmsize.request import Request, flag_of, options_of
 
 
 def flag(*names: str, metavar: str | None = None, panel: str | None = None, help: str) -> Any:
-    return typer.Option(
-        *names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False
-    )
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
 
 
 def flattened(command: Callable[..., int | None]) -> Callable[..., int | None]:

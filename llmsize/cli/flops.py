@@ -1,7 +1,7 @@
 from llmsize.analysis.flops import FlopsRequest, flops
+from llmsize.cli.answer import answer
 from llmsize.cli.models import ModelSource
 from llmsize.cli.output import Output
-from llmsize.render.flops import flops_report
 
 
 def command(source: ModelSource, request: FlopsRequest, output: Output) -> None:
@@ -9,4 +9,4 @@ def command(source: ModelSource, request: FlopsRequest, output: Output) -> None:
 
     Example: llmsize flops llama3.1-405b --tokens 15.6T
     """
-    output.show(flops(source.load(), request), flops_report)
+    answer(flops, source.choice, request, output)

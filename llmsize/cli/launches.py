@@ -6,11 +6,10 @@ from typing import Annotated, TypeVar
 import typer
 
 from llmsize.cli.main import LINE_MARK
-from llmsize.cli.models import Reading, complete_preset
+from llmsize.cli.models import MODEL_KINDS, Reading, complete_preset
 from llmsize.errors import LlmsizeError, quoted
 from llmsize.serving.launches.option import LaunchOption
-from llmsize.serving.question import model_for
-from llmsize.specs.model import Model
+from llmsize.sources.choice import ModelChoice
 
 AnyRequest = TypeVar("AnyRequest", bound=LaunchOption)
 
@@ -21,15 +20,13 @@ class ModelOrLine(Reading):
         list[str] | None,
         typer.Argument(
             metavar="MODEL",
-            help="A preset, YAML spec, config.json, folder, Hub id or GGUF, as in `count`. "
-            "Default: the model of --from, else $LLMSIZE_MODEL, else llama3-8b. A launch line "
-            "may follow --.",
+            help=f"{MODEL_KINDS} Default: the model of --from, else $LLMSIZE_MODEL, else "
+            "llama3-8b. A launch line may follow --.",
             autocompletion=complete_preset,
-            show_default=False,
         ),
     ] = None
 
-    def load(self, request: AnyRequest) -> tuple[Model, AnyRequest]:
+    def choice_and(self, request: AnyRequest) -> tuple[ModelChoice, AnyRequest]:
         """With the line, if there is one, as the request's `--from`."""
         names, line = self.words or [], None
         if LINE_MARK in names:
@@ -45,4 +42,4 @@ class ModelOrLine(Reading):
             from llmsize.serving.launches.finding import only_launch
 
             request = request.changed(from_file=only_launch(line))
-        return self.read(names[0]) if names else model_for(request.from_file, self.read), request
+        return self.choice_of(names[0] if names else None), request

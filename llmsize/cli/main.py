@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from shutil import get_terminal_size
 from typing import Annotated, Any
 
 import typer
@@ -21,12 +22,13 @@ _TAKE_A_LINE = ("fit", "speed")
 
 # Each name is a module here with a `command` function. Its value is its heading in --help.
 COMMANDS = {
-    "count": "Size a model",
-    "kvcache": "Size a model",
-    "flops": "Size a model",
-    "rope": "Size a model",
-    "compare": "Size a model",
-    "weights": "Size a model",
+    "show": "Understand a model",
+    "count": "Understand a model",
+    "kvcache": "Understand a model",
+    "flops": "Understand a model",
+    "rope": "Understand a model",
+    "weights": "Understand a model",
+    "compare": "Understand a model",
     "pick": "Plan for hardware",
     "fit": "Plan for hardware",
     "speed": "Plan for hardware",
@@ -42,21 +44,17 @@ COMMANDS = {
 
 
 class _HelpCommand(TyperCommand):
-    def get_params(self, ctx: Any) -> list[Any]:
-        return _without_bool(super().get_params(ctx))
+    def get_help(self, ctx: Any) -> str:
+        from llmsize.cli.help import terminal_help
+
+        return terminal_help(self, get_terminal_size().columns)
 
 
 class _HelpGroup(TyperGroup):
-    def get_params(self, ctx: Any) -> list[Any]:
-        return _without_bool(super().get_params(ctx))
+    def get_help(self, ctx: Any) -> str:
+        from llmsize.cli.help import program_help
 
-
-def _without_bool(parameters: list[Any]) -> list[Any]:
-    """typer's help shows "<bool>" after a flag that takes no value, its own flags included."""
-    for parameter in parameters:
-        if getattr(parameter, "is_flag", False):
-            parameter.metavar = " "
-    return parameters
+        return program_help(self, get_terminal_size().columns)
 
 
 def main(args: Sequence[str] | None = None) -> int:
@@ -121,7 +119,11 @@ def _root(
 ) -> None:
     """Parameters, FLOPs, cache, memory and speed of language models.
 
-    Give any command a preset, a YAML spec, a config.json or a Hub id:
+    MODEL is a preset, a YAML spec, a config.json, a Hugging Face id or a GGUF file.
 
-    llmsize count llama3-8b
+    Example: llmsize count llama3-8b
+
+    Example: llmsize pick
+
+    Example: llmsize fit qwen3-32b --gpu h100 --ctx 32k
     """

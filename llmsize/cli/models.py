@@ -6,12 +6,18 @@ from typing import Annotated
 import typer
 
 from llmsize.cli.flags import flag
-from llmsize.sources.load import load
+from llmsize.request import MODEL_PANEL
+from llmsize.sources.choice import ModelChoice
 from llmsize.sources.presets import preset_files
-from llmsize.specs.model import Model
+
+MODEL_KINDS = (
+    "A preset (see `llmsize presets`), a YAML spec, a config.json or its folder, a Hugging Face "
+    "id, a trainer's shape file, or a GGUF: a file, org/name:Q4_K_M or ollama:NAME. - is standard "
+    "input."
+)
 
 Word = Annotated[
-    str, typer.Argument(help="List only those with this in their name.", show_default=False)
+    str, typer.Argument(metavar="WORD", help="List only those with this in their name.")
 ]
 
 
@@ -28,17 +34,23 @@ class Reading:
         flag(
             "--set",
             metavar="PATH=VALUE",
-            panel="Model",
-            help="Change a spec field first, as in attention.kv_heads=32. Repeats.",
+            panel=MODEL_PANEL,
+            help="Change a field of the model first, as in attention.kv_heads=32. "
+            "`llmsize spec` shows the fields. Repeats.",
         ),
     ] = None
     as_type: Annotated[
         str | None,
-        flag("--as", metavar="TYPE", panel="Model", help="Read an unknown model_type as this one."),
+        flag(
+            "--as",
+            metavar="TYPE",
+            panel=MODEL_PANEL,
+            help="Read a config of an unknown model_type as this one.",
+        ),
     ] = None
 
-    def read(self, source: str | None) -> Model:
-        return load(source, overrides=self.overrides or (), as_type=self.as_type)
+    def choice_of(self, source: str | None) -> ModelChoice:
+        return ModelChoice(source, self.overrides or (), self.as_type)
 
 
 @dataclass(frozen=True)
@@ -47,13 +59,11 @@ class ModelSource(Reading):
         str | None,
         typer.Argument(
             metavar="MODEL",
-            help="A preset, YAML spec, config.json, trainer's shape file, folder, Hub id, GGUF "
-            "file, org/name:Q4_K_M (a GGUF on the Hub), ollama:NAME, or - for standard input. "
-            "Default: $LLMSIZE_MODEL, else llama3-8b.",
+            help=f"{MODEL_KINDS} Default: $LLMSIZE_MODEL, else llama3-8b.",
             autocompletion=complete_preset,
-            show_default=False,
         ),
     ] = None
 
-    def load(self) -> Model:
-        return self.read(self.model)
+    @property
+    def choice(self) -> ModelChoice:
+        return self.choice_of(self.model)

@@ -4,8 +4,9 @@ import typer
 
 from llmsize.cli.models import complete_preset
 from llmsize.cli.output import Output
-from llmsize.render.pick import pick_report
 from llmsize.serving.pick import PickRequest, pick
+
+COMMON_FLAGS = ("--gpu", "--ram", "--ctx", "--min-speed", "--kv-dtype")
 
 _WordOrModel = Annotated[
     str,
@@ -14,7 +15,6 @@ _WordOrModel = Annotated[
         help="List only models with this in their name. One model's whole name, path or Hub id "
         "shows its quants against context.",
         autocompletion=complete_preset,
-        show_default=False,
     ),
 ]
 
@@ -22,12 +22,13 @@ _WordOrModel = Annotated[
 def command(*, word: _WordOrModel = "", request: PickRequest, output: Output) -> int:
     """What can this machine run, and how fast?
 
-    Lists the presets and your downloaded models. With no --gpu, it looks at this machine.
+    It tries the presets and the models that you have downloaded, as with Ollama. With no
+    --gpu, it looks at this machine. It exits 1 if nothing runs.
 
-    Exits 1 if nothing runs.
+    Example: llmsize pick qwen3-14b --gpu 3060
 
     Example: llmsize pick --gpu 3060 --ram 32GiB
     """
     result = pick(word, request=request)
-    output.show(result, pick_report)
+    output.show(result)
     return 0 if result.models else 1

@@ -1,7 +1,7 @@
 from llmsize.analysis.rope import RopeRequest, rope
+from llmsize.cli.answer import answer
 from llmsize.cli.models import ModelSource
 from llmsize.cli.output import Output
-from llmsize.render.rope import rope_report
 
 
 def command(source: ModelSource, request: RopeRequest, output: Output) -> None:
@@ -9,4 +9,4 @@ def command(source: ModelSource, request: RopeRequest, output: Output) -> None:
 
     Example: llmsize rope llama3.1-8b --ctx 128k
     """
-    output.show(rope(source.load(), request), rope_report)
+    answer(rope, source.choice, request, output)

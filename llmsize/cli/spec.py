@@ -22,13 +22,15 @@ def command(
     """Print a model as an editable YAML spec, or as a Hugging Face config.
 
     Example: llmsize spec qwen3-8b > mine.yaml
+
+    Example: llmsize spec qwen3-8b --set layers=24 --format hf > config.json
     """
     syntax = parse_flag("format", one_of(("yaml", "json", "hf")), syntax)
     as_json |= syntax == "json"
     if schema:
         write(json.dumps(spec_schema(), indent=2))
         return
-    model = source.load().as_shipped()
+    model = source.choice.load().as_shipped()
     for note in model.origin.notes:
         complain("note", note)
     for warning in model.origin.warnings:

@@ -1,13 +1,27 @@
+from llmsize.cli.answer import answer
 from llmsize.cli.launches import ModelOrLine
 from llmsize.cli.output import Output
-from llmsize.render.speed import speed_report
 from llmsize.serving.request import SpeedRequest
 from llmsize.serving.speed import speed
+
+COMMON_FLAGS = (
+    "--gpu",
+    "--batch",
+    "--prompt",
+    "--output",
+    "--quant",
+    "--tp",
+    "--engine",
+    "--price",
+    "--from",
+)
 
 
 def command(source: ModelOrLine, request: SpeedRequest, display: Output) -> None:
     """How fast will it generate?
 
     Example: llmsize speed llama3-8b --gpu h100 --batch 16 --price 2.5
+
+    Example: llmsize speed qwen3-32b --gpu h100 --vary batch=1,4,16,32
     """
-    display.show(speed(*source.load(request)), speed_report)
+    answer(speed, *source.choice_and(request), display)

@@ -1,7 +1,7 @@
 from llmsize.analysis.weights import WeightsRequest, weights
+from llmsize.cli.answer import answer
 from llmsize.cli.models import ModelSource
 from llmsize.cli.output import Output
-from llmsize.render.weights import weights_report
 
 
 def command(source: ModelSource, request: WeightsRequest, output: Output) -> None:
@@ -9,4 +9,4 @@ def command(source: ModelSource, request: WeightsRequest, output: Output) -> Non
 
     Example: llmsize weights llama3-70b --quant Q4_K_M
     """
-    output.show(weights(source.load(), request), weights_report)
+    answer(weights, source.choice, request, output)

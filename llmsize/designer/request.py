@@ -8,7 +8,7 @@ from llmsize.designer.compute import FlopBudget, parse_compute
 from llmsize.designer.template import routed_parts
 from llmsize.designer.widths import MAX_EXPERTS
 from llmsize.errors import LlmsizeError
-from llmsize.hardware.layout import Tp, share_gpus
+from llmsize.hardware.layout import share_gpus
 from llmsize.request import Option, Request
 from llmsize.sources.load import Source, load
 from llmsize.specs.model import Model
@@ -20,13 +20,24 @@ _RULE_OPTIONS = ("tokens", "tokens_per_parameter")
 
 
 class _ShapeOptions(Request):
-    params: Annotated[int | None, Option(parse_count, "COUNT", "Parameters, such as 3B.")] = None
+    params: Annotated[
+        int | None, Option(parse_count, "COUNT", "The parameters to aim for, such as 3B.")
+    ] = None
     active: Annotated[
-        int | None, Option(parse_count, "COUNT", "Parameters that a token uses; asks for experts.")
+        int | None,
+        Option(
+            parse_count,
+            "COUNT",
+            "The parameters that one token uses. This asks for a mixture of experts.",
+        ),
     ] = None
     compute: Annotated[
         int | None,
-        Option(parse_compute, "FLOPS", "Training FLOPs, such as 1e23. Picks a size and tokens."),
+        Option(
+            parse_compute,
+            "FLOPS",
+            "A training budget in FLOPs, such as 1e23, from which to pick a size and tokens.",
+        ),
     ] = None
     tokens: TrainingTokens = None
     tokens_per_parameter: Annotated[
@@ -35,13 +46,26 @@ class _ShapeOptions(Request):
     ] = None
     like: Annotated[
         Model | None,
-        Option(load, "MODEL", "Keep its vocabulary, context and mechanisms.", accepts=Source),
+        Option(
+            load,
+            "MODEL",
+            "Keep this model's vocabulary, context and kinds of layer.",
+            accepts=Source,
+        ),
     ] = None
     vocab_size: Annotated[
         int | None, Option(parse_size, "N", "Default: that of --like, or one to suit the size.")
     ] = None
-    tp: Tp = 1
-    ep: Annotated[int, Option(parse_size, "N", "Experts divide across this many GPUs.", "GPUs")] = 1
+    tp: Annotated[
+        int,
+        Option(
+            parse_size,
+            "N",
+            "Heads and widths divide across this many GPUs.",
+            aliases=("tensor_parallel_size",),
+        ),
+    ] = 1
+    ep: Annotated[int, Option(parse_size, "N", "Experts divide across this many GPUs.")] = 1
 
 
 class DesignRequest(WorkloadOptions, _ShapeOptions):

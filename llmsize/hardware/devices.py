@@ -226,5 +226,5 @@ def _from_file(path: Path) -> Gpu:
 
 
 Price = Annotated[
-    float | None, Option(parse_positive, "COST", "What one GPU costs for an hour.", panel="GPUs")
+    float | None, Option(parse_positive, "COST", "What one GPU costs for an hour.", "Time and cost")
 ]

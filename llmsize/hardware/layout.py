@@ -5,7 +5,7 @@ from math import prod
 from typing import Annotated, NamedTuple
 
 from llmsize.errors import LlmsizeError
-from llmsize.request import Option, Request, switch
+from llmsize.request import OTHER_NAMES_PANEL, Option, Request, switch
 from llmsize.units import parse_size
 
 MAX_GPUS = 1_000_000
@@ -78,24 +78,37 @@ def _degree(help: str, *aliases: str, stands_for: str | None = None) -> Option:
     return Option(parse_size, "N", help, "GPUs", aliases, stands_for=stands_for)
 
 
-Tp = Annotated[int, _degree("Tensor parallelism.", "tensor_parallel_size")]
-
-
 class LayoutOptions(Request):
-    tp: Tp = 1
-    pp: Annotated[
-        int, _degree("Pipeline stages, or llama.cpp's layer split.", "pipeline_parallel_size")
+    tp: Annotated[
+        int,
+        _degree(
+            "Tensor parallelism: split each layer over this many GPUs.", "tensor_parallel_size"
+        ),
     ] = 1
-    ep: Annotated[int | None, _degree("Spread whole experts over this many of the same GPUs.")] = (
-        None
-    )
-    num_gpus: Annotated[int | None, _degree("TP x PP x data-parallel. Default: TP x PP.")] = None
+    pp: Annotated[
+        int,
+        _degree(
+            "Pipeline parallelism: divide the layers among this many stages.",
+            "pipeline_parallel_size",
+        ),
+    ] = 1
+    ep: Annotated[
+        int | None,
+        _degree("Expert parallelism: spread whole experts over this many of the same GPUs."),
+    ] = None
+    num_gpus: Annotated[
+        int | None, _degree("All the GPUs: TP x PP x data-parallel replicas. Default: TP x PP.")
+    ] = None
     dp: Annotated[
         int | None,
-        _degree("Replicas, in place of --num-gpus.", "data_parallel_size", stands_for="num_gpus"),
+        _degree(
+            "Data-parallel replicas, in place of --num-gpus.",
+            "data_parallel_size",
+            stands_for="num_gpus",
+        ),
     ] = None
     enable_expert_parallel: Annotated[
-        bool, switch("As in vLLM: --ep over TP x replicas.", "GPUs", stands_for="ep")
+        bool, switch("The same as --ep with TP x replicas.", OTHER_NAMES_PANEL, stands_for="ep")
     ] = False
 
     @property

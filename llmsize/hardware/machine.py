@@ -96,7 +96,8 @@ class GpuOptions(Request):
         Option(
             parse_machine,
             "ID",
-            "From `llmsize gpus`, or a YAML file. Also 2x3090, 4090,3060, auto or cpu.",
+            "A GPU from `llmsize gpus`, or a YAML file that describes one. Several are 2x3090 "
+            "or 4090,3060. auto is this machine, and cpu is no GPU.",
             panel="GPUs",
             repeats=True,
             accepts=GpuNames,
@@ -145,7 +146,8 @@ class MachineOptions(GpuOptions):
         Option(
             parse_ram_bandwidth,
             "GB/S",
-            "Such as 96, ddr5-6000 or ddr4-3200-8ch. Default: 76.8, as ddr5-4800.",
+            "How fast system memory is, such as 96, ddr5-6000 or ddr4-3200-8ch. Default: 76.8, "
+            "which is ddr5-4800.",
             panel="GPUs",
         ),
     ] = None

@@ -50,6 +50,11 @@ def lower_mtp(model: Model) -> Group | None:
     return block._replace(pieces=(*block.pieces, Piece(None, joining)))
 
 
+def residual_norm_names(part: AnyPart) -> tuple[str, str]:
+    """Of the norm before a part, and of the one after it."""
+    return f"{part.key}_norm", f"{part.key}_post_norm"
+
+
 def _group(model: Model, name: str, layers: tuple[int, ...]) -> Group:
     return Group(name, layers, tuple(_piece(part, model.settings) for part in model.blocks[name]))
 
@@ -57,10 +62,11 @@ def _group(model: Model, name: str, layers: tuple[int, ...]) -> Group:
 def _piece(part: AnyPart, settings: Settings) -> Piece:
     piece = _LOWERINGS[part.key](part, settings)
     weights, hidden = piece.weights, settings.hidden_size
+    name_before, name_after = residual_norm_names(part)
     if part.norm_before:
-        weights += norm(f"{part.key}_norm", hidden, settings.norm)
+        weights += norm(name_before, hidden, settings.norm)
     if part.norm_after:
-        weights += norm(f"{part.key}_post_norm", hidden, settings.norm)
+        weights += norm(name_after, hidden, settings.norm)
     if part.extra_weights:
         weights += extra(part.extra_weights, hidden, getattr(part, "experts", 0))
     return piece._replace(weights=weights)

@@ -2,17 +2,16 @@
 
 import re
 
-_COMMAND_WIDTH = 76
 # A flag with its values, in which a quoted part may hold anything.
 _FLAG = re.compile(r""" ?((?:'[^']*'|"[^"]*"|(?! --).)+)""", re.DOTALL)
 
 
-def wrapped_command(command: str) -> list[str]:
+def wrapped_command(command: str, width: int = 76) -> list[str]:
     """Broken before flags, but never inside quotes."""
     first, *flags = _FLAG.findall(command)
     lines = [first]
     for word in flags:
-        if len(lines[-1]) + len(word) < _COMMAND_WIDTH:
+        if len(lines[-1]) + len(word) < width:
             lines[-1] += f" {word}"
         else:
             lines[-1] += " \\"

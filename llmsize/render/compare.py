@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from llmsize.analysis.compare import CompareResult, ModelFigures
-from llmsize.render.report import Report, Table, report
+from llmsize.render.report import Report, Table, changed_name, report
 from llmsize.units import format_bytes, format_count, format_flops_short, format_number, plural
 
 _CELL_WIDTH, _WIDTH_FOR_MODELS = 21, 66
@@ -33,8 +33,14 @@ def compare_report(result: CompareResult) -> Report:
         tables.append(
             Table(("", *(model.model for model in models)), rows, "l" + "r" * len(models))
         )
-    subject = result.varied or plural(len(result.models), "model")
-    headline = f"{subject}, at {plural(result.batch, 'sequence')} of {result.ctx:,} tokens"
+    headline = result.varied or plural(len(result.models), "model")
+    if result.overrides:
+        names, colon, axes = headline.rpartition(": ") if result.varied else (headline, "", "")
+        headline = changed_name(names, result.overrides) + colon + axes
+    if len({(model.batch, model.ctx) for model in result.models}) == 1:
+        headline += f", at {plural(result.batch, 'sequence')} of {result.ctx:,} tokens"
+    elif len({model.ctx for model in result.models}) == 1:
+        headline += f", at {result.ctx:,} tokens"
     legend = f"FLOPs are for one token. Ratios other than 1 are to {result.models[0].model}."
     return report(result, headline, [*tables, legend])
 

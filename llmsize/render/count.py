@@ -1,10 +1,10 @@
 """The report of `count`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from llmsize.analysis.count import BlockCount, CountResult, TensorCount
-from llmsize.render.report import Report, Section, Table, bar, report, subject
+from llmsize.render.report import Column, Report, Section, Table, bar, report, subject
 from llmsize.units import format_bytes, format_count, format_share, plural
 
 _COMPONENT_PREFIXES = {"experts": "expert ", "shared_experts": "shared ", "mlp": "mlp "}
@@ -21,7 +21,7 @@ def count_report(result: CountResult) -> Report:
 
 
 def _components(result: CountResult) -> Table:
-    shapes = {tensor.role: _shape(tensor) for tensor in result.outside_blocks}
+    shapes = {tensor.role: shape_of(tensor) for tensor in result.outside_blocks}
     if result.tie_embeddings:
         shapes["head"] = "tied"
     rows = [
@@ -38,17 +38,22 @@ def _components(result: CountResult) -> Table:
     return Table(("Component", "Shape", "Parameters", "Share", ""), rows, "llrrl")
 
 
+def matrix_groups(tensors: Sequence[TensorCount]) -> Iterator[tuple[str, str, int]]:
+    """Names, shape and parameters of the matrices, by shape. Norms and biases come last."""
+    matrices = [tensor for tensor in tensors if len(tensor.shape) > 1]
+    for (component, shape), group in groupby(matrices, lambda t: (t.component, shape_of(t))):
+        alike = list(group)
+        roles = _COMPONENT_PREFIXES.get(component, "") + ", ".join(one.role for one in alike)
+        yield roles, shape, sum(tensor.parameters for tensor in alike)
+    if rest := sum(tensor.parameters for tensor in tensors if len(tensor.shape) == 1):
+        yield "norms, vectors", "", rest
+
+
 def _block(block: BlockCount) -> Table:
-    """Matrices by shape. Norms, biases and the like share the last row."""
-    rows = []
-    matrices = [tensor for tensor in block.tensors if len(tensor.shape) > 1]
-    for (component, shape), alike in groupby(matrices, lambda t: (t.component, _shape(t))):
-        tensors = list(alike)
-        roles = _COMPONENT_PREFIXES.get(component, "") + ", ".join(one.role for one in tensors)
-        parameters = sum(tensor.parameters for tensor in tensors)
-        rows.append((roles, shape, *_share_cells(parameters, block.parameters, 12)))
-    if rest := block.parameters - sum(tensor.parameters for tensor in matrices):
-        rows.append(("norms, vectors", "", *_share_cells(rest, block.parameters, 12)))
+    rows = [
+        (roles, shape, *_share_cells(parameters, block.parameters, 12))
+        for roles, shape, parameters in matrix_groups(block.tensors)
+    ]
     title = (
         f"Block '{block.name}': {plural(len(block.layers), 'layer')} of "
         f"{format_count(block.parameters)}, {block.feed_forward_share:.0%} feed-forward"
@@ -64,7 +69,7 @@ def _beside(result: CountResult) -> Iterator[Section]:
         yield f"Declared, and not counted: {', '.join(result.omitted)}."
 
 
-def _shape(tensor: TensorCount) -> str:
+def shape_of(tensor: TensorCount) -> str:
     return " x ".join(
         map(str, (tensor.copies, *tensor.shape) if tensor.copies > 1 else tensor.shape)
     )
@@ -72,3 +77,10 @@ def _shape(tensor: TensorCount) -> str:
 
 def _share_cells(parameters: int, whole: int, width: int = 16) -> tuple[str, str, str]:
     return f"{parameters:,}", format_share(parameters / whole), bar(parameters / whole, width)
+
+
+SWEEP_COLUMNS = (
+    Column("Parameters", "total", format_count),
+    Column("Active", "active", format_count),
+    Column("Size", "size_bytes", format_bytes),
+)

@@ -4,12 +4,19 @@ from collections.abc import Callable, Iterator, Mapping
 
 from llmsize.render.command_line import wrapped_command
 from llmsize.render.launch import launch_sections
-from llmsize.render.memory import memory_bar, remedies_section, stacked_bar, verdict_words
+from llmsize.render.memory import (
+    memory_bar,
+    remedies_section,
+    short_verdict,
+    stacked_bar,
+    verdict_words,
+)
 from llmsize.render.report import (
     DARK,
     DOT,
     FULL,
     MEDIUM,
+    Column,
     Figure,
     Report,
     Section,
@@ -232,3 +239,28 @@ def _sequences(setup: GpuSetup) -> str:
 def _count(sequences: float) -> str:
     """Rounded down, since 7.99 sequences are not 8."""
     return f"{int(sequences * 10) / 10:.1f}" if sequences < 100 else f"{int(sequences):,}"
+
+
+def _short_verdict(result: FitResult) -> str:
+    return "would not start" if result.obstacles else short_verdict(result.verdict, result.fits)
+
+
+def _fewest_gpus(result: FitResult) -> str | None:
+    """With no GPU given, the other figures are for these."""
+    return machine_words(result.gpu, result.num_gpus) if result.setups else None
+
+
+def _spare_bytes(result: FitResult) -> int | None:
+    return None if result.obstacles else result.spare_bytes
+
+
+SWEEP_COLUMNS = (
+    Column("Fewest GPUs", "setups", read=_fewest_gpus),
+    Column("Verdict", "verdict", read=_short_verdict),
+    Column("Free", "spare_bytes", format_bytes, _spare_bytes),
+    Column("Sequences", "max_concurrency", _count),
+    Column("Longest ctx", "max_ctx", "{:,.0f}".format),
+    Column("Weights", "weights_bytes", format_bytes),
+    Column("Cache", "kv_bytes", format_bytes),
+    Column("Placement", "offload_flags"),
+)

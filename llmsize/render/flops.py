@@ -1,7 +1,7 @@
 """The report of `flops`."""
 
 from llmsize.analysis.flops import TRAINING_PASSES, FlopsResult
-from llmsize.render.report import Report, Table, bar, figure, report, subject
+from llmsize.render.report import Column, Report, Table, bar, figure, report, subject
 from llmsize.units import (
     format_bytes,
     format_count,
@@ -44,3 +44,11 @@ def flops_report(result: FlopsResult) -> Report:
         f"{subject(result)}: {format_flops(whole)} a token forward, at a context of {result.ctx:,}"
     )
     return report(result, headline, [Table(columns, rows, "lrrrrl"), totals, intensity])
+
+
+SWEEP_COLUMNS = (
+    Column("Forward FLOPs", "forward_per_token", format_flops_short),
+    Column("Decode FLOPs", "decode_per_token", format_flops_short),
+    Column("Training in all", "training_total", format_flops_short),
+    Column("FLOPs a byte", "decode_flops_per_byte", format_number),
+)

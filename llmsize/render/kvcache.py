@@ -1,7 +1,7 @@
 """The report of `kvcache`."""
 
 from llmsize.analysis.kvcache import KvCacheResult
-from llmsize.render.report import Report, Section, Table, report, subject
+from llmsize.render.report import Column, Report, Section, Table, report, subject
 from llmsize.units import format_bytes, format_number, plural
 
 
@@ -34,3 +34,11 @@ def kvcache_report(result: KvCacheResult) -> Report:
         f"{plural(result.batch, 'sequence')} of {plural(result.ctx, 'token')}"
     )
     return report(result, f"{headline} ({used})" if used else headline, sections)
+
+
+SWEEP_COLUMNS = (
+    Column("Cache", "total_bytes", format_bytes),
+    Column("Per sequence", "bytes_per_sequence", format_bytes),
+    Column("Per token", "bytes_per_token", format_bytes),
+    Column("Format", "kv_dtype"),
+)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from llmsize.errors import printable
-from llmsize.render.report import Figure, Report, Section
+from llmsize.render.formulas import wrapped_formula
+from llmsize.render.report import WIDTH, Figure, Report, Section
 
 # An underscore inside a word is already literal, and is left readable.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~&#$@!]|(?<![^\W_])_|_(?![^\W_])|(?<=:):|^[-+]")
@@ -15,7 +16,8 @@ def to_markdown(report: Report) -> str:
     for section in report.sections:
         blocks += _blocks(section)
     if report.explanation:
-        blocks.append(_fenced(report.explanation))
+        formulas = (wrapped_formula(one, WIDTH) for one in report.explanation)
+        blocks.append(_fenced([line for lines in formulas for line in lines]))
     if report.notes:
         blocks.append("\n".join(f"- {escaped(note)}" for note in report.notes))
     return "\n\n".join(blocks)

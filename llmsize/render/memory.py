@@ -18,6 +18,13 @@ def verdict_words(verdict: Verdict, fits: bool, share: float, of: str = "the GPU
     return f"Probably {'fits' if fits else 'does not fit'} (~{share:.0%} of {of})"
 
 
+def short_verdict(verdict: Verdict, fits: bool) -> str:
+    """For a table's cell."""
+    if verdict == "tight":
+        return "probably fits" if fits else "probably not"
+    return verdict
+
+
 def memory_bar(
     title: str, segments: Sequence[tuple[str, float, str]], spare: tuple[float, float, float]
 ) -> Figure:

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 
 from llmsize.render.command_line import wrapped_command
-from llmsize.render.report import DOT, Figure, Report, Section, Table, report, subject
+from llmsize.render.plot import PLOT_HEIGHT, Canvas
+from llmsize.render.report import DOT, Column, Figure, Report, Section, Table, report, subject
 from llmsize.serving.plan import PlannedSetup, PlanResult
 from llmsize.serving.result import machine_words
 from llmsize.units import format_number, plural
 
 _MOST_ROWS = 10
-_PLOT_WIDTH, _PLOT_HEIGHT = 60, 8
 _LIMIT_NAMES = {"tpot_ms": "--max-tpot", "loaded_ttft_ms": "--max-ttft"}
 
 
@@ -65,7 +65,7 @@ def _tables(result: PlanResult, setups: Sequence[PlannedSetup]) -> Iterator[Tabl
     title = f"{result.prompt:,} tokens in and {result.output:,} out, with {result.engine}"
     if result.limits_ms:
         title += "; the margin to each limit is in brackets"
-    columns = ("", "GPUs", *costs, "ms a token", "ms to the first")
+    columns = ("", "GPUs", *costs, "ms a token", "First token, ms")
     yield Table(columns, rows, "ll" + "r" * (len(columns) - 2), title)
     flags = [(row[0], one.flags, one.verdict) for row, one in zip(rows, setups, strict=True)]
     yield Table(("", "Flags for fit and speed", "Memory"), flags, "lll")
@@ -100,17 +100,35 @@ def _plot(result: PlanResult, setups: Sequence[PlannedSetup]) -> Iterator[Sectio
     costs = [one.cost_per_hour or one.num_gpus for one in setups]
     limit_ms = result.limits_ms.get("tpot_ms")
     most_ms, most_cost = limit_ms or max(one.tpot_ms for one in setups), max(costs)
-    edge = DOT if limit_ms else " "
-    grid = [[" "] * _PLOT_WIDTH + [edge] for _ in range(_PLOT_HEIGHT + 1)]
+    canvas = Canvas()
+    for row in range(PLOT_HEIGHT + 1) if limit_ms else ():
+        canvas.mark(1, row / PLOT_HEIGHT, DOT)
     for letter, one, cost in reversed(list(zip(ascii_uppercase, setups, costs, strict=False))):
-        row = _PLOT_HEIGHT - round(_PLOT_HEIGHT * cost / most_cost)
-        grid[row][round(_PLOT_WIDTH * one.tpot_ms / most_ms)] = letter
-    labels = {0: most_cost, _PLOT_HEIGHT // 2: most_cost / 2, _PLOT_HEIGHT: 0}
-    lines = [
-        f"{format_number(labels[row]) if row in labels else '':>7} |{''.join(cells)}".rstrip()
-        for row, cells in enumerate(grid)
-    ]
+        canvas.mark(one.tpot_ms / most_ms, cost / most_cost, letter)
     end = f"{'limit, ' if limit_ms else ''}{format_number(most_ms)} ms"
-    lines += (f"{'':7} +{'-' * (_PLOT_WIDTH + 1)}", f"{'':9}0{end:>{_PLOT_WIDTH}}")
+    lines = canvas.lines(
+        {up: format_number(up * most_cost) for up in (0, 0.5, 1)}, {0: "0", 1: end}
+    )
     what = "Cost an hour" if setups[0].cost_per_hour else "GPUs"
     yield Figure(lines, f"{what} against time a token")
+
+
+def _best(result: PlanResult) -> str:
+    return _machine(result.setups[0]) if result.setups else "nothing"
+
+
+def _of_best(heading: str, field: str, *, is_estimate: bool = True) -> Column:
+    def read(result: PlanResult) -> float | None:
+        return getattr(result.setups[0], field) if result.setups else None
+
+    return Column(heading, field, format_number, read, is_estimate)
+
+
+SWEEP_COLUMNS = (
+    Column("Cheapest", "setups", read=_best),
+    _of_best("Cost an hour", "cost_per_hour", is_estimate=False),
+    _of_best("GPUs", "num_gpus", is_estimate=False),
+    _of_best("ms a token", "tpot_ms"),
+    _of_best("First token, ms", "loaded_ttft_ms"),
+    _of_best("Cost of 1M", "cost_per_million_tokens"),
+)

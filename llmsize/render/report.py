@@ -1,14 +1,19 @@
 """What a command shows, apart from how. Every string here is plain text, never markup."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from llmsize.result import ModelResult, Result
 from llmsize.units import plural
 
+WIDTH = 80
 FULL, DARK, MEDIUM, LIGHT, DOT = "█▓▒░·"
+
 _EIGHTHS = " ▏▎▍▌▋▊▉"
-ASCII_GLYPHS = str.maketrans(FULL + DARK + MEDIUM + LIGHT + DOT + _EIGHTHS, "#=+:.    ####")
+_LINES = "─│┌┐└┘├┤┬┴"
+ASCII_GLYPHS = str.maketrans(
+    FULL + DARK + MEDIUM + LIGHT + DOT + _EIGHTHS + _LINES, "#=+:.    ####-|++++++++"
+)
 _LONGEST_CHANGES = 48
 
 
@@ -55,13 +60,17 @@ def report(
 
 
 def subject(result: ModelResult) -> str:
-    """The model's name in a headline. A changed model must not pass for the original."""
-    if not result.overrides:
-        return result.model
-    changes = ", ".join(result.overrides)
+    return changed_name(result.model, result.overrides)
+
+
+def changed_name(name: str, overrides: Sequence[str]) -> str:
+    """For a headline, in which a changed model must not pass for the original."""
+    if not overrides:
+        return name
+    changes = ", ".join(overrides)
     if len(changes) > _LONGEST_CHANGES:
-        changes = plural(len(result.overrides), "field")
-    return f"{result.model} (changed: {changes})"
+        changes = plural(len(overrides), "field")
+    return f"{name} (changed: {changes})"
 
 
 def figure(result: Result, field: str, show: Callable[[float], str], *, span: bool = False) -> str:
@@ -76,3 +85,26 @@ def figure(result: Result, field: str, show: Callable[[float], str], *, span: bo
 def bar(share: float, width: int = 20) -> str:
     whole, eighths = divmod(round(min(share, 1) * width * 8), 8)
     return FULL * whole + _EIGHTHS[eighths].strip()
+
+
+class Column(NamedTuple):
+    """One of a command's figures in the table of a sweep."""
+
+    heading: str
+    field: str
+    show: Callable[[float], str] | None = None
+    """None for a column of text."""
+    read: Callable[[Any], Any] | None = None
+    """From a result to the value, where that is not simply its field."""
+    is_estimate: bool = False
+    """For a value that the result's `ranges` does not list."""
+
+    def value(self, result: Result) -> Any:
+        return self.read(result) if self.read else getattr(result, self.field)
+
+    def cell(self, result: Result) -> str:
+        if (value := self.value(result)) is None:
+            return ""
+        if not self.show:
+            return str(value)
+        return "~" * (self.is_estimate or self.field in result.ranges) + self.show(value)

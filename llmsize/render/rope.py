@@ -3,7 +3,18 @@
 import math
 
 from llmsize.analysis.rope import RopeResult, RopeSpectrum
-from llmsize.render.report import DOT, FULL, LIGHT, Figure, Report, Section, Table, report, subject
+from llmsize.render.report import (
+    DOT,
+    FULL,
+    LIGHT,
+    Column,
+    Figure,
+    Report,
+    Section,
+    Table,
+    report,
+    subject,
+)
 from llmsize.units import format_count, format_number, plural
 
 _PLOT_WIDTH, _PLOT_HEIGHT = 64, 8
@@ -55,3 +66,14 @@ def _plot(rope: RopeSpectrum, ctx: int) -> Figure:
             lines.append(f"{format_count(round(level)):>7} {line}")
     lines.append(f"{'':7} {'pair 0':<{width // 2}}{f'pair {pairs - 1}':>{width - width // 2}}")
     return Figure(lines, f"Wavelength in tokens, base {format_number(rope.base)}")
+
+
+def _incomplete_pairs(result: RopeResult) -> int:
+    return max((rope.incomplete_pairs for rope in result.ropes), default=0)
+
+
+SWEEP_COLUMNS = (
+    Column("Longest wavelength", "longest_wavelength", format_count),
+    Column("Shortest", "shortest_wavelength", format_number),
+    Column("Pairs under one turn", "incomplete_pairs", format_number, _incomplete_pairs),
+)

@@ -1,7 +1,7 @@
 """The report of `speed`."""
 
 from llmsize.render.launch import launch_sections
-from llmsize.render.report import Report, Table, bar, figure, report, subject
+from llmsize.render.report import Column, Report, Table, bar, figure, report, subject
 from llmsize.serving.result import machine_words
 from llmsize.serving.speed import SpeedResult
 from llmsize.units import format_number
@@ -18,7 +18,7 @@ _FIGURES = (
     ("loaded_ttft_ms", "first token under load, ms"),
     ("tpot_ms", "each output token under load, ms"),
     ("decode_tokens_per_s", "output tokens a second"),
-    ("cost_per_million_tokens", "cost of a million of them"),
+    ("cost_per_million_tokens", "cost of a million output tokens"),
 )
 
 
@@ -72,3 +72,12 @@ def speed_report(result: SpeedResult) -> Report:
         Table(("Batch", "ms a token", "Tokens/s", ""), batches, "rrrl"),
     ]
     return report(result, headline, sections)
+
+
+SWEEP_COLUMNS = (
+    Column("Fits", "fits", read=lambda result: "yes" if result.fits else "no"),
+    Column("Tokens/s", "decode_tokens_per_s", format_number),
+    Column("ms a token", "tpot_ms", format_number),
+    Column("First token, ms", "loaded_ttft_ms", format_number),
+    Column("Cost of 1M", "cost_per_million_tokens", format_number),
+)

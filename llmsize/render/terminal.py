@@ -10,6 +10,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from llmsize.errors import printable
+from llmsize.render.formulas import wrapped_formula
 from llmsize.render.report import ASCII_GLYPHS, Figure, Report, Table
 
 
@@ -24,7 +25,10 @@ class _Console(Console):
         raise BrokenPipeError
 
 
-def print_report(report: Report, console: Console | None = None) -> None:
+def print_report(
+    report: Report, console: Console | None = None, *, folds_figures: bool = False
+) -> None:
+    """A terminal folds a figure's long line by itself, and a picture would cut it off."""
     console = console or _Console(highlight=False)
     text = partial(_text, ascii_only=console.options.ascii_only)
     console.print(text(report.headline, "bold"))
@@ -36,10 +40,11 @@ def print_report(report: Report, console: Console | None = None) -> None:
         if section.title:
             console.print(text(section.title, "bold"))
         if isinstance(section, Figure):
-            console.print(*map(text, section.lines), sep="\n", soft_wrap=True)
+            console.print(*map(text, section.lines), sep="\n", soft_wrap=not folds_figures)
         else:
             console.print(_table(section, text))
-    for lines, style in ((report.explanation, ""), (report.notes, "dim")):
+    formulas = [line for one in report.explanation for line in wrapped_formula(one, console.width)]
+    for lines, style in ((formulas, ""), (report.notes, "dim")):
         if lines:
             console.print()
             console.print(*(text(line, style) for line in lines), sep="\n")

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from llmsize.errors import listed
-from llmsize.render.memory import remedies_section, verdict_words
-from llmsize.render.report import Report, Section, Table, bar, figure, report, subject
-from llmsize.render.train_layouts import layout_sections, search_headline
+from llmsize.render.memory import remedies_section, short_verdict, verdict_words
+from llmsize.render.report import Column, Report, Section, Table, bar, figure, report, subject
+from llmsize.render.train_layouts import layout_sections, quickest_layout, search_headline
 from llmsize.render.train_time import time_sections
 from llmsize.training.result import TrainResult
 from llmsize.units import format_bytes, format_count, format_number, format_share
@@ -157,3 +157,22 @@ def _totals(result: TrainResult) -> Table:
     if result.host_bytes:
         rows.append(("in system memory", figure(result, "host_bytes", format_bytes, span=True)))
     return Table(("For each GPU", ""), rows, "ll")
+
+
+def _short_verdict(result: TrainResult) -> str | None:
+    if result.obstacles:
+        return "would not run"
+    return result.verdict and short_verdict(result.verdict, bool(result.fits))
+
+
+SWEEP_COLUMNS = (
+    Column("Verdict", "verdict", read=_short_verdict),
+    Column("Quickest layout", "layouts", read=quickest_layout),
+    Column("Peak", "peak_bytes", format_bytes),
+    Column("Tokens/s a GPU", "tokens_per_s_per_gpu", format_number),
+    Column("Days", "days", format_number),
+    Column("Cost", "cost", format_number),
+    Column("MFU", "mfu", format_share),
+    Column("Largest batch", "max_batch", format_number),
+    Column("Model state", "model_state_bytes", format_bytes),
+)

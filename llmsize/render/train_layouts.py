@@ -20,6 +20,10 @@ def search_headline(result: TrainResult) -> str:
     return f"The quickest that {fits} is {_degrees(best)}: {where}"
 
 
+def quickest_layout(result: TrainResult) -> str | None:
+    return _degrees(result.layouts[0]) if result.layouts else None
+
+
 def layout_sections(result: TrainResult) -> Iterator[Section]:
     yield from (f"{obstacle}." for obstacle in result.obstacles)
     if not (layouts := result.layouts):

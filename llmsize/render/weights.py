@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from llmsize.analysis.weights import CheckpointBytes, WeightsResult
-from llmsize.render.report import Report, Section, Table, bar, figure, report, subject
+from llmsize.render.report import Column, Report, Section, Table, bar, figure, report, subject
 from llmsize.units import format_bytes, format_share, plural
 
 
@@ -62,3 +62,10 @@ def _against(checkpoint: CheckpointBytes, predicted: int) -> Table:
     files = plural(checkpoint.files, "file")
     title = f"The checkpoint: {plural(checkpoint.tensors, 'tensor')} in {files}"
     return Table(("", "Bytes", ""), rows, "lrr", title)
+
+
+SWEEP_COLUMNS = (
+    Column("Size", "total_bytes", format_bytes),
+    Column("Bits a weight", "bits_per_weight", "{:.2f}".format),
+    Column("Format", "weight_format"),
+)

@@ -16,11 +16,12 @@ from llmsize.serving.engines.table import EngineChoice, parse_engine
 from llmsize.serving.request import FitRequest, TrafficOptions
 from llmsize.specs.model import Model
 from llmsize.storage.choice import WeightFormatOptions, is_worth_trying
+from llmsize.sweeps.option import VaryOption
 from llmsize.units import parse_positive, parse_size
 
 MAX_PLANNED_GPUS = 4096
 
-_PANEL = "Limits and prices"
+_PANEL = "What to search"
 
 
 class Offer(NamedTuple):
@@ -74,10 +75,17 @@ def _parse_most_gpus(value: object) -> int:
 
 class _LimitOptions(Request):
     max_tpot: Annotated[
-        float | None, Option(_parse_milliseconds, "MS", "For each output token.", _PANEL)
+        float | None,
+        Option(_parse_milliseconds, "MS", "The most milliseconds for each output token.", _PANEL),
     ] = None
     max_ttft: Annotated[
-        float | None, Option(_parse_milliseconds, "MS", "To the first token, under load.", _PANEL)
+        float | None,
+        Option(
+            _parse_milliseconds,
+            "MS",
+            "The most milliseconds to the first token, under load.",
+            _PANEL,
+        ),
     ] = None
     among: Annotated[
         tuple[Offer, ...] | None,
@@ -92,19 +100,36 @@ class _LimitOptions(Request):
     ] = None
     allow: Annotated[
         frozenset[str],
-        Option(_parse_allowed, "WHAT", "weights, cache: also try in 8 bits.", _PANEL, repeats=True),
+        Option(
+            _parse_allowed,
+            "WHAT",
+            "Also try these in 8 bits: weights, cache or weights,cache.",
+            _PANEL,
+            repeats=True,
+        ),
     ] = frozenset()
     max_gpus: Annotated[
         int | None,
-        Option(_parse_most_gpus, "N", "Default: 64, or 8 of a card not sold in servers.", _PANEL),
+        Option(
+            _parse_most_gpus,
+            "N",
+            "The most GPUs in a set-up. Default: 64, or 8 of a card not sold in servers.",
+            _PANEL,
+        ),
     ] = None
     engine: Annotated[
-        EngineChoice | None, Option(parse_engine, "NAME", "As in `fit`. Default: vllm.")
+        EngineChoice | None,
+        Option(parse_engine, "NAME", "The server, such as vllm (default) or sglang."),
     ] = None
 
 
 class PlanRequest(
-    BesideTheModelOptions, CacheDtypeOptions, WeightFormatOptions, _LimitOptions, TrafficOptions
+    VaryOption,
+    BesideTheModelOptions,
+    CacheDtypeOptions,
+    WeightFormatOptions,
+    _LimitOptions,
+    TrafficOptions,
 ):
     @property
     def gpus(self) -> list[Gpu]:

@@ -1,6 +1,6 @@
 """A model and a request, with the file of `--from` merged in."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # Beside a file, these say what it ran on and what it loaded. Any other option is a change to it.
 _DESCRIBING = ("gpu", "gpu_memory", "ram", "ram_bandwidth", "quant", "dtype", "engine")
 # These do not bear on how the file is read.
-_INERT = ("explain", "from_file")
+_INERT = ("explain", "from_file", "vary")
 _ASKING = ("batch", *_INERT)
 
 
@@ -81,17 +81,8 @@ class Question(NamedTuple):
         yield from self.launched.warnings if self.launched else ()
 
 
-def model_for(launch: Launch | None, read: Callable[[str | None], Model] = load) -> Model:
-    """Where the user names none: the launch's, or else the default."""
-    if not launch:
-        return read(None)
-    from llmsize.serving.launches.reading import launched_model
-
-    return launched_model(launch, read)
-
-
 def question_of(model: Model | None, request: FitRequest) -> Question:
-    model = (model or model_for(request.from_file)).as_shipped()
+    model = (model or request.default_model(load)).as_shipped()
     if not (launch := request.from_file):
         return Question(model, request)
     from llmsize.serving.launches.as_launched import as_launched

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from llmsize.analysis.workload import Batch, Workload, WorkloadOptions
+from llmsize.analysis.workload import Workload, WorkloadOptions
 from llmsize.dtypes import CacheDtypeOptions
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.devices import Gpu, Price
@@ -11,16 +11,23 @@ from llmsize.hardware.layout import Layout, LayoutOptions
 from llmsize.hardware.machine import Machine, MachineOptions
 from llmsize.hardware.sharding import require_layout
 from llmsize.inventory.records import Inventory
-from llmsize.request import ExplainOption, Option, Request, as_flags
+from llmsize.request import ExplainOption, Option, Request, as_flags, reworded
 from llmsize.serving.deployment import Deployment, ServedModel
 from llmsize.serving.engines.base import Engine
 from llmsize.serving.engines.table import EngineOptions
 from llmsize.serving.launches.option import LaunchOption
 from llmsize.specs.model import Model
 from llmsize.storage.choice import WeightFormatOptions
+from llmsize.sweeps.option import VaryOption
 from llmsize.units import parse_size, parse_tokens
 
 DEFAULT_PROMPT, DEFAULT_OUTPUT = 1024, 256
+
+_KV_DTYPE = reworded(
+    CacheDtypeOptions,
+    "kv_dtype",
+    "The KV cache's format, such as bf16, fp8, q8_0 or q4_0. Default: the engine's choice.",
+)
 
 
 class ServingLayoutOptions(LayoutOptions):
@@ -48,6 +55,8 @@ class ServingLayoutOptions(LayoutOptions):
 class ServingOptions(
     EngineOptions, ServingLayoutOptions, MachineOptions, CacheDtypeOptions, WeightFormatOptions
 ):
+    kv_dtype: Annotated[str | None, _KV_DTYPE] = None
+
     def deployment(self, model: Model, machine: Machine, workload: Workload) -> Deployment:
         """Raises if the call makes no sense for the engine, or the model does not divide."""
         engine = self.chosen_engine(model, self.quant, machine)
@@ -132,12 +141,12 @@ def _stage_gpus(cards: tuple[Gpu, ...], layout: Layout) -> tuple[Gpu, ...]:
     )
 
 
-class FitRequest(ExplainOption, ServingOptions, WorkloadOptions, LaunchOption):
+class FitRequest(ExplainOption, VaryOption, ServingOptions, WorkloadOptions, LaunchOption):
     pass
 
 
 class TrafficOptions(Request):
-    batch: Batch = 1
+    batch: Annotated[int, Option(parse_size, "N", "Users at once. Default: 1.")] = 1
     prompt: Annotated[
         int | None, Option(parse_tokens, "TOKENS", "Tokens in a prompt. Default: 1024.")
     ] = None
@@ -145,7 +154,8 @@ class TrafficOptions(Request):
         int | None, Option(parse_tokens, "TOKENS", "Tokens in an answer. Default: 256.")
     ] = None
     ctx: Annotated[
-        int | None, Option(parse_tokens, "TOKENS", "The two together, in place of --prompt.")
+        int | None,
+        Option(parse_tokens, "TOKENS", "The prompt and the answer together, in place of --prompt."),
     ] = None
 
     @property
@@ -163,5 +173,5 @@ class TrafficOptions(Request):
         return prompt, output
 
 
-class SpeedRequest(ExplainOption, ServingOptions, TrafficOptions, LaunchOption):
+class SpeedRequest(ExplainOption, VaryOption, ServingOptions, TrafficOptions, LaunchOption):
     price: Price = None

@@ -36,6 +36,7 @@ Source = Model | str | os.PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, object] | Iterable[str]
 
 DEFAULT_MODEL = "llama3-8b"
+CHANGED = "Changed: "
 _SHAPE_FILES = ("params.json", "model_config.yaml")
 
 # After any other change, the checkpoint that the model came from is no longer its own.
@@ -52,12 +53,16 @@ def load(
     `overrides` is `--set`, as a mapping or as "PATH=VALUE" strings; `as_type` is `--as`. With no
     source, the model is $LLMSIZE_MODEL, else llama3-8b.
     """
-    if source is None:
-        source = os.environ.get("LLMSIZE_MODEL") or DEFAULT_MODEL
-    model = read_model(source, as_type)
+    if isinstance(source, Model) and not (overrides or as_type):
+        return source  # It was judged when it was loaded.
+    return finished(read_model(source, as_type), assignments(overrides or ()))
+
+
+def finished(model: Model, overrides: Mapping[str, object]) -> Model:
+    """With the overrides applied. Raises unless its shapes are then possible."""
     if overrides:
-        model = change(model, overrides)
-    elif model is not source:  # That one was judged when it was loaded.
+        model = _changed(model, overrides)
+    else:
         for problem in shape_problems(model):
             raise model.origin.error(problem)
     if model.origin.vocabulary.is_missing:
@@ -66,17 +71,21 @@ def load(
     return model
 
 
-def change(model: Model, overrides: Overrides) -> Model:
+def assignments(overrides: Overrides) -> Mapping[str, object]:
+    """The value for each path."""
+    if isinstance(overrides, Mapping):
+        return overrides
+    return dict(map(_assignment, [overrides] if isinstance(overrides, str) else overrides))
+
+
+def _changed(model: Model, values: Mapping[str, object]) -> Model:
     from llmsize.specs.overrides import with_overrides
 
-    if isinstance(overrides, str):
-        overrides = [overrides]
-    values = overrides if isinstance(overrides, Mapping) else dict(map(_assignment, overrides))
     if any(path.startswith(("quantization", "kv_dtype")) for path in values):
         model = model.as_shipped()
     changed = with_overrides(model, values)
-    assignments = [f"{path}={_as_typed(value)}" for path, value in values.items()]
-    told = ", ".join(assignments)
+    as_typed = [f"{path}={_as_typed(value)}" for path, value in values.items()]
+    told = ", ".join(as_typed)
     for problem in shape_problems(changed):
         raise LlmsizeError(f"with {told}: {problem.message}", model.origin.label)
     # A note that advises one of these changes has done its work.
@@ -85,8 +94,8 @@ def change(model: Model, overrides: Overrides) -> Model:
     earlier = [one for one in model.origin.overrides if one.partition("=")[0] not in values]
     origin = replace(
         model.origin,
-        overrides=(*earlier, *assignments),
-        notes=(*notes, f"Changed: {told}."),
+        overrides=(*earlier, *as_typed),
+        notes=(*notes, f"{CHANGED}{told}."),
         config=None,
     )
     if "vocab_size" in values:
@@ -115,8 +124,10 @@ def _with_vocabulary_given(model: Model, origin: Origin) -> tuple[Model, Origin]
     return model, replace(origin, notes=tuple(notes), vocabulary=Vocabulary(multiple))
 
 
-def read_model(source: Source, as_type: str | None = None) -> Model:
+def read_model(source: Source | None, as_type: str | None = None) -> Model:
     """The model as its source describes it, whether or not its shapes are possible."""
+    if source is None:
+        source = os.environ.get("LLMSIZE_MODEL") or DEFAULT_MODEL
     if isinstance(source, Model):
         refuse_as(as_type, "a model")
         return source
@@ -219,12 +230,12 @@ def _assignment(text: str) -> tuple[str, object]:
     return path.strip(), parse_value(path, value)
 
 
-def parse_value(path: str, text: str) -> object:
+def parse_value(path: str, text: str, flag: str = "--set") -> object:
     """A value as it would be written in a spec file."""
     try:
         return parse_yaml(text)
     except LlmsizeError as error:
-        raise LlmsizeError(f"--set {shortened(path)}: {error.problem.message}") from None
+        raise LlmsizeError(f"{flag} {shortened(path)}: {error.problem.message}") from None
 
 
 def _as_typed(value: object) -> str:

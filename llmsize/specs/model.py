@@ -17,7 +17,7 @@ from llmsize.specs.origin import Origin
 from llmsize.specs.part import ExtraWeights
 from llmsize.specs.quantization import Scheme
 from llmsize.specs.recurrent import AnyRecurrent
-from llmsize.units import ceil_div
+from llmsize.units import ceil_div, plural
 
 MAX_LAYERS = 10_000
 FORMAT_VERSION = 1
@@ -57,9 +57,9 @@ class Settings(Spec):
         description="The `model_type` that it came from. It changes no count, and picks an "
         "engine's exceptions for that type.",
     )
-    vocab_size: Size
-    hidden_size: Size
-    layers: Annotated[Size, Field(le=MAX_LAYERS)]
+    vocab_size: Size = Field(description="Tokens in the vocabulary, and so rows in the embedding.")
+    hidden_size: Size = Field(description="The width of the residual stream.")
+    layers: Annotated[Size, Field(le=MAX_LAYERS)] = Field(description="How many layers there are.")
     context: Tokens | None = Field(None, description="The longest sequence. Default: no limit.")
     tie_embeddings: bool = Field(False, description="The head shares the embedding's weights.")
     norm: Annotated[NormKind, AnyCase] = Field(
@@ -77,16 +77,20 @@ class Settings(Spec):
     head_outputs: Count | None = Field(
         None, description="A classifier's labels, or 0 for no head. Default: vocab_size."
     )
-    head_bias: bool = False
+    head_bias: bool = Field(False, description="A bias in the head.")
     logit_softcap: Positive | None = Field(None, description="Squash the logits with tanh.")
-    extra_weights: ExtraWeights = ()
+    extra_weights: ExtraWeights = Field(
+        (), description="One-off tensors outside the layers; see `extra_weights`."
+    )
     dtype: Dtype = Field("bf16", description="The format of weights that are not quantized.")
-    quantization: Annotated[tuple[Scheme, ...], BeforeValidator(_as_schemes)] = ()
+    quantization: Annotated[tuple[Scheme, ...], BeforeValidator(_as_schemes)] = Field(
+        (), description="The formats that the checkpoint ships in; see `quantization`."
+    )
     kv_dtype: Annotated[Literal["fp8"], BeforeValidator(canonical_dtype)] | None = Field(
         None, description="The KV format that the checkpoint asks its engine for."
     )
     state_dtype: Dtype = Field("fp32", description="The format of recurrent state.")
-    extras: Extras | None = None
+    extras: Extras | None = Field(None, description="A vision tower or MTP layers; see `extras`.")
     omitted: tuple[str, ...] = Field((), description="What the source declares and is not counted.")
 
     @property
@@ -114,7 +118,10 @@ class Model:
     blocks: Mapping[str, Block]
     pattern: tuple[Run, ...]
     first: tuple[Run, ...] = ()
-    origin: Origin = field(default_factory=Origin, repr=False, compare=False)
+    origin: Origin = field(default_factory=Origin, compare=False)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: {plural(self.layers, 'layer')} of width {self.hidden_size:,}>"
 
     @property
     def name(self) -> str:

@@ -28,6 +28,15 @@ def with_overrides(model: Model, overrides: Mapping[str, object]) -> Model:
     return replace(changed, origin=model.origin)
 
 
+def stated_value(model: Model, path: str) -> object:
+    """A field as a spec would state it, in the first part that has it. None for a default."""
+    targets, keys = _targets(_spelt_out(model), tuple(path.split(".")))
+    value: object = targets[0]
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
 def _applied(model: Model, values: Mapping[KeyPath, object]) -> Model:
     document = _spelt_out(model)
     try:
@@ -95,6 +104,13 @@ def _spelt_out(model: Model) -> _Editable:
 
 
 def _set(document: _Editable, path: KeyPath, value: object) -> None:
+    targets, keys = _targets(document, path)
+    for settings in targets:
+        _assign(settings, keys, value)
+
+
+def _targets(document: _Editable, path: KeyPath) -> tuple[list[_Editable], list[str]]:
+    """The settings that a path leads into, and the keys that are left of it there."""
     blocks = document["blocks"]
     match path:
         case ("blocks", name, key, *keys) if keys:
@@ -111,8 +127,7 @@ def _set(document: _Editable, path: KeyPath, value: object) -> None:
             targets = _parts(blocks, key, path)
         case _:
             targets, keys = [document], list(path)
-    for settings in targets:
-        _assign(settings, keys, value)
+    return targets, keys
 
 
 def _rotating_parts(blocks: _Editable, path: FieldPath) -> list[_Editable]:

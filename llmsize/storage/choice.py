@@ -61,7 +61,8 @@ class WeightFormatOptions(DtypeOption):
         Option(
             parse_quant,
             "NAME",
-            "fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, mlx, or a GGUF mix: Q4_K_M...",
+            "Quantize the weights: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4, nvfp4, mlx, or "
+            "a GGUF mix such as Q4_K_M. Default: as the model ships.",
             aliases=("quantization",),
         ),
     ] = None

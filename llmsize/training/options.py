@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated, Literal, get_args
 
-from llmsize.analysis.workload import TrainingTokens
 from llmsize.dtypes import canonical_dtype
 from llmsize.errors import quoted
 from llmsize.hardware.devices import Price
@@ -20,7 +19,7 @@ from llmsize.training.recipe import (
     RecurrentKernel,
     ReferenceModel,
 )
-from llmsize.units import parse_positive, parse_share, parse_size, parse_tokens
+from llmsize.units import parse_count, parse_positive, parse_share, parse_size, parse_tokens
 
 ALL_LINEAR = "all-linear"
 
@@ -85,7 +84,8 @@ class StepOptions(Request):
         Option(
             one_of(FRAMEWORK_NAMES),
             "NAME",
-            "transformers (default), deepspeed, megatron, torchtitan, nanotron or torchtune.",
+            "What trains it: transformers (default), deepspeed, megatron, torchtitan, nanotron "
+            "or torchtune.",
             "Training",
         ),
     ] = "transformers"
@@ -117,7 +117,7 @@ class StepOptions(Request):
         Option(
             _dtype_among(ComputeDtype),
             "NAME",
-            "Of the hidden products: bf16 (default), fp8 or fp4.",
+            "The format of the layers' matrix products: bf16 (default), fp8 or fp4.",
             "Training",
         ),
     ] = "bf16"
@@ -142,7 +142,8 @@ class SavingOptions(Request):
         Recompute | None,
         _choice(
             Recompute,
-            "none (default), selective, or full, which is --checkpointing.",
+            "What backward computes again: none (default), selective, or full, which is "
+            "--checkpointing.",
             "Saving memory",
         ),
     ] = None
@@ -200,25 +201,38 @@ class SavingOptions(Request):
 
 class AdapterOptions(Request):
     lora: Annotated[
-        int | None, Option(parse_size, "RANK", "Train adapters, and freeze the rest.", "LoRA")
+        int | None,
+        Option(
+            parse_size, "RANK", "Train LoRA adapters of this rank, and freeze the rest.", "LoRA"
+        ),
     ] = None
     lora_targets: Annotated[
         tuple[str, ...],
-        _names(_parse_targets, "all-linear (default), or such as q_proj,v_proj.", "LoRA"),
+        _names(
+            _parse_targets,
+            "The modules to adapt: all-linear (default), or names such as q_proj,v_proj.",
+            "LoRA",
+        ),
     ] = ()
     modules_to_save: Annotated[
         tuple[str, ...],
         _names(_words, "Also train a whole copy of these, such as embed_tokens,lm_head.", "LoRA"),
     ] = ()
     lora_dropout: Annotated[
-        float, Option(_parse_dropout, "SHARE", "Any above 0 saves a mask. Default: 0.", "LoRA")
+        float,
+        Option(
+            _parse_dropout,
+            "SHARE",
+            "The adapters' dropout. Any above 0 keeps a mask for backward. Default: 0.",
+            "LoRA",
+        ),
     ] = 0
     adapter_dtype: Annotated[
         AdapterDtype | None,
         Option(
             _dtype_among(AdapterDtype),
             "NAME",
-            "fp32 or bf16, for all that is trained. Default: the framework's.",
+            "The format of all that is trained: fp32 or bf16. Default: the framework's.",
             "LoRA",
         ),
     ] = None
@@ -227,7 +241,7 @@ class AdapterOptions(Request):
         Option(
             _parse_quant,
             "NAME",
-            "For the frozen weights: nf4, which is QLoRA, or int8.",
+            "Quantize the weights that --lora freezes: nf4, which is QLoRA, or int8.",
             "LoRA",
             aliases=("quantization",),
         ),
@@ -251,7 +265,8 @@ class MethodOptions(Request):
         ReferenceModel | None,
         _choice(
             ReferenceModel,
-            "A frozen copy, shared (adapters off) or none. Default: as in TRL.",
+            "copy (a frozen one), shared (the model with its adapters off) or none. Default: as "
+            "in TRL.",
             "DPO and GRPO",
         ),
     ] = None
@@ -260,7 +275,7 @@ class MethodOptions(Request):
         Option(
             parse_tokens,
             "TOKENS",
-            "Of --ctx, those that GRPO generates. Default: half.",
+            "How many of the --ctx tokens GRPO generates. Default: half.",
             "DPO and GRPO",
         ),
     ] = None
@@ -269,11 +284,13 @@ class MethodOptions(Request):
         Option(
             parse_share,
             "SHARE",
-            "vLLM generates, in this share of each GPU. TRL's default is 0.3.",
+            "GRPO generates with vLLM, in this share of each GPU. TRL's default is 0.3.",
             "DPO and GRPO",
         ),
     ] = None
-    vllm_server: Annotated[bool, switch("vLLM generates, on other GPUs.", "DPO and GRPO")] = False
+    vllm_server: Annotated[
+        bool, switch("GRPO generates with vLLM, on other GPUs.", "DPO and GRPO")
+    ] = False
 
 
 class ParallelOptions(Request):
@@ -299,7 +316,7 @@ class ParallelOptions(Request):
             "GPUs",
         ),
     ] = None
-    vp: Annotated[int, Option(parse_size, "N", "Virtual stages on each GPU.", "GPUs")] = 1
+    vp: Annotated[int, Option(parse_size, "N", "Virtual pipeline stages on each GPU.", "GPUs")] = 1
     stage_layers: Annotated[
         tuple[int, ...],
         Option(
@@ -315,7 +332,7 @@ class ParallelOptions(Request):
     ] = False
     search: Annotated[
         bool,
-        switch("Rank the layouts that fit. It needs --gpu, --num-gpus and --global-batch.", "GPUs"),
+        switch("Rank the layouts that fit. It needs --gpu, --num-gpus and --global-batch."),
     ] = False
 
 
@@ -366,19 +383,24 @@ class ShardingOptions(Request):
     sub_group_size: Annotated[int | None, _elements("As in DeepSpeed. Default: 1e9.")] = None
 
 
+_TIME = "Time and cost"
+
+
 class TimeOptions(Request):
-    tokens: TrainingTokens = None
+    tokens: Annotated[
+        int | None, Option(parse_count, "COUNT", "Tokens to train on, such as 2T.", _TIME)
+    ] = None
     mfu: Annotated[
         float | None,
         Option(
             parse_share,
             "SHARE",
-            "The share of peak FLOPs reached. Default: from a model of the step.",
-            "GPUs",
+            "The share of peak FLOPs that the run reaches. Default: estimated.",
+            _TIME,
         ),
     ] = None
     tokens_per_s: Annotated[
         float | None,
-        Option(parse_positive, "RATE", "A measured rate for one GPU, which gives MFU.", "GPUs"),
+        Option(parse_positive, "RATE", "A measured rate for one GPU, which gives MFU.", _TIME),
     ] = None
     price: Price = None

@@ -6,9 +6,10 @@ from typing import Annotated, Literal, cast
 from llmsize.analysis.workload import WorkloadOptions
 from llmsize.errors import LlmsizeError
 from llmsize.hardware.layout import Layout, LayoutOptions
-from llmsize.hardware.machine import MachineOptions
-from llmsize.request import ExplainOption, Option
+from llmsize.hardware.machine import Machine, MachineOptions
+from llmsize.request import ExplainOption, reworded
 from llmsize.specs.model import Model
+from llmsize.sweeps.option import VaryOption
 from llmsize.training.frameworks import Framework, framework_named
 from llmsize.training.optimizers import optimizer_named
 from llmsize.training.options import (
@@ -32,7 +33,7 @@ from llmsize.training.recipe import (
     zero_in_effect,
 )
 from llmsize.training.recipes.option import RecipeOption
-from llmsize.units import ceil_div, parse_size
+from llmsize.units import ceil_div
 
 _ADAPTER_SETTINGS = ("lora_targets", "modules_to_save", "lora_dropout", "adapter_dtype")
 _GRPO_SETTINGS = ("output", "colocate_vllm", "vllm_server")
@@ -49,6 +50,7 @@ _REDUCE_BUCKET, _LIVE_PARAMETERS, _SUB_GROUP = 5 * 10**8, 10**9, 10**9
 
 class TrainRequest(
     ExplainOption,
+    VaryOption,
     ShardingOptions,
     MethodOptions,
     TimeOptions,
@@ -63,16 +65,28 @@ class TrainRequest(
 ):
     batch: Annotated[
         int,
-        Option(
-            parse_size, "N", "Sequences in a micro-batch, on each data-parallel GPU. Default: 1."
+        reworded(
+            WorkloadOptions,
+            "batch",
+            "Sequences in a micro-batch, on each data-parallel GPU. Default: 1.",
         ),
     ] = 1
-    pp: Annotated[
-        int, Option(parse_size, "N", "Pipeline stages.", "GPUs", ("pipeline_parallel_size",))
-    ] = 1
+    gpu: Annotated[
+        Machine | None,
+        reworded(
+            MachineOptions,
+            "gpu",
+            "A GPU from `llmsize gpus`, or a YAML file that describes one. Several are 8xh100, "
+            "and auto is this machine.",
+        ),
+    ] = None
     num_gpus: Annotated[
         int | None,
-        Option(parse_size, "N", "TP x PP x CP x data-parallel. Default: TP x PP x CP.", "GPUs"),
+        reworded(
+            LayoutOptions,
+            "num_gpus",
+            "All the GPUs: TP x PP x CP x data-parallel replicas. Default: TP x PP x CP.",
+        ),
     ] = None
 
     @property

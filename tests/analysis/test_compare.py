@@ -9,6 +9,18 @@ def test_varying_one_field(run):
     assert [model["ratios"]["kv_total_bytes"] for model in models] == [1, 1 / 4, 1 / 32]
 
 
+def test_varying_a_flag_and_a_field_for_two_models(run):
+    args = ("llama3-8b", "phi4", "--vary", "ctx=1k,2k", "--vary", "layers=1,3")
+    models = run("compare", *args, "--json").json["models"]
+    assert models[0]["model"] == "llama3-8b, ctx=1k, layers=1"
+    assert [model["kv_total_bytes"] for model in models] == [
+        2 * layers * kv_heads * 128 * 2 * ctx
+        for kv_heads in (8, 10)
+        for ctx in (1024, 2048)
+        for layers in (1, 3)
+    ]
+
+
 def test_models_are_measured_at_one_context(run):
     result = run("compare", "llama3-8b", "gpt2", "--json").json
     assert result["ctx"] == 1024
@@ -20,7 +32,7 @@ def test_models_are_measured_at_one_context(run):
     ("args", "says"),
     [
         (["gpt2"], "needs two models"),
-        (["gpt2", "phi4", "--vary", "layers=1,2"], "--vary takes one model"),
+        (["--vary", "model=gpt2,phi4"], "takes its models as arguments"),
         (["--vary", "layers"], "a field and its values"),
         (["--vary", "attention.kv_heads=8,5"], "32 heads do not divide among 5"),
     ],

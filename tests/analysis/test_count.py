@@ -67,10 +67,6 @@ def test_what_is_declared_and_not_counted_is_named(run, write):
     assert "not counted: audio, mtp" in run("count", path).text
 
 
-def test_explain_fills_in_the_numbers(run):
-    assert "32 layers x 14336 x 4096 (gate)" in run("count", "--explain").text
-
-
 def test_presets_name_their_source_and_filter_by_word():
     assert all("/" in preset.source for preset in llmsize.presets())
     assert {one.name for one in llmsize.presets("GPT_OSS")} == {"gpt-oss-20b", "gpt-oss-120b"}

@@ -66,6 +66,22 @@ def test_a_name_stays_text(run, write, command):
     assert run(*command_line(command), path, "--json").json["model"] == NASTY_NAME
 
 
+@pytest.mark.parametrize("command", [*QUESTIONS, "plan"])
+def test_a_changed_model_says_so_in_its_headline(run, command):
+    args = [*(command_line(command) if command in QUESTIONS else [command]), "--set", "layers=8"]
+    headline = " ".join(run(*args).out.split("\n\n")[0].split())
+    assert "llama3-8b (changed: layers=8)" in headline
+    answer = run(*args, "--json").json
+    assert (answer["model"], answer["overrides"]) == ("llama3-8b", ["layers=8"])
+
+
+def test_many_changes_are_counted_in_the_headline(run):
+    changes = ["attention.kv_heads=4", "attention.heads=16", "mlp.width=1024"]
+    outcome = run("count", *(word for one in changes for word in ("--set", one)))
+    assert outcome.out.startswith("llama3-8b (changed: 3 fields)")
+    assert ", ".join(changes) in outcome.text
+
+
 def test_a_name_stays_in_its_markdown_cell(run, write):
     path = write("a.yaml", LLAMA_SPEC.replace("sample", json.dumps(NASTY_NAME)))
     markdown = run("compare", "gpt2", path, "--format", "Markdown").out
@@ -83,7 +99,7 @@ def test_a_name_stays_in_its_markdown_cell(run, write):
         (["kvcache", "--kv-dtype", "fp7"], "fp8"),
         (["count", "--dtype", "fp8"], "weights --quant"),
         (["fit", "--gpu-memory", "80B"], "is only 80 B"),
-        (["compare", "--vary", "layers=1,2", "--vary", "context=1,2"], "one field at a time"),
+        (["compare", "--vary", "layers=1,2", "--vary", "layers=3"], "layers is there twice"),
         (["count", "a\nb\x1b"], r"a\nb\x1b"),
     ],
 )

@@ -46,8 +46,8 @@ class EngineOptions(MlxOptions, LlamaCppOptions, SglangOptions, VllmOptions):
         Option(
             parse_engine,
             "NAME",
-            "vllm, vllm@0.19, sglang, llama.cpp or mlx. Default: by the weights and the machine.",
-            panel="Engine",
+            "vllm, sglang, llama.cpp (also for Ollama) or mlx, perhaps with a release, as in "
+            "vllm@0.19. Default: what suits the weights and the machine.",
         ),
     ] = None
 

@@ -1,12 +1,13 @@
 """The `--from` option of `train`. The readers are imported only when it is given."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike, fspath
 from typing import Annotated
 
 from llmsize.errors import quoted
 from llmsize.request import Option, Request
 from llmsize.sources.documents import DocumentFile
+from llmsize.specs.model import Model
 
 
 def _parse_file(value: object) -> DocumentFile:
@@ -27,10 +28,17 @@ class RecipeOption(Request):
         Option(
             _parse_files,
             "FILE",
-            "A recipe of axolotl, LLaMA-Factory, TRL or torchtune, or a DeepSpeed or accelerate "
-            "config beside it. Repeats. - is standard input.",
+            "Read the settings from a recipe of axolotl, LLaMA-Factory, TRL or torchtune. "
+            "Repeat it for a DeepSpeed or accelerate config. - is standard input.",
             flag="from",
             repeats=True,
             accepts=str | PathLike[str] | Sequence[str | PathLike[str]],
         ),
     ] = ()
+
+    def default_model(self, read: Callable[[str | None], Model]) -> Model:
+        if not self.from_file:
+            return read(None)
+        from llmsize.training.recipes.reading import base_model
+
+        return base_model(self.from_file, read)

@@ -43,7 +43,12 @@ def _parse_split(value: object) -> tuple[float, ...]:
 class LlamaCppOptions(Request):
     offload: Annotated[
         str | None,
-        Option(one_of(["auto"]), "auto", "Choose the quickest placement that fits.", _PANEL),
+        Option(
+            one_of(["auto"]),
+            "auto",
+            "Let llama.cpp keep a part of the model in RAM, placed for the best speed.",
+            _PANEL,
+        ),
     ] = None
     n_gpu_layers: Annotated[
         int | None,

@@ -8,5 +8,5 @@ from llmsize.units import parse_size
 
 class MlxOptions(Request):
     prefill_step_size: Annotated[
-        int | None, Option(parse_size, "N", "As in mlx-lm. Default: 2048.", "Engine")
+        int | None, Option(parse_size, "N", "Prompt tokens a step. Default: 2048.", "MLX")
     ] = None

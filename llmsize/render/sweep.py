@@ -1,0 +1,98 @@
+"""The report of a sweep. Each command's renderer names the columns, in `SWEEP_COLUMNS`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from llmsize.errors import listed, shortened
+from llmsize.render.report import WIDTH, Column, Report, Section, Table, changed_name, report
+from llmsize.render.reports import command_of, renderer_of
+from llmsize.render.sweep_plot import sweep_plot
+from llmsize.sources.load import CHANGED
+from llmsize.sweeps.sweep import SweepResult
+
+_COLUMN_GAP = 2
+_LONGEST_LABEL = 30
+_MOST_NAMED = 3
+# What a figure is for. Each is stated once if all rows share it, and otherwise gets a column.
+_SETTINGS = ("gpu", "num_gpus", "engine", "batch", "ctx", "prompt", "output")
+
+
+def sweep_report(result: SweepResult) -> Report:
+    rows = result.rows
+    columns = [
+        column
+        for column in renderer_of(rows[0]).SWEEP_COLUMNS
+        if column.field not in result.axes and any(column.cell(row) for row in rows)
+    ]
+    sections = [*_table(result, columns), *_obstacles(result), *sweep_plot(result, columns)]
+    has_estimates = any("~" in column.cell(row) for column in columns for row in rows)
+    answer = report(result, _headline(result), sections, has_estimates=has_estimates)
+    own_notes = {note for row in rows for note in row.assumptions}.difference(result.assumptions)
+    if any(not note.startswith(CHANGED) for note in own_notes):
+        more = "Some rows have assumptions of their own, which --json lists."
+        return answer._replace(notes=(*answer.notes, more))
+    return answer
+
+
+def _headline(result: SweepResult) -> str:
+    first = result.rows[0]
+    names = listed(list(dict.fromkeys(row.model for row in result.rows)), _MOST_NAMED)
+    fixed = [one for one in first.overrides if one.partition("=")[0] not in result.axes]
+    axes = " and ".join(result.axes)
+    headline = f"{changed_name(names, fixed)}: {command_of(first)} for each {axes}"
+    left_out = dict.fromkeys(
+        name
+        for row in result.rows
+        for name in (*getattr(row, "left_out", ()), *getattr(row, "unread", ()))
+    )
+    if left_out:
+        headline += f", leaving out {listed(list(left_out), _MOST_NAMED)}"
+    return headline
+
+
+def _settings(result: SweepResult) -> dict[str, list[str]]:
+    """Each row's value of those that are no axis."""
+    rows = result.rows
+    # Where the command chose the GPUs, they are a part of its answer.
+    chosen = ("gpu", "num_gpus") if any(getattr(row, "setups", ()) for row in rows) else ()
+    settings = {}
+    for name in _SETTINGS:
+        values = [getattr(row, name, None) for row in rows]
+        is_one_gpu = name == "num_gpus" and set(values) <= {0, 1}
+        if any(values) and name not in (*result.axes, *chosen) and not is_one_gpu:
+            settings[name] = [f"{one:,}" if isinstance(one, int) else one or "" for one in values]
+    return settings
+
+
+def _table(result: SweepResult, columns: Sequence[Column]) -> Iterator[Section]:
+    """It has as many figures as fit, since they come in order of importance."""
+    settings = _settings(result)
+    shared = [f"{name} {cells[0]}" for name, cells in settings.items() if len(set(cells)) == 1]
+    cells = {
+        name: [shortened(labels[name], _LONGEST_LABEL) for labels in result.labels]
+        for name in result.axes
+    }
+    cells |= {name: values for name, values in settings.items() if len(set(values)) > 1}
+    align = "l" * len(cells)
+    left_off: list[str] = []
+    for column in columns:
+        wider = cells | {column.heading: [column.cell(row) for row in result.rows]}
+        if column is columns[0] or (not left_off and _width(wider) <= WIDTH):
+            cells, align = wider, align + ("r" if column.show else "l")
+        else:
+            left_off.append(column.heading)
+    title = f"With {', '.join(shared)}" if shared else ""
+    yield Table(list(cells), list(zip(*cells.values(), strict=True)), align, title)
+    if left_off:
+        yield f"No room for: {', '.join(left_off)}. --format csv has every figure."
+
+
+def _width(cells: Mapping[str, Sequence[str]]) -> int:
+    widths = [max(map(len, (heading, *column))) for heading, column in cells.items()]
+    return sum(widths) + _COLUMN_GAP * (len(widths) - 1)
+
+
+def _obstacles(result: SweepResult) -> Iterator[str]:
+    found = dict.fromkeys(one for row in result.rows for one in getattr(row, "obstacles", ()))
+    yield from (f"{obstacle.rstrip('.')}." for obstacle in list(found)[:_MOST_NAMED])
+    if len(found) > _MOST_NAMED:
+        yield "--json has the other obstacles."

@@ -1,0 +1,1 @@
+"""`--vary`: asking one command's question at every point of a grid."""

@@ -1,0 +1,153 @@
+"""From the axes of `--vary` to a model and a request for each point of their grid."""
+
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+from llmsize.errors import LlmsizeError, shortened, suggestion
+from llmsize.request import field_names, options_of
+from llmsize.sources.choice import ModelChoice
+from llmsize.sources.load import parse_value
+from llmsize.specs.expand import SPEC_KEYS
+from llmsize.specs.model import PART_TYPES, Model
+from llmsize.specs.overrides import stated_value
+from llmsize.sweeps.option import Axis, VaryOption
+
+AnyRequest = TypeVar("AnyRequest", bound=VaryOption)
+Plain = str | float | bool | None
+
+_MODEL = "model"
+_LEFT_OUT = ("default", "null")
+_NOT_VARIED = ("vary", "explain")
+_PART_PATHS = [f"{key}.{name}" for key, part in PART_TYPES.items() for name in part.model_fields]
+
+
+class Choice(NamedTuple):
+    """One value on one axis."""
+
+    name: str
+    kind: Literal["model", "flag", "field"]
+    label: str
+    """As the user wrote it."""
+    value: object
+    """A model's source, a spec field's value, or for a flag, a request with only that in it."""
+
+    def __str__(self) -> str:
+        return f"{shortened(self.name)}={shortened(self.label)}"
+
+
+Point = tuple[Choice, ...]
+
+
+class Case(NamedTuple, Generic[AnyRequest]):
+    """What is asked at one point."""
+
+    model: Model
+    request: AnyRequest
+    varied: Mapping[str, Plain]
+    """Each axis's value. A number is in base units."""
+
+
+class Grid(Generic[AnyRequest]):
+    """Making one reads every value, so that a bad one is refused before any work is done."""
+
+    def __init__(self, request: AnyRequest) -> None:
+        self._fields = _flag_fields(type(request))
+        self._request_type = type(request)
+        self.axes = [list(self._choices(axis)) for axis in request.vary or ()]
+        self.names = tuple(axis[0].name for axis in self.axes)
+        varied = [self._fields.get(name, name) for name in self.names]
+        for name in self.names:
+            if varied.count(self._fields.get(name, name)) > 1:
+                raise LlmsizeError(f"--vary: {name} is there twice; give its values together")
+        self._fixed = request.only(name for name in request.given if name not in (*varied, "vary"))
+        self.warnings = tuple(
+            f"{flag} is varied, so its own value is not used"
+            for flag in request.flags_among(varied)
+        )
+
+    @property
+    def points(self) -> list[Point]:
+        """The last axis changes fastest."""
+        return list(product(*self.axes))
+
+    def case(self, point: Point, subject: ModelChoice) -> Case[AnyRequest]:
+        request, fields = self._fixed, {}
+        for choice in point:
+            if choice.kind == "model":
+                subject = subject.of(choice.value)
+            elif choice.kind == "field":
+                fields[choice.name] = choice.value
+            else:
+                assert isinstance(choice.value, self._request_type)
+                request = request.overridden_by(choice.value)
+        model = subject.load(request, fields)
+        return Case(model, request, {one.name: self._plain(one, model) for one in point})
+
+    def _choices(self, axis: Axis) -> Iterator[Choice]:
+        as_flag = axis.name.lstrip("-").replace("-", "_")
+        for value in axis.values:
+            label = _label(value)
+            if axis.name.lower() == _MODEL:
+                yield Choice(_MODEL, "model", label, value)
+            elif as_flag in self._fields:
+                yield Choice(as_flag, "flag", label, self._with_only(as_flag, value))
+            elif axis.name.partition(".")[0] in SPEC_KEYS:
+                typed = parse_value(axis.name, value, "--vary") if isinstance(value, str) else value
+                yield Choice(axis.name, "field", label, typed)
+            else:
+                raise LlmsizeError(self._unknown(axis.name))
+
+    def _with_only(self, name: str, value: object) -> AnyRequest:
+        if isinstance(value, str):
+            is_list = value.startswith("[") and value.endswith("]")
+            value = None if value.lower() in _LEFT_OUT else value[1:-1] if is_list else value
+        return self._request_type.read(
+            {self._fields[name]: value}, lambda _, why: LlmsizeError(f"--vary {name}: {why}")
+        )
+
+    def _plain(self, choice: Choice, model: Model) -> Plain:
+        value = choice.value
+        if choice.kind == "flag":
+            value = getattr(value, self._fields[choice.name])
+        elif choice.kind == "field" and isinstance(value, str):
+            value = stated_value(model, choice.name) or value  # So that 8k is 8,192.
+        return value if isinstance(value, str | int | float | None) else choice.label
+
+    def _unknown(self, name: str) -> str:
+        paths = [path for path in _PART_PATHS if path.endswith(f".{name}")]
+        known = [*self._fields, _MODEL, *SPEC_KEYS, *_PART_PATHS]
+        advice = suggestion(name, known, "see --help, or the model's `llmsize spec`")
+        if paths:
+            advice = f"did you mean {paths[0]}?"
+        return f"--vary: {shortened(name)} is no flag of this command, and no spec field; {advice}"
+
+
+def describe(point: Point) -> str:
+    return ", ".join(map(str, point))
+
+
+def refusal(point: Point, error: LlmsizeError) -> LlmsizeError:
+    return LlmsizeError(f"--vary {describe(point)}: {reason_of(error)}")
+
+
+def reason_of(error: LlmsizeError) -> str:
+    """A spec field is changed as `--set` would change it, but the user did not type that."""
+    return str(error).removeprefix("--set ")
+
+
+def _flag_fields(request: type[VaryOption]) -> dict[str, str]:
+    """The field behind each way to write a flag, such as `tensor_parallel_size` or `ngl`."""
+    fields = dict(field_names(request))
+    for name, option in options_of(request).items():
+        for spelling in filter(None, (option.flag, option.short_flag)):
+            fields[spelling.lstrip("-")] = name
+    return {spelling: name for spelling, name in fields.items() if name not in _NOT_VARIED}
+
+
+def _label(value: object) -> str:
+    if value is None:
+        return _LEFT_OUT[0]
+    if isinstance(value, Model):
+        return value.name
+    return str(value).lower() if isinstance(value, bool) else str(value)
