@@ -6,7 +6,7 @@ the public API; all else is internal.
 
 from importlib import import_module
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each command's package, and its result. The function is in the module of its own name there.
 _COMMANDS = {

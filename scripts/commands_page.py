@@ -16,9 +16,9 @@ _INTRODUCTION = """\
 
 `MODEL` is a preset (case and punctuation don't matter), a [YAML spec](spec.md), a
 [`config.json` or another trainer's shape file](model-files.md), a folder that holds one, a Hub id
-(`org/name`, `org/name@revision` or a pasted address), a `.gguf` file, or `-` for standard input. A
-path that exists comes first, then a preset, then the Hub. Left out, it is `$LLMSIZE_MODEL`, else
-`llama3-8b`.
+(`org/name`, `org/name@revision` or a pasted address), a [GGUF](local.md), or `-` for standard input.
+llmsize tries a path that exists first, then a preset, and then the Hub. If you leave `MODEL` out, it
+is `$LLMSIZE_MODEL`, or else `llama3-8b`.
 
 Hub ids use `huggingface_hub`'s cache, `HF_TOKEN`, `HF_HUB_OFFLINE` and `HF_ENDPOINT`. The Hub has 8
 seconds to answer. If it fails, a cached copy is used. With none, a Hub id that is a preset's
@@ -37,9 +37,9 @@ seconds to answer. If it fails, a cached copy is used. With none, a Hub id that 
 | 2 | A bad call, or a model that cannot be read |
 | 130 | Ctrl-C |
 
-Results go to standard output, and all else to standard error. Redirected output is UTF-8.
-[JSON](python.md#results) is unrounded and in base units. `llmsize --install-completion` sets up
-shell completion.
+Results go to standard output, and everything else to standard error. Redirected output is UTF-8.
+[Sweeps and output formats](sweeps.md) explains `--vary` and `--format`.
+`llmsize --install-completion` sets up shell completion.
 """
 
 

@@ -7,6 +7,7 @@ from llmsize.render.launch import launch_sections
 from llmsize.render.memory import (
     memory_bar,
     remedies_section,
+    remedy_list,
     short_verdict,
     stacked_bar,
     verdict_words,
@@ -47,7 +48,9 @@ def fit_report(result: FitResult) -> Report:
         )
         if result.left_out:
             headline += f", leaving out {' and '.join(result.left_out)}"
-        advice = "Give --gpu to see one of them in full."
+        advice = "Sequences is how many fit at once. Give --gpu to see one row in full."
+        if any(one.replicas > 1 for one in result.setups):
+            advice += " With replicas, it is their number x the sequences in each."
         return report(result, headline, [*launch_sections(result), _setups(result), advice])
     sections: list[Section] = [*launch_sections(result)]
     if not result.obstacles:
@@ -87,11 +90,8 @@ def _log_outcome(result: FitResult) -> Iterator[str]:
 def _remedies(result: FitResult) -> Section:
     if not (result.read_from and result.remedies):
         return remedies_section(result.remedies)
-    lines = []
-    for one in result.remedies:  # A table would wrap the flags inside a word.
-        lines.append(f"{one.change} ({one.verdict}):")
-        lines += (f"  {line}" for line in wrapped_command(one.engine_flags or "no change of flags"))
-    return Figure(lines, "Any one of these, made to the launch line, makes it fit")
+    changes = [(one, one.engine_flags or "no change of flags") for one in result.remedies]
+    return remedy_list(changes, "Any one of these, made to the launch line, makes it fit")
 
 
 def _beside_log(result: FitResult) -> Iterator[Section]:

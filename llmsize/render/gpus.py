@@ -53,10 +53,9 @@ def _cell(value: float | None, unit: float, show: Callable[[float], str] = forma
 
 
 def _notes(gpus: Sequence[GpuListing]) -> Iterator[str]:
-    yield (
-        "Memory is in GiB. Usable is what the driver reports in public logs. Rates are dense "
-        "peaks, in GB/s and TFLOP/s. A blank is not known."
-    )
+    yield "Memory is in GiB. Rates are dense peaks, in GB/s and TFLOP/s. A blank is not known."
+    if any(gpu.usable_bytes for gpu in gpus):
+        yield "Usable is what the driver reports in public logs."
     if any(gpu.derived or gpu.measured for gpu in gpus):
         yield "~ is derived from cores and clocks, or measured, and is no published peak."
     if any(gpu.unified for gpu in gpus):

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from textwrap import wrap
 
-from llmsize.render.report import DARK, DOT, FULL, LIGHT, MEDIUM, Figure, Section, Table
+from llmsize.render.command_line import wrapped_command
+from llmsize.render.report import DARK, DOT, FULL, LIGHT, MEDIUM, WIDTH, Figure, Section, Table
 from llmsize.result import Remedy, Verdict
 from llmsize.units import format_bytes
 
 _WIDTH = 72
+_VERDICTS = {"fits": "fits", "tight": "probably fits"}
 _GLYPHS = (FULL, DARK, MEDIUM, LIGHT)
 
 
@@ -61,13 +64,21 @@ def stacked_bar(used: Sequence[float], spare: float) -> str:
 def remedies_section(remedies: Sequence[Remedy]) -> Section:
     if not remedies:
         return "No single change makes it fit. It needs a larger GPU, or a smaller model."
-    rows = [(one.change, one.flags, one.verdict) for one in remedies]
-    return Table(
-        ("Change", "Flags", "Verdict"),
-        rows,
-        "lll",
-        "Any one of these, added to the call, makes it fit",
-    )
+    rows = [(one.change, one.flags, _VERDICTS[one.verdict]) for one in remedies]
+    title = "Any one of these, added to the call, makes it fit"
+    table = Table(("Change", "Flags", "Verdict"), rows, "lll", title)
+    if table.width <= WIDTH:
+        return table
+    return remedy_list([(one, one.flags) for one in remedies], title)
+
+
+def remedy_list(remedies: Sequence[tuple[Remedy, str]], title: str) -> Figure:
+    """For flags that a table's column would break in the middle."""
+    lines = []
+    for remedy, flags in remedies:
+        lines += wrap(f"{remedy.change} ({_VERDICTS[remedy.verdict]}):", WIDTH)
+        lines += (f"  {line}" for line in wrapped_command(flags))
+    return Figure(lines, title)
 
 
 def _span(value: float, low: float, high: float) -> str:

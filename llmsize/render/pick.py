@@ -79,8 +79,8 @@ def _launch_line(model: PickedModel) -> Figure:
 def _legend(result: PickResult, shown: Sequence[PickedModel]) -> Iterator[str]:
     more = len(result.models) - len(shown)
     yield (
-        f"The largest on the GPU and off it that give {result.min_speed:g} tokens/s with a full "
-        "context, and 4 bits or more first. Size is not quality. "
+        f"These are the largest that give {result.min_speed:g} tokens/s with a full context, "
+        "quants of 4 bits or more first. Size is not quality. "
         + (f"For {more} more, add a word or --json. " if more else "")
         + "`pick NAME` gives its launch line."
     )

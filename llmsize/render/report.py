@@ -15,6 +15,7 @@ ASCII_GLYPHS = str.maketrans(
     FULL + DARK + MEDIUM + LIGHT + DOT + _EIGHTHS + _LINES, "#=+:.    ####-|++++++++"
 )
 _LONGEST_CHANGES = 48
+_COLUMN_GAP = 2
 
 
 class Table(NamedTuple):
@@ -23,6 +24,12 @@ class Table(NamedTuple):
     align: str
     """A letter for each column: `l` for left, `r` for right."""
     title: str = ""
+
+    @property
+    def width(self) -> int:
+        """In a terminal, if no cell is wrapped."""
+        widths = [max(map(len, cells)) for cells in zip(self.columns, *self.rows, strict=True)]
+        return sum(widths) + _COLUMN_GAP * (len(widths) - 1)
 
 
 class Figure(NamedTuple):

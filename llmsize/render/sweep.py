@@ -1,6 +1,6 @@
 """The report of a sweep. Each command's renderer names the columns, in `SWEEP_COLUMNS`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from llmsize.errors import listed, shortened
 from llmsize.render.report import WIDTH, Column, Report, Section, Table, changed_name, report
@@ -9,7 +9,6 @@ from llmsize.render.sweep_plot import sweep_plot
 from llmsize.sources.load import CHANGED
 from llmsize.sweeps.sweep import SweepResult
 
-_COLUMN_GAP = 2
 _LONGEST_LABEL = 30
 _MOST_NAMED = 3
 # What a figure is for. Each is stated once if all rows share it, and otherwise gets a column.
@@ -72,23 +71,19 @@ def _table(result: SweepResult, columns: Sequence[Column]) -> Iterator[Section]:
         for name in result.axes
     }
     cells |= {name: values for name, values in settings.items() if len(set(values)) > 1}
-    align = "l" * len(cells)
-    left_off: list[str] = []
-    for column in columns:
-        wider = cells | {column.heading: [column.cell(row) for row in result.rows]}
-        if column is columns[0] or (not left_off and _width(wider) <= WIDTH):
-            cells, align = wider, align + ("r" if column.show else "l")
-        else:
-            left_off.append(column.heading)
     title = f"With {', '.join(shared)}" if shared else ""
-    yield Table(list(cells), list(zip(*cells.values(), strict=True)), align, title)
-    if left_off:
-        yield f"No room for: {', '.join(left_off)}. --format csv has every figure."
 
+    def table(shown: Sequence[Column]) -> Table:
+        every = cells | {one.heading: [one.cell(row) for row in result.rows] for one in shown}
+        align = "l" * len(cells) + "".join("r" if one.show else "l" for one in shown)
+        return Table(list(every), list(zip(*every.values(), strict=True)), align, title)
 
-def _width(cells: Mapping[str, Sequence[str]]) -> int:
-    widths = [max(map(len, (heading, *column))) for heading, column in cells.items()]
-    return sum(widths) + _COLUMN_GAP * (len(widths) - 1)
+    count = len(columns)
+    while count > 1 and table(columns[:count]).width > WIDTH:
+        count -= 1
+    yield table(columns[:count])
+    if left_off := ", ".join(column.heading for column in columns[count:]):
+        yield f"No room for: {left_off}. --format csv has every figure."
 
 
 def _obstacles(result: SweepResult) -> Iterator[str]:

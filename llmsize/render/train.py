@@ -7,7 +7,7 @@ from llmsize.errors import listed
 from llmsize.render.memory import remedies_section, short_verdict, verdict_words
 from llmsize.render.report import Column, Report, Section, Table, bar, figure, report, subject
 from llmsize.render.train_layouts import layout_sections, quickest_layout, search_headline
-from llmsize.render.train_time import time_sections
+from llmsize.render.train_time import duration_of, time_sections
 from llmsize.training.result import TrainResult
 from llmsize.units import format_bytes, format_count, format_number, format_share
 
@@ -29,23 +29,25 @@ def train_report(result: TrainResult) -> Report:
     if result.layouts is not None:
         sections = [*layout_sections(result), *_read(result), _at_peak(result)]
         return report(result, search_headline(result), [*sections, *time_sections(result)])
-    sections = [
-        *_need(result),
-        *_remedies(result),
-        _summary(result),
-        *_read(result),
+    memory = [
         _at_peak(result),
         _bars("Phase of a step", result.phase_bytes, result.peak_bytes),
         *_stages(result),
         _totals(result),
-        *time_sections(result),
     ]
+    time = list(time_sections(result))
+    # --tokens, --mfu and --tokens-per-s ask about time, so that comes first.
+    asks_time = bool(result.tokens or (result.mfu and not result.breakdown_seconds))
+    details = [*time, *memory] if asks_time else [*memory, *time]
+    sections = [*_need(result), *_remedies(result), _summary(result), *_read(result), *details]
     headline = _headline(result)
     if result.offload and result.fits:
         each = " for each" if result.num_gpus > 1 else ""
         headline += f", with {figure(result, 'host_bytes', format_bytes)} of RAM{each}"
     if result.unread and not result.obstacles:
         headline += f", leaving out {listed(result.unread, _MOST_IN_HEADLINE)}"
+    if result.fits and result.tokens and result.days is not None:
+        headline += f"; {format_count(result.tokens)} tokens take {duration_of(result)}"
     return report(result, headline, sections)
 
 
@@ -84,7 +86,7 @@ def _remedies(result: TrainResult) -> Iterator[Section]:
     # In a table's narrow column, a long key or value would be broken.
     yield "Any one of these makes it fit."
     for number, one in enumerate(result.remedies, start=1):
-        verdict = "" if one.verdict == "fits" else ", which is tight"
+        verdict = "" if one.verdict == "fits" else ", which probably fits"
         yield f"{number}. For {one.change}{verdict}: {one.recipe_edits}"
 
 
@@ -145,6 +147,12 @@ def _stages(result: TrainResult) -> Iterator[Table]:
     yield Table(("Stage", "Layers", "In flight", "Model state", "Peak", ""), rows, "lrrrrl")
 
 
+def _largest_batch(result: TrainResult) -> str:
+    if result.max_batch:
+        return figure(result, "max_batch", format_number, span=True)
+    return "probably none fits" if "max_batch" in result.ranges else "none fits"
+
+
 def _totals(result: TrainResult) -> Table:
     rows = [
         ("peak of live tensors", figure(result, "peak_bytes", format_bytes, span=True)),
@@ -153,7 +161,7 @@ def _totals(result: TrainResult) -> Table:
     ]
     if result.gpu is not None:
         rows.append((f"usable on {result.gpu}", figure(result, "usable_bytes", format_bytes)))
-        rows.append(("largest micro-batch", figure(result, "max_batch", format_number, span=True)))
+        rows.append(("largest micro-batch", _largest_batch(result)))
     if result.host_bytes:
         rows.append(("in system memory", figure(result, "host_bytes", format_bytes, span=True)))
     return Table(("For each GPU", ""), rows, "ll")

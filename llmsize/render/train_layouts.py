@@ -54,17 +54,19 @@ def layout_sections(result: TrainResult) -> Iterator[Section]:
         "? marks one whose range passes that. Tokens/s is for one GPU. --json has every layout's "
         "flags."
     )
-    yield from _flags(layouts[0], "The first", result.framework)
+    yield from _flags(layouts[0], "Flags for the first layout", result.framework)
     sure = next((one for one in layouts if one.verdict == "fits"), layouts[0])
     if sure is not layouts[0]:
-        yield from _flags(sure, f"The first with room to spare, {_degrees(sure)}", result.framework)
+        yield from _flags(
+            sure, f"Flags for the first with room to spare, {_degrees(sure)}", result.framework
+        )
 
 
 def _flags(layout: RankedLayout, which: str, framework: str) -> Iterator[Figure]:
     theirs = layout.framework_flags
     lines = wrapped_command(theirs) if theirs.startswith("--") else wrap(theirs, 76)
-    yield Figure(lines, f"{which}, for {framework}")
-    yield Figure(wrapped_command(layout.flags), "And for llmsize, in place of --search")
+    yield Figure(lines, f"{which}, in {framework}")
+    yield Figure(wrapped_command(layout.flags), "The same in llmsize, in place of --search")
 
 
 def _degrees(layout: RankedLayout | TrainResult) -> str:

@@ -20,9 +20,15 @@ _LABELS = {
 
 
 def time_sections(result: TrainResult) -> Iterator[Section]:
-    yield from _step(result)
-    yield from _rates(result)
     yield from _run(result)
+    yield from _rates(result)
+    yield from _step(result)
+
+
+def duration_of(result: TrainResult) -> str:
+    if result.days is not None and result.days < 2:
+        return figure(result, "days", lambda days: f"{format_number(24 * days)} hours")
+    return f"{figure(result, 'days', format_number)} days"
 
 
 def _seconds(seconds: float) -> str:
@@ -76,5 +82,5 @@ def _run(result: TrainResult) -> Iterator[Table]:
             (f"days on {plural(result.num_gpus, 'GPU')}", days),
         ]
     if result.cost is not None:
-        rows.append(("cost", figure(result, "cost", format_number, span=True)))
+        rows.append(("cost, at --price", figure(result, "cost", format_number, span=True)))
     yield Table((f"For {format_count(result.tokens)} tokens", ""), rows, "ll")
