@@ -17,6 +17,8 @@ def launch() -> int:
     # are made and again at exit, takes a fifth of a short command's time.
     gc.set_threshold(150_000)
     atexit.register(gc.freeze)
+    # Pydantic would read every installed package's metadata, to look for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     from llmsize.cli.main import main
 
     return main()

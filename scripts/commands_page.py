@@ -16,9 +16,9 @@ _INTRODUCTION = """\
 
 `MODEL` is a preset (case and punctuation don't matter), a [YAML spec](spec.md), a
 [`config.json` or another trainer's shape file](model-files.md), a folder that holds one, a Hub id
-(`org/name`, `org/name@revision` or a pasted address), a [GGUF](local.md), or `-` for standard input.
-llmsize tries a path that exists first, then a preset, and then the Hub. If you leave `MODEL` out, it
-is `$LLMSIZE_MODEL`, or else `llama3-8b`.
+(`org/name`, `org/name@revision` or a pasted address), a [GGUF](local.md), or `-` for standard
+input. llmsize tries a path that exists first, then a preset, and then the Hub. If you leave `MODEL`
+out, it is `$LLMSIZE_MODEL`, or else `llama3-8b`.
 
 Hub ids use `huggingface_hub`'s cache, `HF_TOKEN`, `HF_HUB_OFFLINE` and `HF_ENDPOINT`. The Hub has 8
 seconds to answer. If it fails, a cached copy is used. With none, a Hub id that is a preset's

@@ -21,7 +21,7 @@ COMMON_FLAGS = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class CheckOutput(Output):
     formats: ClassVar[tuple[str, ...]] = (*Output.formats, "github")
 

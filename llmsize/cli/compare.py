@@ -11,7 +11,7 @@ from llmsize.cli.output import Output
 COMMON_FLAGS = ("--vary", "--batch", "--ctx")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Subjects(Reading):
     models: Annotated[
         list[str] | None,

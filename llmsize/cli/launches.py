@@ -14,7 +14,7 @@ from llmsize.sources.choice import ModelChoice
 AnyRequest = TypeVar("AnyRequest", bound=LaunchOption)
 
 
-@dataclass(frozen=True)
+@dataclass
 class ModelOrLine(Reading):
     words: Annotated[
         list[str] | None,

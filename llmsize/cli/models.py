@@ -25,7 +25,7 @@ def complete_preset(incomplete: str) -> list[str]:
     return [name for name in preset_files() if name.startswith(incomplete)]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reading:
     """How a model is read, whatever its source."""
 
@@ -53,7 +53,7 @@ class Reading:
         return ModelChoice(source, self.overrides or (), self.as_type)
 
 
-@dataclass(frozen=True)
+@dataclass
 class ModelSource(Reading):
     model: Annotated[
         str | None,

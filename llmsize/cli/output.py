@@ -20,7 +20,7 @@ def output_flag(name: str, text: str, metavar: str | None = None) -> Any:
     return flag(name, metavar=metavar, panel=OUTPUT_PANEL, help=text)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Output:
     formats: ClassVar[tuple[str, ...]] = ("table", "json", "markdown", "csv", "svg", "html")
 
@@ -31,7 +31,7 @@ class Output:
 
     def __post_init__(self) -> None:
         chosen = parse_flag("format", one_of(self.formats), self.format)
-        object.__setattr__(self, "format", "json" if self.as_json else chosen)
+        self.format = "json" if self.as_json else chosen
 
     def show(
         self, answer: Result | Sequence[Any], render: Callable[[Any], Report] = report_of

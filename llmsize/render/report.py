@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from llmsize.result import ModelResult, Result
 from llmsize.units import plural
 
-WIDTH = 80
+WIDTH, COLUMN_GAP = 80, 2
 FULL, DARK, MEDIUM, LIGHT, DOT = "█▓▒░·"
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -15,7 +15,6 @@ ASCII_GLYPHS = str.maketrans(
     FULL + DARK + MEDIUM + LIGHT + DOT + _EIGHTHS + _LINES, "#=+:.    ####-|++++++++"
 )
 _LONGEST_CHANGES = 48
-_COLUMN_GAP = 2
 
 
 class Table(NamedTuple):
@@ -29,7 +28,7 @@ class Table(NamedTuple):
     def width(self) -> int:
         """In a terminal, if no cell is wrapped."""
         widths = [max(map(len, cells)) for cells in zip(self.columns, *self.rows, strict=True)]
-        return sum(widths) + _COLUMN_GAP * (len(widths) - 1)
+        return sum(widths) + COLUMN_GAP * (len(widths) - 1)
 
 
 class Figure(NamedTuple):

@@ -1,17 +1,16 @@
 """A report in a terminal."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from rich import box
-from rich.console import Console
-from rich.table import Table as RichTable
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
 from rich.text import Text
 
 from llmsize.errors import printable
 from llmsize.render.formulas import wrapped_formula
-from llmsize.render.report import ASCII_GLYPHS, Figure, Report, Table
+from llmsize.render.report import ASCII_GLYPHS, COLUMN_GAP, Figure, Report, Table
 
 
 class _Console(Console):
@@ -30,38 +29,68 @@ def print_report(
 ) -> None:
     """A terminal folds a figure's long line by itself, and a picture would cut it off."""
     console = console or _Console(highlight=False)
-    text = partial(_text, ascii_only=console.options.ascii_only)
-    console.print(text(report.headline, "bold"))
+    shown = partial(_as_shown, ascii_only=console.options.ascii_only)
+
+    def print_lines(lines: Sequence[str], style: str = "", *, wraps: bool = True) -> None:
+        console.print(Text("\n".join(map(shown, lines)), style), soft_wrap=not wraps)
+
+    print_lines([report.headline], "bold")
     for section in report.sections:
         console.print()
         if isinstance(section, str):
-            console.print(text(section))
+            print_lines([section])
             continue
         if section.title:
-            console.print(text(section.title, "bold"))
+            print_lines([section.title], "bold")
         if isinstance(section, Figure):
-            console.print(*map(text, section.lines), sep="\n", soft_wrap=not folds_figures)
+            print_lines(section.lines, wraps=folds_figures)
+            continue
+        heading, *lines = _padded(section, shown)
+        if cell_len(lines[0]) > console.width:
+            console.print(_with_wrapped_cells(section, shown))
         else:
-            console.print(_table(section, text))
+            print_lines([heading], "bold", wraps=False)
+            print_lines(lines, wraps=False)
     formulas = [line for one in report.explanation for line in wrapped_formula(one, console.width)]
-    for lines, style in ((formulas, ""), (report.notes, "dim")):
-        if lines:
+    for paragraph, style in ((formulas, ""), (report.notes, "dim")):
+        if paragraph:
             console.print()
-            console.print(*(text(line, style) for line in lines), sep="\n")
+            print_lines(paragraph, style)
 
 
-def _text(content: str, style: str = "", *, ascii_only: bool) -> Text:
+def _as_shown(content: str, *, ascii_only: bool) -> str:
     content = printable(content)
     if ascii_only:
         # Escaped here and not by the stream, so that columns are measured as they will show.
-        content = content.translate(ASCII_GLYPHS).encode("ascii", "backslashreplace").decode()
-    return Text(content, style)
+        return content.translate(ASCII_GLYPHS).encode("ascii", "backslashreplace").decode()
+    return content
 
 
-def _table(table: Table, text: Callable[[str], Text]) -> RichTable:
+def _padded(table: Table, shown: Callable[[str], str]) -> list[str]:
+    """The heading, a rule and the rows. Rich's own table would add 4% to a short command."""
+    rows = [list(map(shown, row)) for row in (table.columns, *table.rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def line(row: Sequence[str]) -> str:
+        cells = []
+        for cell, width, side in zip(row, widths, table.align, strict=True):
+            padding = " " * (width - cell_len(cell))
+            cells.append(padding + cell if side == "r" else cell + padding)
+        return (" " * COLUMN_GAP).join(cells).rstrip()
+
+    heading, *body = map(line, rows)
+    return [heading, "─" * (sum(widths) + COLUMN_GAP * (len(widths) - 1)), *body]
+
+
+def _with_wrapped_cells(table: Table, shown: Callable[[str], str]) -> RenderableType:
+    from rich import box
+    from rich.table import Table as RichTable
+
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading, side in zip(table.columns, table.align, strict=True):
-        drawn.add_column(text(heading), justify="right" if side == "r" else "left", overflow="fold")
+        drawn.add_column(
+            Text(shown(heading)), justify="right" if side == "r" else "left", overflow="fold"
+        )
     for row in table.rows:
-        drawn.add_row(*map(text, row))
+        drawn.add_row(*(Text(shown(cell)) for cell in row))
     return drawn

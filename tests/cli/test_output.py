@@ -110,6 +110,14 @@ def test_a_bad_call_is_one_line(run, args, says):
     assert says in line
 
 
+def test_a_table_lines_up_wide_letters_and_wraps_in_a_narrow_terminal(run, write, monkeypatch):
+    path = write("a.yaml", LLAMA_SPEC.replace("sample", "模型"))
+    heading, rule, first, *_ = run("compare", "gpt2", path).out.splitlines()[2:]
+    assert len(heading) + 2 == len(first) <= len(rule)  # Each of the two letters takes two cells.
+    monkeypatch.setenv("COLUMNS", "40")
+    assert max(map(len, run("count").out.splitlines())) <= 40
+
+
 def test_the_version(run):
     assert run("--version").out == f"llmsize {llmsize.__version__}\n"
 
