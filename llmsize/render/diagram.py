@@ -45,17 +45,17 @@ def residual_stream(branches: Sequence[DrawnBranch]) -> Iterator[str]:
     for index, branch in enumerate(branches):
         joins_last = index > 0 and branch.is_parallel
         waits = index + 1 < len(branches) and branches[index + 1].is_parallel
-        yield " ├─│─────┐" if joins_last else " ├───────┐"
+        yield " ├─│───┐" if joins_last else " ├─────┐"
         yield from (f" │ {'│' if joins_last else ' '}  {line}" for line in chain(branch.boxes))
         if waits:
-            yield " │ ├─────┘" if joins_last else " │ ┌─────┘"
+            yield " │ ├───┘" if joins_last else " │ ┌───┘"
         else:
-            yield "(+)┴─────┘" if joins_last else "(+)──────┘"
+            yield "(+)┴───┘" if joins_last else "(+)────┘"
     yield " │"
 
 
 def _edge(left: str, wire: str, right: str) -> str:
-    return f"{left}──{wire}".ljust(_BOX_WIDTH - 1, "─") + right
+    return f"{left}{wire}".ljust(_BOX_WIDTH - 1, "─") + right
 
 
 def _row(row: Row) -> str:

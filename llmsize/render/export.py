@@ -13,7 +13,7 @@ from llmsize.render.terminal import print_report
 _FONTS = "'DejaVu Sans Mono', Menlo, Consolas, monospace"
 # Rich's own template for SVG fetches a font from the web.
 _SVG = f"""\
-<svg viewBox="0 0 {{width}} {{height}}" xmlns="http://www.w3.org/2000/svg">
+<svg viewBox="0 0 {{width}} {{height}}" xmlns="http://www.w3.org/2000/svg" xml:space="preserve">
 <style>
 .{{unique_id}}-matrix {{{{ font: {{char_height}}px {_FONTS} }}}}
 .{{unique_id}}-title {{{{ font: bold 18px sans-serif }}}}
