@@ -63,7 +63,7 @@ class DtypeOption(Request):
         Option(
             parse_weight_dtype,
             "NAME",
-            "The weights' format: fp32, bf16 or fp16. Default: as the model ships.",
+            "The weights' format: fp32, bf16 or fp16. Default: the model's own.",
         ),
     ] = None
 

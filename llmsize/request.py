@@ -1,6 +1,6 @@
 """What a command is asked. Flags, Python keywords and TOML keys all make the same request."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar, cast
@@ -25,6 +25,15 @@ Other = TypeVar("Other", bound="Request")
 _SWITCH_WORDS = {
     **dict.fromkeys(("true", "yes", "on", "1"), True),
     **dict.fromkeys(("false", "no", "off", "0"), False),
+}
+# What people and trainers call an option, where the nearest spelling would be another one.
+_OTHER_WORDS = {
+    "ctx": ("seq_len", "seq_length", "sequence_len", "max_seq_length", "cutoff_len", "max_length"),
+    "batch": ("users", "concurrency", "micro_batch_size", "per_device_train_batch_size"),
+    "grad_accum": ("gradient_accumulation_steps",),
+    "lora": ("lora_r", "lora_rank", "rank"),
+    "gpu_memory": ("vram",),
+    "among": ("gpu", "price"),
 }
 
 
@@ -151,6 +160,13 @@ def field_names(request: type[Request]) -> dict[str, str]:
     options = options_of(request)
     aliases = {alias: name for name, option in options.items() for alias in option.aliases}
     return {name: name for name in options} | aliases
+
+
+def option_meant_by(word: str, known: Container[str]) -> str | None:
+    """For a word that is no option of a command, with `_` for `-`."""
+    return next(
+        (name for name in _OTHER_WORDS if word in _OTHER_WORDS[name] and name in known), None
+    )
 
 
 def flag_of(name: str) -> str:

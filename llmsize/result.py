@@ -95,6 +95,12 @@ class Result:
 
         return short_repr(self)
 
+    def __str__(self) -> str:
+        """The report that the command prints."""
+        from llmsize.render.notebook import report_text
+
+        return report_text(self)
+
     def _repr_html_(self) -> str:
         """Jupyter shows this in place of the repr."""
         from llmsize.render.notebook import notebook_html

@@ -72,19 +72,19 @@ def compare(*models: Model, request: CompareRequest) -> CompareResult:
     ]
     if len(cases) < 2:
         raise LlmsizeError("compare needs two models, or one with --vary NAME=A,B")
-    shortest = min(default_ctx(case.model) for case in cases)
+    shortest = min(default_ctx(case.model) for _, case in cases)
 
     columns: list[ModelFigures] = []
-    warnings = list(grid.warnings)
+    warnings = list(grid.warnings(ModelChoice(None)))
     explanation: list[str] = []
-    for model, asked, varied in cases:
+    for name, (model, asked, varied) in cases:
         at_ctx = asked.changed(ctx=asked.given_ctx or shortest)
         counts = count(model, at_ctx.narrowed(CountRequest))
         cost = flops(model, at_ctx.narrowed(FlopsRequest))
         cache = kvcache(model, at_ctx.narrowed(KvCacheRequest))
         turns = rope(model, at_ctx.narrowed(RopeRequest))
         column = ModelFigures(
-            model=model.name,
+            model=name,
             varied=varied,
             batch=cache.batch,
             ctx=cache.ctx,
@@ -102,7 +102,7 @@ def compare(*models: Model, request: CompareRequest) -> CompareResult:
         columns.append(replace(column, ratios=_ratios(column, columns[0] if columns else column)))
         warnings += cache.warnings
         if request.explain:
-            explanation.append(f"{model.name}:")
+            explanation.append(f"{name}:")
             explanation += (
                 f"  {x}" for one in (counts, cost, cache, turns) for x in one.explanation
             )
@@ -121,15 +121,15 @@ def compare(*models: Model, request: CompareRequest) -> CompareResult:
 
 def _case(
     grid: Grid[CompareRequest], point: Point, model: Model, *, is_alone: bool
-) -> Case[CompareRequest]:
-    """Its model is named for its column."""
+) -> tuple[str, Case[CompareRequest]]:
+    """With the name of its column."""
     try:
         case = grid.case(point, ModelChoice(model))
     except LlmsizeError as error:
         raise refusal(point, error) from None
     words = [] if is_alone and point else [model.name]
     words += (f"{choice.name.rpartition('.')[2]}={choice.label}" for choice in point)
-    return case._replace(model=case.model.with_settings(name=", ".join(words)))
+    return ", ".join(words), case
 
 
 def _ratios(column: ModelFigures, first: ModelFigures) -> dict[str, float | None]:

@@ -23,7 +23,8 @@ def title_of(part: AnyPart, hidden_size: int) -> str:
         case Mlp():
             return f"{'Gated MLP' if part.gated else 'MLP'}: width {part.inner_size(hidden_size):,}"
         case Moe():
-            return f"Experts (MoE): {part.top_k:,} of {part.experts:,}, of width {part.width:,}"
+            routed = f"Experts (MoE): {part.top_k:,} of {part.experts:,}, of width {part.width:,}"
+            return f"{routed}, plus shared" if part.shared_width else routed
         case LayerEmbedding():
             return f"The layer's own embedding: width {part.width:,}"
     return _recurrent_title(part, hidden_size)

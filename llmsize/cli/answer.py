@@ -18,16 +18,21 @@ PROGRESS_SECONDS = 2.0
 
 
 def answer(
-    command: Callable[[Model, Asked], Answer], subject: ModelChoice, request: Asked, output: Output
-) -> Sequence[Answer]:
-    """Shows the answer, and returns each of its results, for the exit status."""
+    command: Callable[[Model, Asked], Answer],
+    subject: ModelChoice,
+    request: Asked,
+    output: Output,
+    is_yes: Callable[[Answer], bool] | None = None,
+) -> int:
+    """Shows the answer, and returns the exit status. With `is_yes`, every point must be a yes."""
     if not request.vary:
         output.show(result := command(subject.load(request), request))
-        return [result]
+        return 1 if is_yes and not is_yes(result) else 0
     from llmsize.sweeps.sweep import sweep
 
     output.show(swept := sweep(command, subject, request, _progress()))
-    return cast(Sequence[Answer], swept.rows)
+    rows = cast(Sequence[Answer], swept.rows)
+    return 1 if is_yes and (swept.refused or not all(map(is_yes, rows))) else 0
 
 
 def _progress() -> Callable[[int, int], None]:

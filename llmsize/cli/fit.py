@@ -31,5 +31,4 @@ def command(source: ModelOrLine, request: FitRequest, output: Output) -> int:
 
     Example: llmsize fit --from examples/compose.yaml --gpu h100
     """
-    results = answer(fit, *source.choice_and(request), output)
-    return 0 if all(result.fits for result in results) else 1
+    return answer(fit, *source.choice_and(request), output, lambda result: result.fits)

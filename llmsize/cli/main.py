@@ -15,6 +15,7 @@ from llmsize import __version__
 from llmsize.cli.flags import flattened
 from llmsize.cli.output import complain
 from llmsize.errors import LlmsizeError
+from llmsize.request import flag_of, option_meant_by
 
 BAD_CALL = 2
 LINE_MARK = "--"
@@ -43,14 +44,24 @@ COMMANDS = {
 }
 
 
-class _HelpCommand(TyperCommand):
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except typer.TyperException as error:
+            typed = getattr(error, "option_name", "")
+            names = [one.name for one in self.params]
+            if meant := option_meant_by(typed.lstrip("-").replace("-", "_"), names):
+                raise LlmsizeError(f"there is no {typed}; did you mean {flag_of(meant)}?") from None
+            raise
+
     def get_help(self, ctx: Any) -> str:
         from llmsize.cli.help import terminal_help
 
         return terminal_help(self, get_terminal_size().columns)
 
 
-class _HelpGroup(TyperGroup):
+class _Program(TyperGroup):
     def get_help(self, ctx: Any) -> str:
         from llmsize.cli.help import program_help
 
@@ -89,14 +100,14 @@ def _with_line_marked(args: list[str]) -> list[str]:
 
 def build_app(commands: Sequence[str]) -> typer.Typer:
     app = typer.Typer(
-        cls=_HelpGroup,
+        cls=_Program,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
     for name in commands:
         command = import_module(f"llmsize.cli.{name}").command
-        app.command(name, cls=_HelpCommand, rich_help_panel=COMMANDS[name])(flattened(command))
+        app.command(name, cls=_Command, rich_help_panel=COMMANDS[name])(flattened(command))
     return app
 
 

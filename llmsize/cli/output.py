@@ -15,6 +15,8 @@ from llmsize.render.reports import report_of
 from llmsize.request import OUTPUT_PANEL, one_of, parse_flag
 from llmsize.result import Result, plain
 
+_SHORT_NAMES = {"md": "markdown"}
+
 
 def output_flag(name: str, text: str, metavar: str | None = None) -> Any:
     return flag(name, metavar=metavar, panel=OUTPUT_PANEL, help=text)
@@ -30,7 +32,9 @@ class Output:
     as_json: Annotated[bool, output_flag("--json", "Short for --format json.")] = False
 
     def __post_init__(self) -> None:
-        chosen = parse_flag("format", one_of(self.formats), self.format)
+        chosen = parse_flag(
+            "format", one_of(self.formats), _SHORT_NAMES.get(self.format, self.format)
+        )
         self.format = "json" if self.as_json else chosen
 
     def show(

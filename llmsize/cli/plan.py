@@ -14,5 +14,4 @@ def command(source: ModelSource, request: PlanRequest, display: Output) -> int:
 
     Example: llmsize plan qwen3-32b --batch 64 --max-tpot 30 --among h100=2.5,h200=3.5
     """
-    results = answer(plan, source.choice, request, display)
-    return 0 if all(result.setups for result in results) else 1
+    return answer(plan, source.choice, request, display, lambda result: bool(result.setups))

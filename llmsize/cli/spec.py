@@ -49,9 +49,10 @@ def _write_hf_config(model: Model) -> None:
     config = hf_config(model)
     if lost := ", ".join(left_out(model)):
         complain("warning", f"the config is of the plain language model, without its {lost}")
-    own_type = (model.origin.config or {}).get("model_type")
-    if own_type not in (None, config["model_type"]):
+    if (model.origin.config or {}).get("model_type", model.family) != config["model_type"]:
         complain("note", f"It is written as {config['model_type']}, which has the same shape.")
+    if "rope_parameters" in config:
+        complain("note", "It needs transformers 5. Version 4 would silently use a default RoPE.")
     if not model.context:
         complain("note", f"The model has no context, so {config['model_type']}'s default applies.")
     write(json.dumps(config, indent=2))

@@ -33,5 +33,4 @@ def command(source: ModelSource, request: TrainRequest, output: Output) -> int:
 
     Example: llmsize train llama3-70b --gpu h100 --num-gpus 256 --global-batch 1024 --search
     """
-    results = answer(train, source.choice, request, output)
-    return 1 if any(result.fits is False for result in results) else 0
+    return answer(train, source.choice, request, output, lambda result: result.fits is not False)

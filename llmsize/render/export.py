@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from llmsize.errors import printable
-from llmsize.render.report import WIDTH, Report
+from llmsize.render.report import WIDTH, Report, Table
 from llmsize.render.terminal import print_report
 
 _FONTS = "'DejaVu Sans Mono', Menlo, Consolas, monospace"
@@ -51,9 +51,13 @@ def to_html_fragment(report: Report, warnings: Sequence[str]) -> str:
     return _drawn(report, warnings).export_html(code_format=_PRE, inline_styles=True)
 
 
-def recorder() -> Console:
+def to_text(report: Report, warnings: Sequence[str]) -> str:
+    return _drawn(report, warnings).export_text().rstrip()
+
+
+def recorder(width: int = WIDTH) -> Console:
     return Console(
-        file=io.StringIO(), record=True, width=WIDTH, force_jupyter=False, legacy_windows=False
+        file=io.StringIO(), record=True, width=width, force_jupyter=False, legacy_windows=False
     )
 
 
@@ -64,6 +68,7 @@ def svg_of(console: Console) -> str:
 def _drawn(report: Report, warnings: Sequence[str], *, folds_figures: bool = False) -> Console:
     """Whoever is shown it does not see standard error, so the warnings are drawn too."""
     sections = (*report.sections, *(f"Warning: {warning}" for warning in warnings))
-    console = recorder()
+    tables = [one for one in sections if isinstance(one, Table) and one.optional_columns]
+    console = recorder(max([WIDTH, *(table.width for table in tables)]))
     print_report(report._replace(sections=sections), console, folds_figures=folds_figures)
     return console

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from llmsize.render.command_line import wrapped_command
-from llmsize.render.launch import launch_sections
+from llmsize.render.launch import command_sections, launch_sections
 from llmsize.render.memory import (
     memory_bar,
     remedies_section,
@@ -64,7 +63,7 @@ def fit_report(result: FitResult) -> Report:
         title = (
             "The same, with only the flags that matter here" if result.read_from else "To run it"
         )
-        sections.append(Figure(wrapped_command(result.command), title))
+        sections += command_sections(result.command, title, result.ctx)
     elif result.remedies or not result.obstacles:
         sections.append(_remedies(result))
     machine = machine_words(result.gpu, result.num_gpus, result.replicas)
@@ -199,6 +198,8 @@ def _capacity(result: FitResult) -> Iterator[Section]:
         f"Most sequences at this context: {most}",
         f"Longest context at this batch:  {figure(result, 'max_ctx', '{:,.0f}'.format, span=True)}",
     ]
+    if result.runs_on == "split":
+        lines.append("Both are for this placement. With more in RAM, there is room for more.")
     if result.max_batch and result.max_batch < int(result.max_concurrency) * result.replicas:
         lines.append(f"Most that the engine runs:      {result.max_batch:,} at once")
     if result.max_total_tokens:

@@ -1,8 +1,10 @@
-"""What the reports of `fit` and `speed` say about starting the engine."""
+"""What the reports say about starting the engine."""
 
+import re
 from collections.abc import Iterator
 
-from llmsize.render.report import Section
+from llmsize.render.command_line import wrapped_command
+from llmsize.render.report import Figure, Section
 from llmsize.serving.result import ServingResult
 
 
@@ -14,3 +16,13 @@ def launch_sections(result: ServingResult) -> Iterator[Section]:
         yield f"Read from {result.read_from}, for {result.engine}: {settings}."
     if result.unread:
         yield f"Not modelled: {', '.join(result.unread)}."
+
+
+def command_sections(command: str, title: str, ctx: int) -> Iterator[Section]:
+    """A preset has no file, so its line for llama.cpp has a name that stands in for one."""
+    yield Figure(wrapped_command(command), title)
+    if stand_in := re.search(r"--model (MODEL-\S+\.gguf)", command):
+        yield (
+            f"{stand_in[1]} stands for your download of that quant. In Ollama, run a tag with "
+            f"that quant, and set OLLAMA_CONTEXT_LENGTH={ctx}; it chooses its own placement."
+        )

@@ -12,6 +12,12 @@ def short_repr(result: Result) -> str:
     return f"<{type(result).__name__} {headline}>"
 
 
+def report_text(result: Result) -> str:
+    from llmsize.render.export import to_text
+
+    return to_text(report_of(result), result.warnings)
+
+
 def notebook_html(result: Result) -> str:
     from llmsize.render.export import to_html_fragment
 

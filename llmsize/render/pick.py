@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from llmsize.render.command_line import wrapped_command
-from llmsize.render.report import Figure, Report, Section, Table, report
+from llmsize.render.launch import command_sections
+from llmsize.render.report import Report, Section, Table, report
 from llmsize.request import flag_of, options_of
 from llmsize.serving.engines.llama_cpp.options import LlamaCppOptions
 from llmsize.serving.pick import PickResult
@@ -33,9 +33,13 @@ def pick_report(result: PickResult) -> Report:
         headline = f"Nothing runs on {machine}, {ctx} and {result.min_speed:g} tokens/s"
         return report(result, headline, [advice], has_estimates=True)
     shown = _shown(result.models)
+    first = shown[0]
     verb = "runs" if len(result.models) == 1 else "run"
     headline = f"{plural(len(result.models), 'model')} {verb} on {machine}, {ctx}"
-    sections: list[Section] = [_table(shown), _launch_line(shown[0])]
+    sections: list[Section] = [
+        _table(shown),
+        *command_sections(first.command, f"To run {first.name}", first.ctx),
+    ]
     answer = report(result, headline, sections, has_estimates=True)
     return answer._replace(notes=(*_legend(result, shown), *answer.notes))
 
@@ -72,16 +76,17 @@ def _table(models: Sequence[PickedModel]) -> Table:
     return Table(("Model", "Quant", "Size", "Where", "Tok/s", "Flags"), rows, "llrlrl")
 
 
-def _launch_line(model: PickedModel) -> Figure:
-    return Figure(wrapped_command(model.command), f"To run {model.name}")
-
-
 def _legend(result: PickResult, shown: Sequence[PickedModel]) -> Iterator[str]:
     more = len(result.models) - len(shown)
     yield (
-        f"These are the largest that give {result.min_speed:g} tokens/s with a full context, "
-        "quants of 4 bits or more first. Size is not quality. "
-        + (f"For {more} more, add a word or --json. " if more else "")
+        f"Each gives at least {result.min_speed:g} tokens/s with a full context. The largest come "
+        "first, and quants under 4 bits last. Size is not quality. "
+        + (
+            f"This is the top few on the GPU and the top few in RAM; for the {more} others, add a "
+            "word such as qwen, or --format csv. "
+            if more
+            else ""
+        )
         + "`pick NAME` gives its launch line."
     )
     if downloaded := sum(one.store != "preset" for one in shown):
@@ -109,8 +114,10 @@ def _one_model(result: PickResult, machine: str, ctx: str) -> Report:
         runs = "probably runs" if best.verdict == "tight" else "runs"
         speed = f"~{_speed(best.decode_tokens_per_s)} tokens/s at {format_tokens(best.ctx)}"
         headline = f"{best.name} in {best.quant} {runs} on {machine}: {speed}"
-        sections.append(Figure(wrapped_command(best.command), "To run it"))
+        sections += command_sections(best.command, "To run it", best.ctx)
     legend = "With a full context. + is partly in RAM, ? is tight, and - does not fit."
+    if result.ram_bytes:
+        legend += " With RAM to spare, a tight fit is moved partly into it, to be safe."
     if has_own_files:
         legend += " * is the file that you named."
     answer = report(result, headline, sections, has_estimates=True)

@@ -26,12 +26,27 @@ def plan_report(result: PlanResult) -> Report:
         headline += f", leaving out {' and '.join(result.left_out)}"
     sections: list[Section] = [
         *_tables(result, shown),
+        *_close_call(result, shown),
         *_plot(result, shown),
         _command(best, "To run A"),
+        "The line's context is --prompt and --output together, so it refuses any longer request.",
     ]
     if more := len(result.setups) - len(shown):
         sections.append(f"--json has {more:,} more, and every launch line.")
     return report(result, headline, sections, has_estimates=True)
+
+
+def _close_call(result: PlanResult, shown: Sequence[PlannedSetup]) -> Iterator[str]:
+    def is_sure(setup: PlannedSetup) -> bool:
+        return all(setup.ranges[name][1] <= limit for name, limit in result.limits_ms.items())
+
+    if is_sure(shown[0]):
+        return
+    sure = (letter for letter, one in zip(ascii_uppercase, shown, strict=False) if is_sure(one))
+    advice = "For more room, lower the limit."
+    if letter := next(sure, None):
+        advice = f"{letter} is the first whose whole range is within the limits."
+    yield f"A may miss a limit, since the range of its estimate passes it. {advice}"
 
 
 def _nothing_report(result: PlanResult, load: str) -> Report:

@@ -23,6 +23,12 @@ class Table(NamedTuple):
     align: str
     """A letter for each column: `l` for left, `r` for right."""
     title: str = ""
+    optional_columns: int = 0
+    """How many of the last ones a narrow terminal may leave out, the last of them first."""
+
+    def with_columns(self, count: int) -> "Table":
+        rows = [row[:count] for row in self.rows]
+        return Table(self.columns[:count], rows, self.align[:count], self.title)
 
     @property
     def width(self) -> int:
@@ -69,12 +75,12 @@ def subject(result: ModelResult) -> str:
     return changed_name(result.model, result.overrides)
 
 
-def changed_name(name: str, overrides: Sequence[str]) -> str:
+def changed_name(name: str, overrides: Sequence[str], *, in_full: bool = False) -> str:
     """For a headline, in which a changed model must not pass for the original."""
     if not overrides:
         return name
     changes = ", ".join(overrides)
-    if len(changes) > _LONGEST_CHANGES:
+    if len(changes) > _LONGEST_CHANGES and not in_full:
         changes = plural(len(overrides), "field")
     return f"{name} (changed: {changes})"
 

@@ -48,8 +48,8 @@ def show_report(result: ShowResult) -> Report:
     if outputs:
         sections.append(Figure(list(chain(outputs, has_output=False)), "After the last layer"))
     sections.append(
-        "Figures at the right are parameters. A layer's matrix is outputs x inputs. (+) adds a "
-        "branch to the residual stream."
+        "Figures at the right are parameters. In a block, they and the cache are for one layer, "
+        "and a matrix is outputs x inputs. (+) adds a branch to the residual stream."
     )
     return report(result, headline, sections)
 
@@ -127,7 +127,8 @@ def _branch(result: ShowResult, part: ShownPart, drawn_in: str | None) -> DrawnB
 
 def _tensor_rows(tensors: Sequence[TensorCount]) -> Iterator[Row]:
     for names, shape, parameters in matrix_groups(tensors):
-        yield Row(f"  {names:<{_NAME_WIDTH}} {shape}", format_count(parameters))
+        each = " each" if shape and ", " in names else ""
+        yield Row(f"  {names:<{_NAME_WIDTH}} {shape}{each}", format_count(parameters))
 
 
 def _workings(result: ShowResult, part: ShownPart) -> Iterator[str]:

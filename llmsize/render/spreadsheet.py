@@ -2,13 +2,13 @@
 
 import csv
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Any, get_args, get_type_hints
 
 from llmsize.errors import printable
 from llmsize.render.reports import command_of
-from llmsize.result import Result, plain
+from llmsize.result import ModelResult, Result, plain
 
 Line = dict[str, object]
 
@@ -20,7 +20,6 @@ _LISTS = {
     "fit": "setups",
     "pick": "models",
     "plan": "setups",
-    "show": "blocks",
     "train": "layouts",
     "validate": "checks",
 }
@@ -51,11 +50,32 @@ def _lines(result: Any) -> list[Line]:
             for row in result.rows
             for line in _lines(row) or [{}]
         ]
+    if command == "show":
+        return list(_tensor_lines(result))
     items = getattr(result, _LISTS.get(command, ""), None)
     # `fit` lists set-ups only where no GPU was given.
     if items is None or (command == "fit" and not items):
         return [_line(result.to_dict())]
-    return [_line(plain(item)) for item in items]
+    model = {"model": result.model} if isinstance(result, ModelResult) else {}
+    return [_line(model | plain(item)) for item in items]
+
+
+def _tensor_lines(result: Any) -> Iterator[Line]:
+    """Times their layers, they add up to the model."""
+
+    def lines(block: str, layers: int, part: str, tensors: Iterable[object]) -> Iterator[Line]:
+        place = {"block": block, "layers": layers, "part": part}
+        return (_line(place | plain(tensor)) for tensor in tensors)
+
+    yield from lines("", 1, "inputs", result.inputs)
+    for block in result.blocks:
+        for part in block.parts:
+            yield from lines(block.name, len(block.layers), part.kind, part.tensors)
+            for role in ("norm_before", "norm_after"):
+                if parameters := getattr(part, role):
+                    norm = {"role": role, "component": "norm", "parameters": parameters}
+                    yield from lines(block.name, len(block.layers), part.kind, [norm])
+    yield from lines("", 1, "outputs", result.outputs)
 
 
 def _line(record: Mapping[str, Any]) -> Line:
@@ -97,7 +117,8 @@ def _fields_of_an_item(result: Result) -> list[str]:
     kind = get_type_hints(type(result))[_LISTS[command_of(result)]]
     while get_args(kind):
         kind = get_args(kind)[0]
-    return [field.name for field in fields(kind) if field.name not in _NO_COLUMNS]
+    model = ["model"] if isinstance(result, ModelResult) else []
+    return [*model, *(field.name for field in fields(kind) if field.name not in _NO_COLUMNS)]
 
 
 def _cell(value: object) -> object:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from llmsize.errors import listed, shortened
-from llmsize.render.report import WIDTH, Column, Report, Section, Table, changed_name, report
+from llmsize.render.report import Column, Report, Section, Table, changed_name, report
 from llmsize.render.reports import command_of, renderer_of
 from llmsize.render.sweep_plot import sweep_plot
-from llmsize.sources.load import CHANGED
 from llmsize.sweeps.sweep import SweepResult
+from llmsize.units import plural
 
 _LONGEST_LABEL = 30
 _MOST_NAMED = 3
@@ -22,14 +22,10 @@ def sweep_report(result: SweepResult) -> Report:
         for column in renderer_of(rows[0]).SWEEP_COLUMNS
         if column.field not in result.axes and any(column.cell(row) for row in rows)
     ]
-    sections = [*_table(result, columns), *_obstacles(result), *sweep_plot(result, columns)]
+    sections: list[Section] = [_table(result, columns), *_refused(result), *_obstacles(result)]
+    sections += sweep_plot(result, columns)
     has_estimates = any("~" in column.cell(row) for column in columns for row in rows)
-    answer = report(result, _headline(result), sections, has_estimates=has_estimates)
-    own_notes = {note for row in rows for note in row.assumptions}.difference(result.assumptions)
-    if any(not note.startswith(CHANGED) for note in own_notes):
-        more = "Some rows have assumptions of their own, which --json lists."
-        return answer._replace(notes=(*answer.notes, more))
-    return answer
+    return report(result, _headline(result), sections, has_estimates=has_estimates)
 
 
 def _headline(result: SweepResult) -> str:
@@ -37,7 +33,7 @@ def _headline(result: SweepResult) -> str:
     names = listed(list(dict.fromkeys(row.model for row in result.rows)), _MOST_NAMED)
     fixed = [one for one in first.overrides if one.partition("=")[0] not in result.axes]
     axes = " and ".join(result.axes)
-    headline = f"{changed_name(names, fixed)}: {command_of(first)} for each {axes}"
+    headline = f"{changed_name(names, fixed, in_full=True)}: {command_of(first)} for each {axes}"
     left_out = dict.fromkeys(
         name
         for row in result.rows
@@ -62,8 +58,8 @@ def _settings(result: SweepResult) -> dict[str, list[str]]:
     return settings
 
 
-def _table(result: SweepResult, columns: Sequence[Column]) -> Iterator[Section]:
-    """It has as many figures as fit, since they come in order of importance."""
+def _table(result: SweepResult, columns: Sequence[Column]) -> Table:
+    """The figures come in order of importance."""
     settings = _settings(result)
     shared = [f"{name} {cells[0]}" for name, cells in settings.items() if len(set(cells)) == 1]
     cells = {
@@ -72,18 +68,17 @@ def _table(result: SweepResult, columns: Sequence[Column]) -> Iterator[Section]:
     }
     cells |= {name: values for name, values in settings.items() if len(set(values)) > 1}
     title = f"With {', '.join(shared)}" if shared else ""
+    align = "l" * len(cells) + "".join("r" if column.show else "l" for column in columns)
+    cells |= {column.heading: [column.cell(row) for row in result.rows] for column in columns}
+    rows = list(zip(*cells.values(), strict=True))
+    return Table(list(cells), rows, align, title, optional_columns=max(0, len(columns) - 2))
 
-    def table(shown: Sequence[Column]) -> Table:
-        every = cells | {one.heading: [one.cell(row) for row in result.rows] for one in shown}
-        align = "l" * len(cells) + "".join("r" if one.show else "l" for one in shown)
-        return Table(list(every), list(zip(*every.values(), strict=True)), align, title)
 
-    count = len(columns)
-    while count > 1 and table(columns[:count]).width > WIDTH:
-        count -= 1
-    yield table(columns[:count])
-    if left_off := ", ".join(column.heading for column in columns[count:]):
-        yield f"No room for: {left_off}. --format csv has every figure."
+def _refused(result: SweepResult) -> Iterator[str]:
+    points = [", ".join(map("=".join, one.labels.items())) for one in result.refused]
+    if points:
+        more = f", and {plural(len(points) - 1, 'other point')}" if points[1:] else ""
+        yield f"There is no answer at {points[0]}{more}. The warnings say why."
 
 
 def _obstacles(result: SweepResult) -> Iterator[str]:

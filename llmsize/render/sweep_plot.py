@@ -15,6 +15,7 @@ from llmsize.sweeps.sweep import SweepResult
 _MOST_LINES = 8
 # Past this, the dots between the points would be a tangle.
 _MOST_JOINED = 3
+_LOG_RATIO = 4
 _OVERLAP, _ALONE = "*", "o"
 
 
@@ -25,16 +26,18 @@ class _Sample(NamedTuple):
 
 
 def sweep_plot(result: SweepResult, columns: Sequence[Column]) -> Iterator[Section]:
-    """Of the first figure that changes, since a flat line says nothing that the table does not."""
-    axis = _numeric_axis(result)
-    for column in columns:
-        if axis and column.show and _changes(series := _series(result, axis, column)):
-            yield _figure(
-                dict(list(series.items())[:_MOST_LINES]), column.heading, column.show, axis
-            )
-            if len(series) > _MOST_LINES:
-                yield f"The plot has the first {_MOST_LINES} of {len(series):,} lines."
-            return
+    """Of the first figure that every axis moves, or else the first that the numeric one does."""
+    if not (axis := _numeric_axis(result)):
+        return
+    plots = [(column, _series(result, axis, column)) for column in columns if column.show]
+    plots = [(column, series) for column, series in plots if _changes(series)]
+    if not plots:
+        return
+    column, series = next((plot for plot in plots if _has_distinct_lines(plot[1])), plots[0])
+    assert column.show
+    yield _figure(dict(list(series.items())[:_MOST_LINES]), column.heading, column.show, axis)
+    if len(series) > _MOST_LINES:
+        yield f"The plot has the first {_MOST_LINES} of {len(series):,} lines."
 
 
 def _numeric_axis(result: SweepResult) -> str | None:
@@ -61,18 +64,45 @@ def _changes(series: dict[str, list[_Sample]]) -> bool:
     )
 
 
+def _has_distinct_lines(series: dict[str, list[_Sample]]) -> bool:
+    return len(series) == 1 or len({tuple(samples) for samples in series.values()}) > 1
+
+
+class _Scale(NamedTuple):
+    least: float
+    most: float
+    is_log: bool
+
+    def share(self, value: float) -> float:
+        scaled = math.log if self.is_log else float
+        return (scaled(value) - scaled(self.least)) / (scaled(self.most) - scaled(self.least))
+
+    @property
+    def levels(self) -> tuple[float, float, float]:
+        """Those to label: the two ends, and zero or else the middle."""
+        if self.is_log:
+            return self.least, math.sqrt(self.least * self.most), self.most
+        middle = 0 if self.least < 0 < self.most else (self.least + self.most) / 2
+        return self.least, middle, self.most
+
+
+def _scales(samples: Sequence[_Sample]) -> tuple[_Scale, _Scale]:
+    """A figure that grows several times over shares a log scale, so a straight line stays so."""
+    xs, ys = sorted({one.x for one in samples}), sorted({one.y for one in samples})
+    across = _Scale(xs[0], xs[-1], _is_more_even_in_logs(xs))
+    if across.is_log and 0 < _LOG_RATIO * ys[0] <= ys[-1]:
+        return across, _Scale(ys[0], ys[-1], is_log=True)
+    return across, _Scale(min(0, ys[0]), max(0, ys[-1]), is_log=False)
+
+
 def _figure(
     series: dict[str, list[_Sample]], heading: str, show: Callable[[float], str], axis: str
 ) -> Figure:
     everything = [sample for samples in series.values() for sample in samples]
-    xs = sorted({sample.x for sample in everything})
-    is_log = _is_more_even_in_logs(xs)
-    scale = math.log if is_log else float
-    least, most = min(0, *(one.y for one in everything)), max(0, *(one.y for one in everything))
+    x_scale, y_scale = _scales(everything)
 
     def place(sample: _Sample) -> tuple[float, float]:
-        across = (scale(sample.x) - scale(xs[0])) / (scale(xs[-1]) - scale(xs[0]))
-        return across, (sample.y - least) / (most - least)
+        return x_scale.share(sample.x), y_scale.share(sample.y)
 
     canvas = Canvas()
     for samples in series.values() if len(series) <= _MOST_JOINED else ():
@@ -85,8 +115,7 @@ def _figure(
                 across, up, glyph if canvas.at(across, up) in (" ", DOT, glyph) else _OVERLAP
             )
 
-    levels = (least, (least + most) / 2 if least == 0 or most == 0 else 0, most)
-    y_labels = {(level - least) / (most - least): show(level) for level in levels}
+    y_labels = {y_scale.share(level): show(level) for level in y_scale.levels}
     lines = canvas.lines(y_labels, {place(one)[0]: one.x_label for one in everything})
     if len(series) > 1:
         overlap = [f"{_OVERLAP} several"] * any(_OVERLAP in line for line in lines)
@@ -94,7 +123,10 @@ def _figure(
             f"{glyph} {shortened(name, 70)}" for glyph, name in zip(glyphs, series, strict=False)
         )
         lines += (f"  {entry}" for entry in (*key, *overlap))
-    return Figure(lines, f"{heading} against {axis}{', which is on a log scale' * is_log}")
+    title = f"{heading} against {axis}"
+    if x_scale.is_log:
+        title += ", both on log scales" if y_scale.is_log else ", which is on a log scale"
+    return Figure(lines, title)
 
 
 def _is_more_even_in_logs(xs: Sequence[float]) -> bool:

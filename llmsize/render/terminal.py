@@ -45,12 +45,17 @@ def print_report(
         if isinstance(section, Figure):
             print_lines(section.lines, wraps=folds_figures)
             continue
-        heading, *lines = _padded(section, shown)
+        table, left_off = _narrowed(section, console.width)
+        heading, *lines = _padded(table, shown)
         if cell_len(lines[0]) > console.width:
-            console.print(_with_wrapped_cells(section, shown))
+            console.print(_with_wrapped_cells(table, shown))
         else:
             print_lines([heading], "bold", wraps=False)
             print_lines(lines, wraps=False)
+        if left_off:
+            print_lines(
+                [f"No room for: {', '.join(left_off)}. Any other --format has it all."], "dim"
+            )
     formulas = [line for one in report.explanation for line in wrapped_formula(one, console.width)]
     for paragraph, style in ((formulas, ""), (report.notes, "dim")):
         if paragraph:
@@ -64,6 +69,16 @@ def _as_shown(content: str, *, ascii_only: bool) -> str:
         # Escaped here and not by the stream, so that columns are measured as they will show.
         return content.translate(ASCII_GLYPHS).encode("ascii", "backslashreplace").decode()
     return content
+
+
+def _narrowed(table: Table, width: int) -> tuple[Table, Sequence[str]]:
+    """Without the optional columns that there is no room for, and their headings."""
+    count = len(table.columns)
+    while count > len(table.columns) - table.optional_columns:
+        if table.with_columns(count).width <= width:
+            break
+        count -= 1
+    return table.with_columns(count), table.columns[count:]
 
 
 def _padded(table: Table, shown: Callable[[str], str]) -> list[str]:

@@ -55,8 +55,7 @@ def _headline(result: TrainResult) -> str:
     if result.verdict is None:
         peak = figure(result, "peak_bytes", format_bytes)
         return f"{subject(result)}: training peaks at {peak} a GPU"
-    share = (result.peak_bytes + result.overhead_bytes) / (result.usable_bytes or 1)
-    verdict = verdict_words(result.verdict, bool(result.fits), share)
+    verdict = verdict_words(result.verdict, bool(result.fits), _share_of_gpu(result) or 0)
     if result.obstacles:
         verdict = "Would not run"
     return f"{verdict}: {subject(result)} on {result.num_gpus:,} x {result.gpu}"
@@ -74,7 +73,15 @@ def _need(result: TrainResult) -> Iterator[str]:
 
 
 def _needed(result: TrainResult) -> str:
-    return f"~{format_bytes(result.peak_bytes + result.overhead_bytes)}"
+    return f"~{format_bytes(_needed_bytes(result))}"
+
+
+def _needed_bytes(result: TrainResult) -> int:
+    return result.peak_bytes + result.overhead_bytes
+
+
+def _share_of_gpu(result: TrainResult) -> float | None:
+    return _needed_bytes(result) / result.usable_bytes if result.usable_bytes else None
 
 
 def _remedies(result: TrainResult) -> Iterator[Section]:
@@ -176,11 +183,13 @@ def _short_verdict(result: TrainResult) -> str | None:
 SWEEP_COLUMNS = (
     Column("Verdict", "verdict", read=_short_verdict),
     Column("Quickest layout", "layouts", read=quickest_layout),
-    Column("Peak", "peak_bytes", format_bytes),
+    Column("Needs", "needed_bytes", format_bytes, _needed_bytes, is_estimate=True),
+    Column("Of the GPU", "share", "{:.0%}".format, _share_of_gpu, is_estimate=True),
     Column("Tokens/s a GPU", "tokens_per_s_per_gpu", format_number),
     Column("Days", "days", format_number),
     Column("Cost", "cost", format_number),
     Column("MFU", "mfu", format_share),
     Column("Largest batch", "max_batch", format_number),
+    Column("Peak", "peak_bytes", format_bytes),
     Column("Model state", "model_state_bytes", format_bytes),
 )

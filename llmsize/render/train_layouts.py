@@ -54,6 +54,8 @@ def layout_sections(result: TrainResult) -> Iterator[Section]:
         "? marks one whose range passes that. Tokens/s is for one GPU. --json has every layout's "
         "flags."
     )
+    if result.framework == "transformers":
+        yield "These are for transformers. With --framework megatron, pipelines are tried too."
     yield from _flags(layouts[0], "Flags for the first layout", result.framework)
     sure = next((one for one in layouts if one.verdict == "fits"), layouts[0])
     if sure is not layouts[0]:

@@ -16,7 +16,7 @@ class ModelChoice:
         self, source: Source | None, overrides: Sequence[str] = (), as_type: str | None = None
     ) -> None:
         self.source = source
-        self._overrides = assignments(overrides)
+        self.overrides = assignments(overrides)
         self._as_type = as_type
         self._read: dict[str | None, Model] = {}
 
@@ -35,7 +35,7 @@ class ModelChoice:
         """
 
         def read(source: Source | None) -> Model:
-            return finished(self._unchanged(source), {**self._overrides, **(more or {})})
+            return finished(self._unchanged(source), {**self.overrides, **(more or {})})
 
         return request.default_model(read) if request and self.source is None else read(self.source)
 

@@ -217,7 +217,7 @@ def _respelling(label: str, preset: Path) -> tuple[str, ...]:
     """Punctuation is ignored in a preset's name, so llama-3-1-8b could be taken two ways."""
     notice = f"{label}: is read as the preset {preset.stem}"
     if ":" in label:
-        return (f"{notice}; for Ollama's copy, give ollama:{label}, or --quant Q4_K_M",)
+        return (f"{notice}; for Ollama's copy, which is usually Q4_K_M, give ollama:{label}",)
     return () if re.findall(r"\d+", label) == re.findall(r"\d+", preset.stem) else (notice,)
 
 

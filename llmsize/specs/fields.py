@@ -85,6 +85,10 @@ def first_problem(error: ValidationError, spec: type[Spec]) -> Problem:
     return Problem("bad-value", message, field)
 
 
+def spellings_of(key: str) -> tuple[str, ...]:
+    return key, *_OTHER_NAMES.get(key, ())
+
+
 def unknown_key(key: object, known: Sequence[str], otherwise: str = "") -> str:
     if ":" in str(key):
         return "unknown key; put a space after the colon"

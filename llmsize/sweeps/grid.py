@@ -5,10 +5,11 @@ from itertools import product
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from llmsize.errors import LlmsizeError, shortened, suggestion
-from llmsize.request import field_names, options_of
+from llmsize.request import field_names, option_meant_by, options_of
 from llmsize.sources.choice import ModelChoice
 from llmsize.sources.load import parse_value
 from llmsize.specs.expand import SPEC_KEYS
+from llmsize.specs.fields import spellings_of
 from llmsize.specs.model import PART_TYPES, Model
 from llmsize.specs.overrides import stated_value
 from llmsize.sweeps.option import Axis, VaryOption
@@ -17,7 +18,7 @@ AnyRequest = TypeVar("AnyRequest", bound=VaryOption)
 Plain = str | float | bool | None
 
 _MODEL = "model"
-_LEFT_OUT = ("default", "null")
+_LEFT_OUT = "default"
 _NOT_VARIED = ("vary", "explain")
 _PART_PATHS = [f"{key}.{name}" for key, part in PART_TYPES.items() for name in part.model_fields]
 
@@ -61,10 +62,14 @@ class Grid(Generic[AnyRequest]):
             if varied.count(self._fields.get(name, name)) > 1:
                 raise LlmsizeError(f"--vary: {name} is there twice; give its values together")
         self._fixed = request.only(name for name in request.given if name not in (*varied, "vary"))
-        self.warnings = tuple(
-            f"{flag} is varied, so its own value is not used"
-            for flag in request.flags_among(varied)
-        )
+        self._overruled_flags = request.flags_among(varied)
+
+    def warnings(self, subject: ModelChoice) -> Iterator[str]:
+        overruled = [f"--set {name}" for name in self.names if name in subject.overrides]
+        for given in (*self._overruled_flags, *overruled):
+            yield f"{given} is varied, so its own value is not used"
+        if "context" in self.names and "ctx" in self._fields:
+            yield "context is the model's own limit; for the tokens in a sequence, vary ctx"
 
     @property
     def points(self) -> list[Point]:
@@ -99,12 +104,18 @@ class Grid(Generic[AnyRequest]):
                 raise LlmsizeError(self._unknown(axis.name))
 
     def _with_only(self, name: str, value: object) -> AnyRequest:
-        if isinstance(value, str):
-            is_list = value.startswith("[") and value.endswith("]")
-            value = None if value.lower() in _LEFT_OUT else value[1:-1] if is_list else value
-        return self._request_type.read(
-            {self._fields[name]: value}, lambda _, why: LlmsizeError(f"--vary {name}: {why}")
-        )
+        word = value.lower() if isinstance(value, str) else ""
+        if word.startswith("[") and word.endswith("]"):
+            value = str(value)[1:-1]
+        try:
+            return self._request_type.read(
+                {self._fields[name]: None if word == _LEFT_OUT else value},
+                lambda _, why: LlmsizeError(f"--vary {name}: {why}"),
+            )
+        except LlmsizeError:
+            if word not in ("none", "null"):  # Some flags have a value of that name.
+                raise
+            return self._request_type()
 
     def _plain(self, choice: Choice, model: Model) -> Plain:
         value = choice.value
@@ -115,11 +126,14 @@ class Grid(Generic[AnyRequest]):
         return value if isinstance(value, str | int | float | None) else choice.label
 
     def _unknown(self, name: str) -> str:
-        paths = [path for path in _PART_PATHS if path.endswith(f".{name}")]
+        key = name.lstrip("-").replace("-", "_")
+        meant = [option_meant_by(key, self._fields)]
+        meant += (path for path in SPEC_KEYS if key in spellings_of(path))
+        meant += (path for path in _PART_PATHS if key in spellings_of(path.partition(".")[2]))
         known = [*self._fields, _MODEL, *SPEC_KEYS, *_PART_PATHS]
         advice = suggestion(name, known, "see --help, or the model's `llmsize spec`")
-        if paths:
-            advice = f"did you mean {paths[0]}?"
+        if nearest := next(filter(None, meant), None):
+            advice = f"did you mean {nearest}?"
         return f"--vary: {shortened(name)} is no flag of this command, and no spec field; {advice}"
 
 
@@ -147,7 +161,7 @@ def _flag_fields(request: type[VaryOption]) -> dict[str, str]:
 
 def _label(value: object) -> str:
     if value is None:
-        return _LEFT_OUT[0]
+        return _LEFT_OUT
     if isinstance(value, Model):
         return value.name
     return str(value).lower() if isinstance(value, bool) else str(value)

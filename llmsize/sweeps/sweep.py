@@ -8,16 +8,17 @@ from typing import Any
 from llmsize.errors import LlmsizeError
 from llmsize.result import ModelResult, Result
 from llmsize.sources.choice import ModelChoice
+from llmsize.sources.load import CHANGED
 from llmsize.specs.model import Model
-from llmsize.sweeps.grid import AnyRequest, Grid, Point, describe, reason_of, refusal
+from llmsize.sweeps.grid import AnyRequest, Case, Grid, Point, describe, reason_of, refusal
 from llmsize.units import plural
 
-_MOST_WARNINGS = 8
+_MOST_LINES = 8
 
 
 @dataclass(frozen=True)
 class RefusedPoint:
-    """Values that do not go together, though each of them has an answer elsewhere in the grid."""
+    """Values that the command refuses, such as a `tp` that does not divide the heads."""
 
     labels: Mapping[str, str]
     reason: str
@@ -25,7 +26,7 @@ class RefusedPoint:
 
 @dataclass(frozen=True, kw_only=True)
 class SweepResult(Result):
-    """Its assumptions are those that every row shares."""
+    """Each of its warnings and assumptions says where it applies, unless that is everywhere."""
 
     axes: tuple[str, ...]
     rows: tuple[ModelResult, ...]
@@ -43,68 +44,94 @@ def sweep(
 ) -> SweepResult:
     """`progress` is told how many points are done, and of how many."""
     grid = Grid(request)
-    points = grid.points
     if "model" in grid.names and subject.source is not None:
         raise LlmsizeError("--vary model= gives the models, so leave MODEL out")
+    cases, refused = _cases(grid, subject)
     answered: list[tuple[Point, ModelResult]] = []
-    refused: list[tuple[Point, LlmsizeError]] = []
-    for done, point in enumerate(points, start=1):
+    for done, (point, (model, asked, varied)) in enumerate(cases, start=1):
         try:
-            model, asked, varied = grid.case(point, subject)
             answered.append((point, replace(command(model, asked), varied=varied)))
         except LlmsizeError as error:
             refused.append((point, error))
         if progress:
-            progress(done, len(points))
-    _refuse_useless_values([point for point, _ in answered], refused)
-    rows = [row for _, row in answered]
+            progress(done, len(cases))
+    if not answered:
+        raise _refusal_of_all(refused)
+    unanswered = [(point, [f"there is no answer: {reason_of(error)}"]) for point, error in refused]
+    points = [point for point, _ in answered]
+    # The headline and the rows say what was changed.
+    notes = [
+        (point, [note for note in row.assumptions if not note.startswith(CHANGED)])
+        for point, row in answered
+    ]
     return SweepResult(
         axes=grid.names,
-        rows=tuple(rows),
+        rows=tuple(row for _, row in answered),
         labels=tuple(_labels(point) for point, _ in answered),
         refused=tuple(RefusedPoint(_labels(point), reason_of(error)) for point, error in refused),
-        assumptions=tuple(
-            note for note in rows[0].assumptions if all(note in row.assumptions for row in rows)
+        assumptions=tuple(_located(notes, points, "At")),
+        warnings=(
+            *grid.warnings(subject),
+            *_located(unanswered, grid.points, "at"),
+            *_located([(point, row.warnings) for point, row in answered], points, "at"),
         ),
-        warnings=(*grid.warnings, *_warnings(answered, refused)),
         explanation=tuple(_explanations(answered)),
     )
+
+
+def _cases(
+    grid: Grid[AnyRequest], subject: ModelChoice
+) -> tuple[list[tuple[Point, Case[AnyRequest]]], list[tuple[Point, LlmsizeError]]]:
+    """A value that gives no model anywhere in the grid is a mistake in the call."""
+    cases, refused = [], []
+    for point in grid.points:
+        try:
+            cases.append((point, grid.case(point, subject)))
+        except LlmsizeError as error:
+            refused.append((point, error))
+    if not cases:
+        raise _refusal_of_all(refused)
+    useful = {(choice.name, choice.label) for point, _ in cases for choice in point}
+    for point, why in refused:
+        if any((choice.name, choice.label) not in useful for choice in point):
+            raise refusal(point, why)
+    return cases, refused
+
+
+def _refusal_of_all(refused: Sequence[tuple[Point, LlmsizeError]]) -> LlmsizeError:
+    """One reason for every point has nothing to do with the values."""
+    if len({str(error) for _, error in refused}) == 1 < len(refused):
+        return LlmsizeError(reason_of(refused[0][1]))
+    return refusal(*refused[0])
 
 
 def _labels(point: Point) -> dict[str, str]:
     return {choice.name: choice.label for choice in point}
 
 
-def _refuse_useless_values(
-    answered: Sequence[Point], refused: Sequence[tuple[Point, LlmsizeError]]
-) -> None:
-    """A value with no answer anywhere in the grid is a mistake in the call."""
-    if not answered and len({str(error) for _, error in refused}) == 1 < len(refused):
-        raise LlmsizeError(reason_of(refused[0][1]))  # It has nothing to do with the values.
-    useful = {(choice.name, choice.label) for point in answered for choice in point}
-    for point, error in refused:
-        if any((choice.name, choice.label) not in useful for choice in point):
-            raise refusal(point, error)
-
-
-def _warnings(
-    answered: Sequence[tuple[Point, ModelResult]], refused: Sequence[tuple[Point, LlmsizeError]]
+def _located(
+    lines_at: Sequence[tuple[Point, Sequence[str]]], every: Sequence[Point], at: str
 ) -> Iterator[str]:
-    """Each once, with where it applies."""
+    """Each line once, with where it applies, unless that is at every point."""
     points_of: dict[str, list[Point]] = defaultdict(list)
-    for point, error in refused:
-        points_of[f"there is no answer: {reason_of(error)}"].append(point)
-    for point, row in answered:
-        for warning in dict.fromkeys(row.warnings):
-            points_of[warning].append(point)
-    for warning, (first, *others) in list(points_of.items())[:_MOST_WARNINGS]:
-        if len(others) + 1 == len(answered) and warning in answered[0][1].warnings:
-            yield warning
-        else:
-            more = f" and {plural(len(others), 'other point')}" if others else ""
-            yield f"at {describe(first)}{more}: {warning}"
-    if (more_warnings := len(points_of) - _MOST_WARNINGS) > 0:
-        yield f"--json has {plural(more_warnings, 'more warning')}, in `rows` and `refused`"
+    for point, lines in lines_at:
+        for line in dict.fromkeys(lines):
+            points_of[line].append(point)
+    yield from (line for line, points in points_of.items() if len(points) == len(every))
+    local = [(line, points) for line, points in points_of.items() if len(points) < len(every)]
+    yield from (f"{at} {_where(points, every)}: {line}" for line, points in local[:_MOST_LINES])
+    if len(local) > _MOST_LINES:
+        yield f"--json has {len(local) - _MOST_LINES:,} more like these, in `rows` or `refused`."
+
+
+def _where(points: Sequence[Point], among: Sequence[Point]) -> str:
+    """By one value, if those are just the points that have it."""
+    first, *others = points
+    for index, choice in enumerate(first):
+        sharing = sum(point[index] is choice for point in among)
+        if sharing == len(points) and all(point[index] is choice for point in points):
+            return str(choice)
+    return describe(first) + (f" and {plural(len(others), 'other point')}" if others else "")
 
 
 def _explanations(answered: Sequence[tuple[Point, ModelResult]]) -> Iterator[str]:

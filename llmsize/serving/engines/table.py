@@ -20,6 +20,7 @@ from llmsize.specs.model import Model
 from llmsize.storage.gguf_rules import MIXES
 
 ENGINES: tuple[type[Engine], ...] = (Vllm, Sglang, LlamaCpp, Mlx)
+_RUNS_ON = {"ollama": "llama.cpp"}
 
 
 class EngineChoice(NamedTuple):
@@ -30,6 +31,7 @@ class EngineChoice(NamedTuple):
 def parse_engine(value: object) -> EngineChoice:
     """An engine's name, and perhaps `@` and a release."""
     name, _, release = str(value).strip().lower().partition("@")
+    name = _RUNS_ON.get(name, name)
     for engine_type in ENGINES:
         if bare(name) == bare(engine_type.name):
             engine_type(release, engine_type.options_type())  # It refuses an unknown release.
