@@ -7,7 +7,6 @@ from llmsize.errors import either
 from llmsize.hardware.links import ASSUMED_INTERCONNECT_GB_S, ASSUMED_NODE_NETWORK_GB_S
 from llmsize.inventory.roles import Role
 from llmsize.specs.feedforward import Moe
-from llmsize.storage.choice import storage_for
 from llmsize.training.activations import is_modelled, needs_eager, needs_mask
 from llmsize.training.footprint import Footprint
 from llmsize.training.recipe import Recipe
@@ -213,10 +212,7 @@ def training_warnings(footprint: Footprint, request: TrainRequest) -> Iterator[s
         advice = f"; for QLoRA, give {flags}" if recipe.may_be_fine_tuning else ""
         yield f"{model.name} ships quantized, and is sized here unquantized{advice}"
     if frozen and not frozen.has_experts and model.has_part(Moe):
-        everything = storage_for(model, recipe.dtype, frozen.name).size_bytes(
-            footprint.trainee.inventory
-        )
-        more_bytes = footprint.trainee.storage.size_bytes(footprint.trainee.inventory) - everything
+        more_bytes = footprint.trainee.storage.unquantized_experts_bytes
         yield (
             f"transformers 5 leaves the routed experts in {recipe.dtype}, which takes "
             f"{format_bytes(more_bytes)} more; if your loader quantizes them, give "

@@ -1,6 +1,7 @@
 """A model as it is loaded for training, and the units of it that one GPU holds."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from llmsize.hardware.sharding import shard
@@ -51,6 +52,10 @@ class _WithoutExperts(SchemeStorage):
         if weight.component == "experts":
             return unquantized(self.dtype)
         return super().choose(weight, place)
+
+    @cached_property
+    def unquantized_experts_bytes(self) -> float:
+        return SchemeStorage(self.model, self.dtype, self.schemes).unquantized_experts_bytes
 
 
 def _storage(model: Model, recipe: Recipe) -> Storage:

@@ -136,6 +136,21 @@ def test_qlora_leaves_experts_in_16_bits_unless_told(run):
 
 
 @pytest.mark.parametrize(
+    ("options", "more"),
+    [
+        # An element has 4 bits and a 64th of an fp32 scale: 27 x (2 - 1/2 - 4/64) is 38.81.
+        ({"quant": "nf4", "no_double_quant": True}, "38.8 GiB"),
+        # An expert's 768 + 768 + 2,048 rows each have an fp32 scale: 27 x (2 - 1) - 0.082 is 26.92.
+        ({"quant": "int8"}, "26.9 GiB"),
+    ],
+)
+def test_the_cost_of_16_bit_experts_is_over_the_format_asked_for(options, more):
+    """48 layers of 128 experts, each with 3 matrices of 2,048 x 768, are 27 x 2**30 elements."""
+    (warning,) = train("qwen3-30b-a3b", lora=16, **options).warnings
+    assert f"which takes {more} more" in warning
+
+
+@pytest.mark.parametrize(
     ("options", "reference_bytes"),
     [
         ({"method": "dpo"}, 2 * P),
