@@ -13,7 +13,7 @@ from llmsize.training.framework_flags import framework_flags
 from llmsize.training.request import TrainRequest
 from llmsize.training.result import RankedLayout
 from llmsize.training.search import SEARCHED, LayoutRanking, changes_for
-from llmsize.training.throughput import sequence_flops, tokens_per_s
+from llmsize.training.throughput import peak_tokens_per_s, tokens_per_s
 from llmsize.training.timing import StepSeconds
 from llmsize.training.trainee import Trainee
 
@@ -66,7 +66,7 @@ def searched(model: Model, request: TrainRequest) -> tuple[TrainRequest, tuple[R
 def _ranked(footprint: Footprint, seconds: StepSeconds, ranking: LayoutRanking) -> RankedLayout:
     recipe, layout = footprint.recipe, footprint.recipe.layout
     rate = tokens_per_s(recipe, seconds).value
-    flops_per_token = sequence_flops(footprint.trainee.inventory, recipe) / recipe.ctx
+    peak_flops = ranking.gpu.peak_flops(recipe.compute_dtype) or 1
     return RankedLayout(
         tp=layout.tp,
         pp=layout.pp,
@@ -83,7 +83,7 @@ def _ranked(footprint: Footprint, seconds: StepSeconds, ranking: LayoutRanking) 
         overhead_bytes=round(footprint.overhead_bytes.value),
         verdict=footprint.verdict(ranking.gpu, ranking.host),
         tokens_per_s_per_gpu=rate,
-        mfu=rate * flops_per_token / (ranking.gpu.peak_flops(recipe.compute_dtype) or 1),
+        mfu=rate / peak_tokens_per_s(footprint.trainee.inventory, recipe, peak_flops),
         flags=as_flags(changes_for(recipe, ranking.base)),
         framework_flags=framework_flags(footprint.trainee, recipe),
     )

@@ -46,7 +46,7 @@ def throughput(footprint: Footprint, request: TrainRequest) -> Throughput | None
         for flag in request.flags_among(("mfu", "tokens_per_s", "price")):
             raise LlmsizeError(f"{flag} needs a --gpu with known FLOPs, such as h100")
         return None
-    at_peak = peak_flops * recipe.ctx / sequence_flops(trainee.inventory, recipe)
+    at_peak = peak_tokens_per_s(trainee.inventory, recipe, peak_flops)
     step = None
     if request.mfu:
         mfu = Estimate.exactly(request.mfu)
@@ -67,6 +67,11 @@ def throughput(footprint: Footprint, request: TrainRequest) -> Throughput | None
         # The range stops where the step would be quicker than its products alone.
         rate = rate.at_most(Estimate.exactly(max(rate.value, constants.matmul * at_peak)))
     return Throughput(rate, rate * (1 / at_peak), peak_flops, step)
+
+
+def peak_tokens_per_s(inventory: Inventory, recipe: Recipe, peak_flops: float) -> float:
+    """One GPU's rate at 100% MFU. A run's MFU is its own rate over this."""
+    return peak_flops * recipe.ctx / sequence_flops(inventory, recipe)
 
 
 def tokens_per_s(recipe: Recipe, step: StepSeconds) -> Estimate:

@@ -187,3 +187,15 @@ def test_with_only_a_deepspeed_config_the_remedies_are_flags(run, write):
     config = write("zero.json", '{"zero_optimization": {"stage": 2}}')
     outcome = run("train", "llama3-8b", "--from", config, "--gpu", "4090")
     assert "--lora 16" in outcome.text
+
+
+def test_a_ranked_layouts_mfu_is_its_flops_over_the_peak():
+    """Llama 3 8B has 7,504,658,432 parameters in matrices, and an H100 peaks at 989 TFLOPs."""
+    # In each of 32 layers, a token scores and sums 4,097 / 2 positions of 4,096 channels.
+    forward_flops = 2 * 7_504_658_432 + 32 * 4 * 4096 * 4097 / 2
+    result = llmsize.train(
+        "llama3-8b", gpu="h100", num_gpus=8, global_batch=64, ctx=4096, search=True
+    )
+    for layout in (result, *result.layouts):
+        expected = layout.tokens_per_s_per_gpu * 3 * forward_flops / 989e12
+        assert layout.mfu == pytest.approx(expected, rel=1e-3)
