@@ -12,7 +12,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from llmsize.errors import FieldPath, LlmsizeError, Position, Problem, unreadable
-from llmsize.sources.yaml_text import MAX_DEPTH, TOO_DEEP, locate_in_yaml, parse_yaml
+from llmsize.sources.yaml_text import (
+    MAX_DEPTH,
+    TOO_DEEP,
+    conflicting_keys,
+    locate_in_yaml,
+    parse_yaml,
+)
 from llmsize.units import MIB, format_bytes
 
 MAX_FILE_BYTES = 16 * MIB
@@ -52,6 +58,11 @@ class DocumentFile:
     def document(self) -> Document:
         return parse_document(self.raw, self.path.suffix)
 
+    @cached_property
+    def document_allowing_repeats(self) -> Document:
+        """A spec may not repeat a YAML key. Tools that read with PyYAML take the last."""
+        return parse_document(self.raw, self.path.suffix, allow_repeated_keys=True)
+
 
 def read_document(path: Path) -> Document:
     return DocumentFile(str(path)).document
@@ -61,7 +72,7 @@ def file_in(folder: Path, name: str) -> Path | None:
     return next(folder.glob(name), None)
 
 
-def parse_document(raw: bytes, suffix: str = "") -> Document:
+def parse_document(raw: bytes, suffix: str = "", *, allow_repeated_keys: bool = False) -> Document:
     if len(raw) > MAX_FILE_BYTES:
         limit = format_bytes(MAX_FILE_BYTES)
         raise unreadable(f"is over the limit of {limit}; give the model's config.json or spec")
@@ -74,13 +85,15 @@ def parse_document(raw: bytes, suffix: str = "") -> Document:
         suffix.lower() not in (".yaml", ".yml") and re.match(r'\s*\{\s*"', text)
     )
     try:
-        data, problems = _parse_json(text) if is_json else (parse_yaml(text), ())
+        data, repeated = _parse_json(text) if is_json else _parse_yaml(text, allow_repeated_keys)
     except LlmsizeError as error:
         raise _pasted_character(text, error.problem.position) or error from None
     if data is None:
         raise unreadable("is empty; give a spec or a config.json")
     if not isinstance(data, dict):
         raise unreadable("holds no keys and values; give a spec or a config.json")
+    advice = "is given twice with different values, and the last is used; remove one"
+    problems = tuple(Problem("duplicate-key", advice, (key,)) for key in repeated)
     return Document(data, partial(_locate_in_json if is_json else locate_in_yaml, text), problems)
 
 
@@ -108,7 +121,13 @@ def _pasted_character(text: str, failure: Position | None) -> LlmsizeError | Non
     return unreadable(f"has a {unicodedata.name(match[0]).lower()}; type a plain one", found)
 
 
-def _parse_json(text: str) -> tuple[Any, tuple[Problem, ...]]:
+def _parse_yaml(text: str, allow_repeated_keys: bool) -> tuple[Any, list[str]]:
+    data = parse_yaml(text, allow_repeated_keys=allow_repeated_keys)
+    return data, conflicting_keys(text) if allow_repeated_keys else []
+
+
+def _parse_json(text: str) -> tuple[Any, list[str]]:
+    """The data, and the keys that are given twice with different values."""
     repeated: list[str] = []
 
     def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -127,8 +146,7 @@ def _parse_json(text: str) -> tuple[Any, tuple[Problem, ...]]:
         raise unreadable("holds a number with thousands of digits; correct it") from None
     if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(data):
         raise unreadable(TOO_DEEP)
-    advice = "is given twice with different values, and the last is used; remove one"
-    return data, tuple(Problem("duplicate-key", advice, (key,)) for key in repeated)
+    return data, repeated
 
 
 def _json_advice(error: json.JSONDecodeError) -> str:

@@ -20,10 +20,15 @@ class _Loader(yaml.CSafeLoader):
     """Leaves other scalars as text, for the field that expects a number to read."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+    allows_repeated_keys = False
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        _check_keys(node)
+        _check_keys(node, self.allows_repeated_keys)
         return super().construct_mapping(node, deep)
+
+
+class _RepeatedKeysLoader(_Loader):
+    allows_repeated_keys = True
 
 
 for _name, _pattern in {
@@ -35,12 +40,13 @@ for _name, _pattern in {
     _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), None)
 
 
-def parse_yaml(text: str) -> Any:
+def parse_yaml(text: str, *, allow_repeated_keys: bool = False) -> Any:
+    """Where a key may repeat, its last value is used, as in PyYAML."""
     if len(text) > MAX_YAML_CHARACTERS:
         raise _error("is over the limit of 1 MiB for YAML; give a spec or a config.json")
     try:
         _check_limits(text)
-        return yaml.load(text, _Loader)
+        return yaml.load(text, _RepeatedKeysLoader if allow_repeated_keys else _Loader)
     except yaml.MarkedYAMLError as error:
         raise _error(_advice(error, text), error.problem_mark) from None
     except yaml.YAMLError:
@@ -58,8 +64,20 @@ def compose_yaml(text: str) -> list[yaml.Node]:
         raise _error("holds control characters; remove them") from None
 
 
+def conflicting_keys(text: str) -> list[str]:
+    """The top-level keys that are given twice with different scalars. The text must parse."""
+    root = yaml.compose(text, _Loader)
+    if not isinstance(root, yaml.MappingNode):
+        return []
+    scalars = [
+        (key.value, one.value) for key, one in root.value if isinstance(one, yaml.ScalarNode)
+    ]
+    last = dict(scalars)
+    return list(dict.fromkeys(key for key, value in scalars if value != last[key]))
+
+
 def locate_in_yaml(text: str, field: FieldPath) -> Position | None:
-    """The key at `field`, or failing that, at the longest start of it."""
+    """The last key at `field`, or failing that, at the longest start of it."""
     node, mark = yaml.compose(text, _Loader), None
     for key in field:
         if isinstance(node, yaml.MappingNode):
@@ -70,7 +88,7 @@ def locate_in_yaml(text: str, field: FieldPath) -> Position | None:
             entries = []
         if not entries:
             break
-        mark, node = entries[0][0].start_mark, entries[0][1]
+        mark, node = entries[-1][0].start_mark, entries[-1][1]
     return _position(mark)
 
 
@@ -99,7 +117,7 @@ def _check_limits(text: str, allow_tags: bool = False) -> None:
             raise _error(message, event.start_mark)
 
 
-def _check_keys(node: yaml.MappingNode) -> None:
+def _check_keys(node: yaml.MappingNode, allow_repeated_keys: bool) -> None:
     seen: dict[str, int] = {}
     previous = None
     for key, value in node.value:
@@ -109,7 +127,7 @@ def _check_keys(node: yaml.MappingNode) -> None:
             typed = shortened(f"{previous.value},{key.value}")
             message = f"in braces a comma ends the value, so {typed} is two entries; remove it"
             raise _error(message, previous.end_mark)
-        if key.value in seen:
+        if key.value in seen and not allow_repeated_keys:
             message = f"{shortened(key.value)} is already set on line {seen[key.value]}; remove one"
             raise _error(message, key.start_mark)
         seen[key.value] = key.start_mark.line + 1

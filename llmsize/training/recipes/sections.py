@@ -1,25 +1,12 @@
 """The keys of one file, or of a section within it, with their places."""
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
-import yaml
-
-from llmsize.errors import (
-    FieldPath,
-    LlmsizeError,
-    Position,
-    Problem,
-    ProblemKind,
-    dotted,
-    quoted,
-)
+from llmsize.errors import FieldPath, LlmsizeError, Position, Problem, ProblemKind, dotted, quoted
 from llmsize.sources.documents import STDIN, Document, DocumentFile
-from llmsize.sources.yaml_text import compose_yaml
 
 _REFERENCE = re.compile(r"\$\{([\w.]+)\}")
 _VARIABLE = re.compile(r"\$[{(\w]|\{\{")
@@ -113,49 +100,7 @@ class KeySection:
 def open_section(file: DocumentFile) -> KeySection:
     label = "stdin" if file.label == STDIN else file.label
     try:
-        try:
-            return KeySection(label, file.document)
-        except LlmsizeError as error:
-            if "is already set on line" not in error.problem.message:
-                raise
-        return KeySection(label, _with_repeated_keys(file.raw))
+        return KeySection(label, file.document_allowing_repeats)
     except LlmsizeError as error:
         message = _ADVICE_FOR_MODELS.sub("give a recipe", error.problem.message)
         raise LlmsizeError(replace(error.problem, message=message), label) from None
-
-
-def _with_repeated_keys(raw: bytes) -> Document:
-    """A spec may not repeat a key. PyYAML, which these tools use, takes the last."""
-    (root,) = compose_yaml(raw.decode(json.detect_encoding(raw)))
-    if not isinstance(root, yaml.MappingNode):
-        raise LlmsizeError(Problem("unreadable", "holds no keys and values; give a recipe"))
-    problems = tuple(_conflicts(root))
-    try:
-        data = yaml.constructor.SafeConstructor().construct_document(root)
-    except yaml.MarkedYAMLError as error:
-        message = f"is not valid YAML ({error.problem}); correct it"
-        raise LlmsizeError(Problem("unreadable", message)) from None
-    return Document(data, partial(_locate_last, root), problems)
-
-
-def _conflicts(root: yaml.MappingNode) -> list[Problem]:
-    scalars = [
-        (key.value, value.value)
-        for key, value in root.value
-        if isinstance(key, yaml.ScalarNode) and isinstance(value, yaml.ScalarNode)
-    ]
-    last = dict(scalars)
-    advice = "is given twice with different values, and the last is used; remove one"
-    keys = dict.fromkeys(key for key, value in scalars if value != last[key])
-    return [Problem("duplicate-key", advice, (key,)) for key in keys]
-
-
-def _locate_last(node: yaml.Node, path: FieldPath) -> Position | None:
-    position = None
-    for name in path:
-        entries = node.value if isinstance(node, yaml.MappingNode) else []
-        if not (found := [entry for entry in entries if entry[0].value == name]):
-            break
-        key, node = found[-1]
-        position = Position(key.start_mark.line + 1, key.start_mark.column + 1)
-    return position

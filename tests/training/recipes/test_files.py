@@ -142,6 +142,17 @@ def test_the_last_of_a_repeated_key_is_used(read):
     assert read(as_text(TRL) + "max_length: 64\nmax_length: 128\n").request.ctx == 128
 
 
+def test_a_repeated_key_is_no_doubt_where_its_values_agree(read):
+    reading = read(as_text(TRL) + "max_length: 64\nmax_length: 64\n")
+    assert (reading.request.ctx, reading.warnings) == (64, ())
+
+
+def test_a_repeated_key_hides_no_other_fault(read):
+    text = as_text(TRL) + "seed: 1\nseed: 2\nlimits: {max_length: 4,096}\n"
+    with pytest.raises(LlmsizeError, match=r"recipe\.yaml:5:.* 4,096 is two entries"):
+        read(text)
+
+
 @pytest.mark.parametrize(
     ("recipe", "says"),
     [
