@@ -18,7 +18,7 @@ from llmsize.training.recipes.reading import RecipeReading, base_model, read_rec
 from llmsize.training.recipes.sections import open_section
 from llmsize.training.request import TrainRequest
 from llmsize.training.result import TrainResult
-from llmsize.training.train import train
+from llmsize.training.train import train_recipe
 
 _MACHINE = ("gpu", "gpu_memory", "ram")
 # A recipe says its own batch, layout and formats. The other settings are for models.
@@ -57,7 +57,7 @@ def review_recipe(file: DocumentFile, policy: Policy, *, was_found: bool) -> Rev
         return _not_checked(file.label, error, policy, was_found)
     try:
         reading = _reading(model, file, policy.request)
-        result = train(model, reading.flags)
+        result = train_recipe(reading)
     except LlmsizeError as error:
         # An error that names no file is about the machine, such as one with no GPU.
         if error.problem.kind == "unsupported" or not error.source:
@@ -65,7 +65,7 @@ def review_recipe(file: DocumentFile, policy: Policy, *, was_found: bool) -> Rev
         return Review(_findings(file, [(error.source, error.problem)], policy))
     problems = (
         *_misfits(reading, result, policy.request),
-        *reading.doubts(),
+        *reading.warning_problems(),
         *reading.unread_problems(),
     )
     warnings = tuple(
@@ -88,17 +88,17 @@ def _damaged(file: DocumentFile, error: LlmsizeError, policy: Policy) -> Review 
 
 def _reading(model: Model, file: DocumentFile, request: CheckRequest) -> RecipeReading:
     """The count of GPUs and the context are the call's only where the recipe gives none."""
-    flags = _one_card(request).changed(from_file=file)
-    own = read_recipe(model, flags)
+    own = read_recipe(model, _one_card(request).changed(from_file=file))
+    missing = {}
     at_hand = _gpus_at_hand(request)
-    if at_hand and not own.gpus_said and at_hand >= (own.request.num_gpus or 1):
-        flags = flags.changed(num_gpus=at_hand)
+    if at_hand and not own.has_gpu_count and at_hand >= (own.request.num_gpus or 1):
+        missing["num_gpus"] = at_hand
     if not own.request.given_ctx:
         if not request.given_ctx:
             message = "it sets no limit on a sequence; set one, or give --ctx"
             raise LlmsizeError(Problem("unsupported", message), own.labels[0])
-        flags = flags.changed(ctx=request.given_ctx)
-    return read_recipe(model, flags)
+        missing["ctx"] = request.given_ctx
+    return own.changed(missing) if missing else own
 
 
 def _one_card(request: CheckRequest) -> TrainRequest:

@@ -209,11 +209,14 @@ class TrainingRemedies:
         if not (self.reading and self.reading.has_recipe):
             return True
         changes = self._changes(adjustments)
-        return self.reading.edits(changes) is not None and not self.reading.refuses(changes)
+        has_keys = self.reading.edits(changes) is not None
+        return has_keys and not self.reading.changed(changes).is_refused
 
     def _changed(self, adjustments: Adjustments) -> TrainRequest:
         changes = self._changes(adjustments)
-        return self.reading.changed(changes) if self.reading else self.request.changed(**changes)
+        if self.reading:
+            return self.reading.changed(changes).request
+        return self.request.changed(**changes)
 
     def _changes(self, adjustments: Adjustments) -> dict[str, object]:
         changes = {name: value for one in adjustments for name, value in one.options.items()}

@@ -39,9 +39,13 @@ def train(model: Model | None, request: TrainRequest) -> TrainResult:
     from llmsize.training.recipes.reading import base_model, read_recipe
 
     model = model or base_model(request.from_file)
-    reading = read_recipe(model, request)
+    return train_recipe(read_recipe(model, request))
+
+
+def train_recipe(reading: "RecipeReading") -> TrainResult:
+    """The answer for files that are already read. Its messages name their keys."""
     try:
-        result = _answer(model, reading.request, reading)
+        result = _answer(reading.model, reading.request, reading)
     except LlmsizeError as error:
         raise reading.blamed(error) from None
     return replace(

@@ -93,32 +93,43 @@ def find_edit(
     ]
     warned = [one.row for one in find_obstacles(model, now) if not one.is_certain]
 
-    def attempt(edit: FileEdit) -> tuple[_SizedRun, list[RecipeObstacle]]:
+    def read_with(edit: FileEdit) -> Resolved:
         edited = files.edited(partial(_applied, edit))
-        tried = resolve(model, edited, kept.changed(num_gpus=edit.launch_gpus))
-        obstacles = [one for one in find_obstacles(model, tried) if one.row not in warned]
-        return _sized_run(model, tried), obstacles
+        return resolve(model, edited, kept.changed(num_gpus=edit.launch_gpus))
 
-    for parts in islice(product(*ways), _MOST_TRIES):
-        edit = reduce(FileEdit.joined, parts, FileEdit())
-        stale = (name for name in changes if name != "num_gpus" or not edit.launch_gpus)
-        edit = edit._replace(
-            keys=tuple(filter(_differs, edit.keys)), stale_flags=tuple(flags.flags_among(stale))
-        )
-        if not (edit.keys or edit.launch_gpus or edit.stale_flags):
-            continue
+    def new_obstacles(tried: Resolved) -> list[RecipeObstacle]:
+        return [one for one in find_obstacles(model, tried) if one.row not in warned]
+
+    for edit in _combinations(ways, flags.flags_among(changes)):
         try:
-            tried, obstacles = attempt(edit)
-            if tried != run:
+            tried = read_with(edit)
+            if _sized_run(model, tried) != run:
                 continue
-            if obstacles:
-                edit = edit.joined(_way_around(obstacles, files.first, stand_ins))
-                tried, obstacles = attempt(edit)
-            if not obstacles and tried in (run, run.with_8_bit_embeddings()):
+            if not (obstacles := new_obstacles(tried)):
+                return edit
+            edit = edit.joined(_way_around(obstacles, files.first, stand_ins))
+            tried = read_with(edit)
+            is_same_run = _sized_run(model, tried) in (run, run.with_8_bit_embeddings())
+            if is_same_run and not new_obstacles(tried):
                 return edit._replace(keys=tuple(filter(_differs, edit.keys)))
         except LlmsizeError:
             continue
     return None
+
+
+def _combinations(
+    ways: Sequence[Sequence[FileEdit]], overruling_flags: Sequence[str]
+) -> Iterator[FileEdit]:
+    """One way for each option, without the keys that are already so. Each edit comes once."""
+    seen: list[FileEdit] = []
+    for parts in islice(product(*ways), _MOST_TRIES):
+        edit = reduce(FileEdit.joined, parts, FileEdit())
+        # An edit that says how many GPUs to launch on says what --num-gpus becomes.
+        stale = (one for one in overruling_flags if one != "--num-gpus" or not edit.launch_gpus)
+        edit = edit._replace(keys=tuple(filter(_differs, edit.keys)), stale_flags=tuple(stale))
+        if (edit.keys or edit.launch_gpus or edit.stale_flags) and edit not in seen:
+            seen.append(edit)
+            yield edit
 
 
 def _way_around(

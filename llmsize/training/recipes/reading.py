@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 
 from llmsize.errors import LlmsizeError, Position, Problem, listed, printable
-from llmsize.request import options_of
+from llmsize.request import as_flags, options_of
 from llmsize.sources.documents import DocumentFile
 from llmsize.sources.load import load
 from llmsize.specs.model import Model
 from llmsize.training.recipes.base_models import named_model
-from llmsize.training.recipes.edits import find_edit
+from llmsize.training.recipes.edits import FileEdit, find_edit
 from llmsize.training.recipes.files import recipe_files
 from llmsize.training.recipes.obstacles import RecipeObstacle, find_obstacles
 from llmsize.training.recipes.reader import KeyReader
@@ -30,6 +30,7 @@ class RecipeReading:
     model: Model
     flags: TrainRequest
     resolved: Resolved
+    _edits_by_flags: dict[str, FileEdit | None] = field(default_factory=dict, init=False)
 
     @property
     def request(self) -> TrainRequest:
@@ -46,7 +47,7 @@ class RecipeReading:
         return tuple(dict.fromkeys(section.label for _, section in self._reader.visited))
 
     @property
-    def gpus_said(self) -> bool:
+    def has_gpu_count(self) -> bool:
         """Whether a file gives the count of GPUs, and not just the fewest that its layout takes."""
         return any("num_gpus" in one.facts for one in self._reader.keys_read)
 
@@ -79,7 +80,7 @@ class RecipeReading:
     @property
     def warnings(self) -> tuple[str, ...]:
         """Those about the files, and then one that names the unread keys."""
-        warnings = [problem.describe(label) for label, problem in self.doubts()]
+        warnings = [problem.describe(label) for label, problem in self.warning_problems()]
         how = {remark.key.name: remark.text for remark in self._reader.unread}
         if keys := [f"{name} ({text})" if text else name for name, text in how.items()]:
             warnings.append(
@@ -87,7 +88,7 @@ class RecipeReading:
             )
         return tuple(map(printable, dict.fromkeys(warnings)))
 
-    def doubts(self) -> Iterator[tuple[str, Problem]]:
+    def warning_problems(self) -> Iterator[tuple[str, Problem]]:
         """What may make the answer wrong, but for the unread keys. Each has its file's label."""
         reader, first = self._reader, self._reader.files.first
         for key, text in reader.warnings:
@@ -118,27 +119,28 @@ class RecipeReading:
             message = "changes memory, and is not modelled" + (f": {how}" if how else "")
             yield key.label, key.problem(message, "unread-setting")
 
-    def changed(self, changes: Mapping[str, object]) -> TrainRequest:
-        """The request with those flags added to the call. Size a remedy with this.
+    def changed(self, changes: Mapping[str, object]) -> "RecipeReading":
+        """The same files, with those flags added to the call. Size a remedy with its request.
 
-        It differs from `request.changed` where one setting follows from another: under
+        That differs from `request.changed` where one setting follows from another: under
         `--zero 3`, accelerate's FSDP keeps fp32 weights that a bf16 recipe did not have.
         """
-        return resolve(self.model, self._reader.files, self.flags.changed(**changes)).request
+        flags = self.flags.changed(**changes)
+        return RecipeReading(self.model, flags, resolve(self.model, self._reader.files, flags))
 
     @property
     def has_recipe(self) -> bool:
         """Without one, there is only a DeepSpeed or accelerate config, which has few keys."""
         return bool(self._reader.files.recipe)
 
-    def refuses(self, changes: Mapping[str, object]) -> bool:
-        """Whether those flags, added to the call, would meet an obstacle."""
-        resolved = resolve(self.model, self._reader.files, self.flags.changed(**changes))
-        return any(one.is_certain for one in find_obstacles(self.model, resolved))
+    @property
+    def is_refused(self) -> bool:
+        """Whether the tool would refuse the recipe at start-up."""
+        return any(one.is_certain for one in self._found_obstacles)
 
     def edits(self, changes: Mapping[str, object]) -> str | None:
         """Those changes in the files' own keys, or None where the tool has none for them."""
-        edit = find_edit(self.model, self.flags, self.resolved, changes)
+        edit = self._edit_for(changes)
         return edit.describe(self.labels[0]) if edit else None
 
     def key_of(self, option: str) -> FileKey | None:
@@ -175,13 +177,19 @@ class RecipeReading:
         """The certain ones and the doubtful."""
         return tuple(find_obstacles(self.model, self.resolved))
 
+    def _edit_for(self, changes: Mapping[str, object]) -> FileEdit | None:
+        """Finding one reads many edited files, and a remedy is asked about more than once."""
+        if (flags := as_flags(changes)) not in self._edits_by_flags:
+            self._edits_by_flags[flags] = find_edit(self.model, self.flags, self.resolved, changes)
+        return self._edits_by_flags[flags]
+
     def _in_own_keys(self, flag: re.Match[str]) -> str:
         """A switch that is off becomes the setting that turns it on, where one key does that."""
         if key := self._key_for(flag):
             return key.name
         option = flag[1].replace("-", "_")
         if option in options_of(TrainRequest) and getattr(self.request, option) is False:
-            edit = find_edit(self.model, self.flags, self.resolved, {option: True})
+            edit = self._edit_for({option: True})
             if edit and len(edit.keys) == 1 and not edit.stale_flags:
                 return edit.describe(self.labels[0]).removeprefix("set ")
         return flag[0]

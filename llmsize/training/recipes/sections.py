@@ -88,13 +88,13 @@ class KeySection:
         return None if value == "" else value
 
     def _mapping_at(self, path: FieldPath) -> Mapping[Any, Any]:
-        found: Any = self.document.data
+        found: Mapping[Any, Any] = self.document.data
         for depth, key in enumerate(path, 1):
             found = found.get(str(key)) or {}
             if not isinstance(found, Mapping):
                 place = FileKey(self.label, self.document, path[:depth])
                 raise place.error(f"expected keys and values under it, not {quoted(found)}")
-        return dict(found)
+        return found
 
 
 def open_section(file: DocumentFile) -> KeySection:
