@@ -1,6 +1,5 @@
 """A recipe's memory on each pipeline stage, and whether a machine holds it."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, cached_property
 
@@ -29,16 +28,18 @@ class Footprint:
     def __init__(self, trainee: Trainee, recipe: Recipe) -> None:
         self.trainee, self.model, self.recipe = trainee, trainee.model, recipe
         self.stages = pipeline_stages(trainee, recipe)
+        self._micro_batches: dict[Bound, MicroBatch] = {}
+        self._steps: dict[tuple[int, Bound], Step] = {}
 
-    @cached_property
+    @property
     def steps(self) -> list[Step]:
         """One for each stage."""
-        return list(self._steps("central", range(len(self.stages))))
+        return [self._step_on(rank) for rank in range(len(self.stages))]
 
     def fullest_step(self, bound: Bound = "central") -> Step:
         """Of stages that are alike, the first has the most micro-batches in flight."""
         ranks = sorted(map(self.stages.index, set(self.stages)))
-        return max(self._steps(bound, ranks), key=lambda step: step.peak.total)
+        return max((self._step_on(rank, bound) for rank in ranks), key=lambda one: one.peak.total)
 
     @cached_property
     def step(self) -> Step:
@@ -65,9 +66,8 @@ class Footprint:
     @property
     def slack_bytes(self) -> Estimate:
         """What the allocator has reserved, and no tensor is in."""
-        framework = self.recipe.framework
         short_lived_bytes = max(live.short_lived for live in self.step.phases.values())
-        return (framework.slack_share * short_lived_bytes).map(round)
+        return (self.recipe.framework.slack_share * short_lived_bytes).map(round)
 
     @property
     def overhead_bytes(self) -> Estimate:
@@ -110,7 +110,7 @@ class Footprint:
     @property
     def least_bytes(self) -> float:
         """A quick lower bound on the peak: the first stage's, at the end of its layers."""
-        return next(self._steps("central", [0])).after_last_layer.total
+        return self._step_on(0).after_last_layer.total
 
     def may_fit(self, gpu: Gpu) -> bool:
         return self.least_bytes <= gpu.usable_bytes.value
@@ -140,7 +140,12 @@ class Footprint:
             largest_count(lambda batch: at(batch).verdict(gpu, host) != "no", MAX_SIZE),
         )
 
-    def _steps(self, bound: Bound, ranks: range | list[int]) -> Iterator[Step]:
-        micro_batch = MicroBatch(self.trainee, self.recipe, bound)
-        for rank in ranks:
-            yield Step(micro_batch, self.stages[rank], micro_batches_in_flight(self.recipe, rank))
+    def _step_on(self, rank: int, bound: Bound = "central") -> Step:
+        if bound not in self._micro_batches:
+            self._micro_batches[bound] = MicroBatch(self.trainee, self.recipe, bound)
+        if (rank, bound) not in self._steps:
+            in_flight = micro_batches_in_flight(self.recipe, rank)
+            self._steps[rank, bound] = Step(
+                self._micro_batches[bound], self.stages[rank], in_flight
+            )
+        return self._steps[rank, bound]

@@ -1,12 +1,22 @@
 """What one layer keeps from forward until backward, under each kind of recomputation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from llmsize.specs.model import Settings
 from llmsize.training.activations import part_ops
 from llmsize.training.recipe import Recipe
-from llmsize.training.tape import Bound, LayerTape, Tape, saved_bytes
-from llmsize.training.trainee import Unit, Units
+from llmsize.training.tape import Bound, Op, Tape, saved_bytes
+from llmsize.training.trainee import Trainee, Unit
+
+
+class LayerTape(NamedTuple):
+    """A whole layer's operations, on one micro-batch."""
+
+    ops: Sequence[Op]
+    kept_bytes: float
+    recomputed_bytes: float
+    """What its backward makes again first."""
 
 
 def tapes_of(unit: Unit, recipe: Recipe, settings: Settings, bound: Bound) -> list[Tape]:
@@ -18,20 +28,26 @@ def hidden_state_bytes(recipe: Recipe, settings: Settings) -> float:
     return recipe.tokens * recipe.stream_share * settings.hidden_size * recipe.hidden_element_bytes
 
 
-def layer_tapes(
-    units: Units, recipe: Recipe, settings: Settings, bound: Bound
-) -> Mapping[str, LayerTape]:
+def layer_ops(trainee: Trainee, recipe: Recipe, bound: Bound) -> Mapping[str, Sequence[Op]]:
     """For each block. Many of the layouts that a search tries have the same."""
-    key = (recipe.tokens, recipe.recompute, recipe.compute_dtype, bound)
-    if key not in units.tapes:
-        blocks = units.blocks.items()
-        units.tapes[key] = {name: _layer_tape(one, recipe, settings, bound) for name, one in blocks}
-    return units.tapes[key]
+    layout, settings = recipe.layout, trainee.model.settings
+    key = (layout.tp, layout.expert_tp, layout.ep, recipe.tokens, recipe.compute_dtype, bound)
+    if key not in trainee.known_ops:
+        trainee.known_ops[key] = {
+            name: [op for tape in tapes_of(unit, recipe, settings, bound) for op in part_ops(tape)]
+            for name, unit in trainee.units(recipe).blocks.items()
+        }
+    return trainee.known_ops[key]
 
 
-def _layer_tape(unit: Unit, recipe: Recipe, settings: Settings, bound: Bound) -> LayerTape:
-    ops = [op for tape in tapes_of(unit, recipe, settings, bound) for op in part_ops(tape)]
-    whole_bytes, input_bytes = saved_bytes(ops), hidden_state_bytes(recipe, settings)
+def layer_tapes(trainee: Trainee, recipe: Recipe, bound: Bound) -> Mapping[str, LayerTape]:
+    input_bytes = hidden_state_bytes(recipe, trainee.model.settings)
+    by_block = layer_ops(trainee, recipe, bound)
+    return {name: _layer_tape(ops, recipe, input_bytes) for name, ops in by_block.items()}
+
+
+def _layer_tape(ops: Sequence[Op], recipe: Recipe, input_bytes: float) -> LayerTape:
+    whole_bytes = saved_bytes(ops)
     if recipe.recompute == "full":
         return LayerTape(ops, input_bytes, whole_bytes)
     if recipe.recompute == "none":

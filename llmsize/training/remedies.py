@@ -7,6 +7,7 @@ takes more GPUs, or much more time.
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -57,13 +58,12 @@ class TrainingRemedies:
     def remedies(self) -> tuple[TrainingRemedy, ...]:
         """Savings where they are enough, and otherwise the mildest trade-off of each kind."""
         recipe = self.footprint.recipe
-        savings = tuple(one for one in self._savings() if self._can_be_offered((one,)))
+        savings, kernels = self._savings, self._kernel_savings
         alone = [(saving,) for saving in savings] + [self._largest_micro_batch()]
         found = list(dict.fromkeys(filter(None, map(self._remedy, alone))))
-        found = found or list(filter(None, [self._first_that_fits([()], savings)]))
-        # A layout's own batch, ZeRO stage and recomputation are already the quickest that fit.
-        kernels = tuple(one for one in savings if one.options.keys() <= _KERNEL_OPTIONS)
-        split = self._first_that_fits(self._layouts(recipe.layout.num_gpus, kernels), kernels)
+        if not found and (together := self._first_that_fits([()], savings)):
+            found = [together]
+        split = self._first_that_fits(self._layouts(recipe.layout.num_gpus), kernels)
         # Someone who is fine-tuning may rather give something up than split the model.
         if found or (split and not recipe.may_be_fine_tuning):
             return tuple(filter(None, (*found, split)))
@@ -72,9 +72,18 @@ class TrainingRemedies:
             kinds += [_adapters(self.footprint), self._offloads()]
         kinds.append(_shorter_contexts(recipe))
         trade_offs = [self._first_that_fits(kind, savings) for kind in kinds]
-        return tuple(filter(None, (*trade_offs, split or self._on_more_gpus(savings, kernels))))
+        return tuple(filter(None, (*trade_offs, split or self._on_more_gpus())))
 
-    def _savings(self) -> Iterator[Adjustment]:
+    @cached_property
+    def _savings(self) -> Adjustments:
+        return tuple(one for one in self._possible_savings() if self._can_be_offered((one,)))
+
+    @property
+    def _kernel_savings(self) -> Adjustments:
+        """A layout's own batch, ZeRO stage and recomputation are already the quickest that fit."""
+        return tuple(one for one in self._savings if one.options.keys() <= _KERNEL_OPTIONS)
+
+    def _possible_savings(self) -> Iterator[Adjustment]:
         """The cheapest in time first."""
         recipe = self.footprint.recipe
         if recipe.attention_kernel == "eager":
@@ -121,21 +130,26 @@ class TrainingRemedies:
             if not more <= recipe.offload:
                 yield (Adjustment(f"{what} in system memory", options),)
 
-    def _layouts(self, num_gpus: int, kernels: Adjustments) -> Iterator[Adjustments]:
+    @cached_property
+    def _ranking(self) -> LayoutRanking:
+        """One serves every count of GPUs, since they cut the model in the same ways."""
+        model = self.footprint.model
+        base = self._changed(self._kernel_savings).recipe(model)
+        gpu = self.gpu if self.gpu.peak_flops() else self.gpu.replace(tflops={"bf16": _ANY_TFLOPS})
+        fixed = ("zero",) if "weights" in self.footprint.recipe.offload else ()
+        return LayoutRanking(Trainee(model, base), base, fixed, gpu, self.host)
+
+    def _layouts(self, num_gpus: int) -> Iterator[Adjustments]:
         """The quickest, with those that surely fit first. Each GPU keeps its share of a step."""
-        recipe, model = self.footprint.recipe, self.footprint.model
+        recipe = self.footprint.recipe
         # Splitting is seldom supported for quantized weights, or for a recipe's adapters or DPO.
         is_plain = not recipe.lora and recipe.method == "sft"
         may_be_split = is_plain or not (recipe.frozen_format or self.reading)
         if num_gpus == 1 or recipe.stage_layers or not may_be_split:
             return
-        base = self._changed(kernels).recipe(model)
-        gpu = self.gpu if self.gpu.peak_flops() else self.gpu.replace(tflops={"bf16": _ANY_TFLOPS})
-        fixed = ("zero",) if "weights" in recipe.offload else ()
-        ranking = LayoutRanking(Trainee(model, base), base, fixed, gpu, self.host)
         growth = num_gpus // recipe.layout.num_gpus
-        ranked = islice(ranking.fitting(num_gpus, recipe.global_batch * growth), _LAYOUTS_TRIED)
-        footprints = [footprint for footprint, _ in ranked]
+        ranked = self._ranking.fitting(num_gpus, recipe.global_batch * growth)
+        footprints = [footprint for footprint, _ in islice(ranked, _LAYOUTS_TRIED)]
         footprints.sort(key=lambda one: one.verdict(self.gpu, self.host) != "fits")
         for footprint in footprints:
             layout = footprint.recipe.layout
@@ -146,7 +160,7 @@ class TrainingRemedies:
                 changes["ep"] = layout.ep
             yield (Adjustment(_layout_words(footprint.recipe, recipe), changes),)
 
-    def _on_more_gpus(self, savings: Adjustments, kernels: Adjustments) -> TrainingRemedy | None:
+    def _on_more_gpus(self) -> TrainingRemedy | None:
         """The fewest that will do: by ZeRO alone, or else with the model split."""
         if self.request.cards or self.gpu.unified:
             return None
@@ -157,9 +171,9 @@ class TrainingRemedies:
             more = Adjustment(
                 f"{count:,} GPUs under ZeRO {zero}", {"num_gpus": count, "zero": zero}
             )
-            remedy = self._first_that_fits([(more,)], savings)
+            remedy = self._first_that_fits([(more,)], self._savings)
             if not (remedy or self.reading):  # Each layout is slow to try in a recipe's keys.
-                remedy = self._first_that_fits(self._layouts(count, kernels), kernels)
+                remedy = self._first_that_fits(self._layouts(count), self._kernel_savings)
             if remedy:
                 return remedy
         return None

@@ -63,12 +63,18 @@ class MicroBatch:
         self.trainee, self.recipe, self.bound = trainee, recipe, bound
         self.settings, self.units = trainee.model.settings, trainee.units(recipe)
         self.block_states = {name: unit.state(recipe) for name, unit in self.units.blocks.items()}
-        self.layers = layer_tapes(self.units, recipe, self.settings, bound)
-        [head] = tapes_of(self.units.outputs, recipe, self.settings, bound)
-        self.head_ops = list(head_ops(head)) if head.modules else []
-        self.loss = loss_memory(head) if head.modules else LossMemory()
+        self.layers = layer_tapes(trainee, recipe, bound)
+        [self._head] = tapes_of(self.units.outputs, recipe, self.settings, bound)
         self.hidden_state_bytes = hidden_state_bytes(recipe, self.settings)
         self.generation = generation_memory(trainee, recipe)
+
+    @cached_property
+    def head_ops(self) -> list[Op]:
+        return list(head_ops(self._head)) if self._head.modules else []
+
+    @cached_property
+    def loss(self) -> LossMemory:
+        return loss_memory(self._head) if self._head.modules else LossMemory()
 
     @cached_property
     def layer_growth(self) -> dict[str, LiveBytes]:

@@ -38,15 +38,6 @@ class Op(NamedTuple):
     """The part of `saved_bytes` that is eager attention's scores."""
 
 
-class LayerTape(NamedTuple):
-    """A whole layer's operations, on one micro-batch."""
-
-    ops: Sequence[Op]
-    kept_bytes: float
-    recomputed_bytes: float
-    """What its backward makes again first."""
-
-
 def saved_bytes(ops: Iterable[Op]) -> float:
     return sum(op.saved_bytes for op in ops)
 

@@ -15,7 +15,7 @@ from llmsize.storage.storage import Place, Storage, Stored
 from llmsize.training.model_state import ModelState, placed, total_state, whole_states
 from llmsize.training.modules import Module, all_modules, find_targets, modules_of
 from llmsize.training.recipe import Recipe
-from llmsize.training.tape import LayerTape
+from llmsize.training.tape import Op
 
 
 class Unit(NamedTuple):
@@ -41,8 +41,6 @@ class Units(NamedTuple):
     inputs: Unit
     blocks: dict[str, Unit]
     outputs: Unit
-    tapes: dict[tuple[object, ...], dict[str, LayerTape]]
-    """Those that `layer_tapes` has made of these blocks so far."""
 
 
 class _WithoutExperts(SchemeStorage):
@@ -77,6 +75,8 @@ class Trainee:
         self.storage = _storage(model, recipe)
         self.layers = tuple(model.layer_blocks)
         """Each layer's block."""
+        self.known_ops: dict[tuple[object, ...], dict[str, list[Op]]] = {}
+        """What `layer_ops` has worked out so far."""
         self._units: dict[tuple[int, ...], Units] = {}
 
     @property
@@ -117,4 +117,4 @@ class Trainee:
             )
             for group in shares[0].groups
         }
-        return Units(outer_unit(shares[0].inputs), blocks, outer_unit(shares[-1].outputs), {})
+        return Units(outer_unit(shares[0].inputs), blocks, outer_unit(shares[-1].outputs))

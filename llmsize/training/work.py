@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from llmsize.inventory.roles import Role
 from llmsize.specs.feedforward import Moe
-from llmsize.training.layers import layer_tapes
+from llmsize.training.layers import layer_ops
 from llmsize.training.pipeline import Stage
 from llmsize.training.recipe import BF16, Recipe
 from llmsize.training.tape import saved_bytes
@@ -46,18 +46,20 @@ class ModelWork(NamedTuple):
 def model_work(trainee: Trainee, recipe: Recipe) -> ModelWork:
     """It is the same for any batch, recomputation, and number of stages or replicas."""
     # Narrow products save fewer bytes, but only after a cast has read the 16-bit ones.
-    plain = replace(recipe, compute_dtype="bf16", recompute="none")
+    plain = replace(recipe, compute_dtype="bf16", batch=1)
     units, settings = trainee.units(plain), trainee.model.settings
-    one, two = (layer_tapes(units, replace(plain, batch=n), settings, "central") for n in (1, 2))
-    tokens = replace(plain, batch=1).tokens
+    at_batch_1 = layer_ops(trainee, plain, "central")
+    at_batch_2 = layer_ops(trainee, replace(plain, batch=2), "central")
     blocks = {}
     for name, unit in units.blocks.items():
         work = _unit_work(unit, recipe, settings.hidden_size)
-        by_tokens = saved_bytes(two[name].ops) - saved_bytes(one[name].ops)
+        # What a second sequence adds grows with the tokens.
+        activation_bytes = saved_bytes(at_batch_2[name]) - saved_bytes(at_batch_1[name])
         # The rest is copies of the weights, which are made once for a micro-batch.
-        copied_elements = (saved_bytes(one[name].ops) - by_tokens) / BF16
+        copied_elements = (saved_bytes(at_batch_1[name]) - activation_bytes) / BF16
         blocks[name] = work._replace(
-            saved_bytes=by_tokens / tokens, matrix_elements=work.matrix_elements + copied_elements
+            saved_bytes=activation_bytes / plain.tokens,
+            matrix_elements=work.matrix_elements + copied_elements,
         )
     outputs = _unit_work(units.outputs, recipe, settings.hidden_size)
     head = outputs._replace(
