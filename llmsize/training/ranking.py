@@ -40,15 +40,13 @@ def searched(model: Model, request: TrainRequest) -> tuple[TrainRequest, tuple[R
     for flag in request.flags_among(_FOR_ONE_LAYOUT):
         raise LlmsizeError(f"{flag} is for one layout; leave it out, or --search")
 
-    fixed = {name for name in SEARCHED if name in request.given}
-    fixed |= {"recompute"} if request.checkpointing else set()
-    fixed |= {"zero"} if "weights" in request.offload else set()
     # Any layout will do to start from, and the global batch need not suit it.
-    spread = {"etp": 1} if request.ep and request.chosen_framework.etp_defaults_to_tp else {}
-    start = request.changed(grad_accum=1, **({} if request.etp else spread))
+    start = request.changed(grad_accum=1)
+    if request.ep and not request.etp and request.chosen_framework.etp_defaults_to_tp:
+        start = start.changed(etp=1)
     base = start.recipe(model)
     trainee, host = Trainee(model, base), request.machine.host if request.machine else Host()
-    ranking = LayoutRanking(trainee, base, fixed, gpu, host)
+    ranking = LayoutRanking(trainee, base, _fixed_settings(request), gpu, host)
     fitting = []
     if not any(obstacles(trainee, base, gpu)):
         fitting = list(islice(ranking.fitting(num_gpus, global_batch), MOST_LAYOUTS))
@@ -61,6 +59,16 @@ def searched(model: Model, request: TrainRequest) -> tuple[TrainRequest, tuple[R
         )
     layouts = tuple(_ranked(footprint, seconds, ranking) for footprint, seconds in fitting)
     return request.changed(**changes_for(best, base)), layouts
+
+
+def _fixed_settings(request: TrainRequest) -> set[str]:
+    """Those that a flag decides, which the search then leaves alone."""
+    fixed = request.given.keys() & SEARCHED
+    if request.checkpointing:
+        fixed.add("recompute")
+    if "weights" in request.offload:
+        fixed.add("zero")
+    return fixed
 
 
 def _ranked(footprint: Footprint, seconds: StepSeconds, ranking: LayoutRanking) -> RankedLayout:

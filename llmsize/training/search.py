@@ -4,7 +4,7 @@ from bisect import insort
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise, product
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from llmsize.hardware.devices import Gpu, Host
 from llmsize.hardware.layout import Layout, share_gpus
@@ -43,9 +43,10 @@ class LayoutRanking:
     ) -> None:
         self.trainee, self.base, self.fixed, self.gpu, self.host = trainee, base, fixed, gpu, host
         self._has_experts = trainee.model.has_part(Moe)
-        self._next_recompute = dict(pairwise(self._recomputes()))
+        self._recomputes = self._recompute_choices()
+        self._next_recompute = dict(pairwise(self._recomputes))
         self._work: dict[tuple[int, ...], ModelWork | None] = {}
-        self._too_large: dict[tuple[object, ...], int] = {}
+        self._least_failing_batch: dict[tuple[object, ...], int] = {}
 
     def fitting(self, num_gpus: int, global_batch: int) -> Iterator[tuple[Footprint, StepSeconds]]:
         """Each layout once, with the quickest of its batches and recomputations that fits."""
@@ -67,6 +68,7 @@ class LayoutRanking:
             share, constants = footprint.memory_share(self.gpu), recipe.framework.speed
             slowed = with_retries(seconds, recipe, share, constants)
             if slowed.allocator_retries and not seconds.allocator_retries:
+                # Retries depend on the memory, which is known only now, so it is ranked again.
                 insort(trials, TimedRecipe(recipe, slowed, timer), key=_total_seconds)
             else:
                 taken.add(recipe.layout)
@@ -77,7 +79,7 @@ class LayoutRanking:
         recipes = []
         for layout in self._layouts(num_gpus):
             zero, vp = self._zero_stages(layout)[-1], self._virtual_stages(layout)[0]
-            recipe = replace(self._recipe(layout, zero, vp), recompute=self._recomputes()[-1])
+            recipe = replace(self._recipe(layout, zero, vp), recompute=self._recomputes[-1])
             recipes += self._batches(recipe, global_batch)[:1]
         footprints = (Footprint(self.trainee, recipe) for recipe in recipes)
         leanest = min(footprints, key=lambda one: one.least_bytes, default=None)
@@ -85,12 +87,12 @@ class LayoutRanking:
 
     def _if_it_fits(self, recipe: Recipe) -> Footprint | None:
         kind = (recipe.layout, recipe.vp, recipe.zero, recipe.recompute)
-        if recipe.batch >= self._too_large.get(kind, recipe.batch + 1):
+        if recipe.batch >= self._least_failing_batch.get(kind, recipe.batch + 1):
             return None
         footprint = Footprint(self.trainee, recipe)
         if footprint.may_fit(self.gpu) and footprint.fits(self.gpu, self.host):
             return footprint
-        self._too_large[kind] = recipe.batch
+        self._least_failing_batch[kind] = recipe.batch
         return None
 
     def _trials(self, layout: Layout, global_batch: int) -> Iterator[TimedRecipe]:
@@ -153,25 +155,29 @@ class LayoutRanking:
         return None
 
     def _virtual_stages(self, layout: Layout) -> Sequence[int]:
-        """None, and the most that share the layers evenly, with or without the two ends."""
+        """1, and the deepest interleaving that shares the layers evenly, or else a middling one."""
         layers, pp = len(self.trainee.layers), layout.pp
         counts = range(2, min(_MOST_VP, (layers + 2) // pp) + 1) if pp > 1 else ()
+        # The embedding and the loss may each count as a layer.
         even = [vp for vp in counts if 0 in (layers % (pp * vp), (layers + 2) % (pp * vp))]
-        return self._choices("vp", self.base.vp, [1, *(even or counts[: len(counts) // 2])[-1:]])
+        interleaved = even or counts[: len(counts) // 2]
+        return self._choices("vp", self.base.vp, [1, *interleaved[-1:]])
 
     def _choices(self, name: str, given: int, usual: Sequence[int]) -> Sequence[int]:
         if name in self.fixed:
             return [given]
         return usual if name in self.base.framework.flags else [1]
 
-    def _recomputes(self) -> Sequence[Recompute]:
-        recipe = self.base
+    def _recompute_choices(self) -> Sequence[Recompute]:
+        """From the least."""
+        recipe, framework = self.base, self.base.framework
         if "recompute" in self.fixed:
             return [recipe.recompute]
         # With a flash kernel there are no scores for selective recomputation to drop.
-        saves = recipe.framework.selective == "operations" or recipe.attention_kernel == "eager"
-        is_offered = saves and "recompute_selective" in recipe.framework.flags
-        return [one for one in get_args(Recompute) if one != "selective" or is_offered]
+        saves_memory = framework.selective == "operations" or recipe.attention_kernel == "eager"
+        if saves_memory and "recompute_selective" in framework.flags:
+            return ["none", "selective", "full"]
+        return ["none", "full"]
 
     def _zero_stages(self, layout: Layout) -> Sequence[int]:
         if "zero" in self.fixed:
@@ -185,7 +191,7 @@ class LayoutRanking:
     def _recipe(self, layout: Layout, zero: int, vp: int) -> Recipe:
         base = self.base
         zero = zero_in_effect(zero, layout, base.framework, "weights" in base.offload)
-        return replace(base, layout=layout, zero=zero, vp=vp, recompute=self._recomputes()[0])
+        return replace(base, layout=layout, zero=zero, vp=vp, recompute=self._recomputes[0])
 
     def _work_on(self, layout: Layout) -> ModelWork | None:
         """None where the layout does not divide the model."""

@@ -40,17 +40,19 @@ class StepTraffic(NamedTuple):
     @property
     def _passes(self) -> int:
         """Through a layer, for one micro-batch."""
-        return 2 + self.recipe.checkpointing + (self.recipe.reference_model != "none")
+        passes = 3 if self.recipe.checkpointing else 2
+        return passes if self.recipe.reference_model == "none" else passes + 1
 
     def tp_seconds(self, work: TokenWork) -> float:
         """In each pass a part gathers its input and scatters its output, or all-reduces once."""
         layout, tokens, one_way = self.recipe.layout, self.recipe.tokens, 0.0
         if layout.tp > 1:
-            gather = all_gather_seconds(self.gpu, layout.tp, tokens * work.stream_bytes)
-            one_way += self._reached(gather) + work.parts * self._ring_seconds(layout.tp, 1)
+            all_gather = all_gather_seconds(self.gpu, layout.tp, tokens * work.stream_bytes)
+            latency = work.parts * self._latency_seconds(layout.tp, 1)
+            one_way += self._achieved_seconds(all_gather) + latency
         if work.routed_bytes and (etp := layout.expert_tp) > 1:
             pooled_bytes = etp * tokens * work.routed_bytes
-            one_way += self._reached(all_gather_seconds(self.gpu, etp, pooled_bytes))
+            one_way += self._achieved_seconds(all_gather_seconds(self.gpu, etp, pooled_bytes))
         return 2 * self._passes * one_way
 
     def ep_seconds(self, work: TokenWork) -> float:
@@ -59,7 +61,7 @@ class StepTraffic(NamedTuple):
         if layout.ep == 1:
             return 0
         dispatch = all_to_all_seconds(self.gpu, layout.ep, routed_bytes, layout.expert_tp)
-        return 2 * self._passes * self._reached(dispatch)
+        return 2 * self._passes * self._achieved_seconds(dispatch)
 
     def cp_seconds(self, work: TokenWork, forward_score_seconds: float) -> float:
         """Ring attention (arXiv 2310.01889) passes keys and values on while it scores the last.
@@ -70,7 +72,7 @@ class StepTraffic(NamedTuple):
         if layout.cp == 1:
             return 0
         passed_bytes = (layout.cp - 1) * self.recipe.tokens * work.kv_bytes
-        ring = self._reached(hop_seconds(self.gpu, layout.cp, passed_bytes, layout.tp))
+        ring = self._achieved_seconds(hop_seconds(self.gpu, layout.cp, passed_bytes, layout.tp))
         return (self._passes + 1) * max(0, ring - forward_score_seconds)
 
     def pp_seconds(self, hidden_size: int) -> float:
@@ -79,41 +81,42 @@ class StepTraffic(NamedTuple):
         if layout.pp == 1:
             return 0
         sent_bytes = 2 * recipe.vp * BF16 * hidden_size * recipe.tokens * recipe.stream_share
-        return self._reached(hop_seconds(self.gpu, layout.pp, sent_bytes, layout.stage_gpus))
+        hop = hop_seconds(self.gpu, layout.pp, sent_bytes, layout.stage_gpus)
+        return self._achieved_seconds(hop)
 
-    def dp_seconds(self, held: Sequence[Replicated], parts: float, cover_seconds: float) -> float:
-        """For a whole step, less what travels behind each micro-batch's `cover_seconds`."""
+    def dp_seconds(self, held: Sequence[Replicated], parts: float, compute_seconds: float) -> float:
+        """For a whole step, less what overlaps with each micro-batch's `compute_seconds`."""
         recipe = self.recipe
         each_micro_batch = once = after_step = 0.0
         for state, replicas, spacing in held:
             shards = recipe.shards(replicas) if recipe.zero else replicas
-            per_byte = self._reached(all_gather_seconds(self.gpu, shards, 1, spacing))
-            waits = parts * self._ring_seconds(shards, spacing)
-            reduce = waits + per_byte * state.reduce_bytes
+            per_byte = self._achieved_seconds(all_gather_seconds(self.gpu, shards, 1, spacing))
+            latency = parts * self._latency_seconds(shards, spacing)
+            reduce_scatter = latency + per_byte * state.reduce_bytes
             if recipe.shards_gradients and not recipe.defers_reduction:
-                each_micro_batch += reduce
+                each_micro_batch += reduce_scatter
             else:
-                once += reduce
+                once += reduce_scatter
             if recipe.zero == 0 or recipe.framework.always_all_reduces:
-                once += reduce  # The second half of an all-reduce.
+                once += reduce_scatter  # The second half of an all-reduce.
 
             if recipe.zero in (1, 2):  # The weights that were updated.
-                after_step += waits + per_byte * state.unsharded_grad_bytes
+                after_step += latency + per_byte * state.unsharded_grad_bytes
             elif recipe.zero == 3:
-                gather = waits + per_byte * (state.all_gather_bytes + state.reference_bytes)
+                all_gather = latency + per_byte * (state.all_gather_bytes + state.reference_bytes)
                 if recipe.layout.pp > 1:
-                    once += gather
+                    once += all_gather
                 else:
-                    each_micro_batch += gather * (1 if recipe.keeps_weights_gathered else 2)
+                    each_micro_batch += all_gather * (1 if recipe.keeps_weights_gathered else 2)
 
             if (copies := replicas // shards) > 1:  # HSDP all-reduces each shard among its copies.
                 shard_bytes = state.reduce_bytes / shards
                 across = all_gather_seconds(self.gpu, copies, shard_bytes, spacing * shards)
-                once += 2 * self._reached(across)
+                once += 2 * self._achieved_seconds(across)
         if recipe.framework.overlaps_all_traffic:
-            after_step = exposed(after_step, cover_seconds)
-        earlier = (recipe.grad_accum - 1) * exposed(each_micro_batch, cover_seconds)
-        return earlier + exposed(each_micro_batch + once, cover_seconds) + after_step
+            after_step = exposed_seconds(after_step, compute_seconds)
+        earlier = (recipe.grad_accum - 1) * exposed_seconds(each_micro_batch, compute_seconds)
+        return earlier + exposed_seconds(each_micro_batch + once, compute_seconds) + after_step
 
     def offload_seconds(self, held: Sequence[Replicated]) -> float:
         """For the model state that crosses to the host and back in a whole step."""
@@ -128,15 +131,16 @@ class StepTraffic(NamedTuple):
             moved_bytes += whole_bytes / recipe.shards(replicas)
         return moved_bytes / host_link_bytes_per_s(self.gpu)
 
-    def _reached(self, seconds: LinkSeconds) -> float:
+    def _achieved_seconds(self, seconds: LinkSeconds) -> float:
+        """At the share of each link's bandwidth that the framework reaches."""
         return seconds.near / self.constants.link + seconds.far / self.constants.network
 
-    def _ring_seconds(self, peers: int, spacing: int) -> float:
+    def _latency_seconds(self, peers: int, spacing: int) -> float:
         """What one collective waits, whatever its size."""
         crosses_nodes = nodes_spanned(self.gpu, peers, spacing) > 1
         return (peers - 1) * self.constants.ring_us * 1e-6 if crosses_nodes else 0
 
 
-def exposed(traffic_seconds: float, cover_seconds: float) -> float:
-    """Little while the cover is much the longer, and the difference once the traffic is."""
-    return hypot(traffic_seconds, cover_seconds) - cover_seconds
+def exposed_seconds(traffic_seconds: float, compute_seconds: float) -> float:
+    """The traffic that compute does not hide: a smooth form of max(0, traffic - compute)."""
+    return hypot(traffic_seconds, compute_seconds) - compute_seconds
