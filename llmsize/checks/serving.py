@@ -10,11 +10,11 @@ from llmsize.hardware.sharding import layout_problems
 from llmsize.inventory.lower import lower
 from llmsize.serving.engines.gpu_server.engine import GpuServer
 from llmsize.specs.model import Model
-from llmsize.units import format_bytes
 
 if TYPE_CHECKING:
     from llmsize.serving.fit import FitResult
     from llmsize.serving.question import Question
+    from llmsize.serving.request import FitRequest
 
 # A GPU that is only a size has no compute capability, so no gate on one applies to it.
 _ANY_GPU_MEMORY = "80GiB"
@@ -38,8 +38,9 @@ def misfits(model: Model, request: CheckRequest) -> Iterator[str]:
     from llmsize.serving.request import FitRequest
     from llmsize.serving.result import machine_words
 
+    asked = request.narrowed(FitRequest)
     try:
-        result = fit(model, request.narrowed(FitRequest))
+        result = fit(model, asked)
     except LlmsizeError as error:
         yield f"cannot be served: {error.problem.describe()}"
         return
@@ -47,7 +48,7 @@ def misfits(model: Model, request: CheckRequest) -> Iterator[str]:
     yield from (f"would not start on {where}: {obstacle}" for obstacle in result.obstacles)
     if not (result.fits or result.obstacles):
         workload = f"{result.batch:,} x {result.ctx:,} tokens"
-        yield f"{workload} on {where}: about {_shortfall(result)}; {_remedy(result)}"
+        yield f"{workload} on {where}: about {_shortfall(model, asked)}; {_remedy(result)}"
 
 
 def unread_settings(model: Model, request: CheckRequest) -> list[Problem]:
@@ -88,11 +89,15 @@ def _obstacles_anywhere(model: Model, request: CheckRequest, layout: Layout) -> 
         return (error.problem.describe(),)
 
 
-def _shortfall(result: "FitResult") -> str:
-    if (ram_bytes := result.host.spare_bytes or 0) < 0:
-        return f"{format_bytes(-ram_bytes)} short of RAM"
-    which = "the fullest" if result.pp > 1 else "each"
-    return f"{format_bytes(-result.spare_bytes)} short on {which} GPU"
+def _shortfall(model: Model, request: "FitRequest") -> str:
+    """For a request that names a machine, and does not fit it."""
+    from llmsize.serving.memory import memory_use
+    from llmsize.serving.question import question_of
+
+    question = question_of(model, request)
+    machine, workload = question.request.machine, question.workload
+    assert machine
+    return memory_use(question.deployment(machine, workload), workload).shortfall
 
 
 def _remedy(result: "FitResult") -> str:

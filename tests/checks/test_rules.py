@@ -164,3 +164,17 @@ def test_gated_advice_gives_eight_thirds(result):
 def test_generation_settings_are_not_misspellings(result):
     tower = {"depth": 2, "embed_dim": 64, "hidden_size": 4096, "num_beams": 1}
     assert result(*config(model_type="qwen2_vl", vision_config=tower)).ok
+
+
+@pytest.mark.parametrize(
+    ("options", "where"),
+    [
+        ({"gpu": "4090"}, "on each GPU"),
+        ({"gpu": "4090", "pp": 2}, "on the fullest GPU"),
+        ({"gpu": "4090", "engine": "llama.cpp", "offload": "auto", "ram": "8GiB"}, "of RAM"),
+    ],
+)
+def test_a_misfit_says_what_is_short(options, where):
+    """Llama 3 70B is 131 GiB in bf16, which is more than two cards of 24 GiB hold."""
+    (finding,) = check("llama3-70b", select="B105", **options).findings
+    assert f" GiB short {where};" in finding.message
