@@ -82,7 +82,7 @@ def holds_decoder(file: DocumentFile) -> bool:
         return bool(unknown_shape(data)) and _is_decoder(data)
     # Training recipes name a model_type too, and then give no sizes.
     sized = data.keys() & _CONFIG_SIZES or "architectures" in data
-    return bool(sized) and _is_decoder(data, must_say_so=True)
+    return bool(sized) and _is_decoder(data, needs_all_sizes=True)
 
 
 def is_script(file: DocumentFile) -> bool:
@@ -125,7 +125,7 @@ def _is_spec(keys: set[str]) -> bool:
     return bool(parts and sizes) and parts + sizes >= 3 and len(foreign) < len(keys) / 2
 
 
-def _is_decoder(config: Mapping[str, Any], *, must_say_so: bool = False) -> bool:
+def _is_decoder(config: Mapping[str, Any], *, needs_all_sizes: bool = False) -> bool:
     """A type that we don't know is judged by its classes, and then by its sizes."""
     model_type = str(config.get("model_type")).strip().lower()
     if "peft_type" in config:
@@ -137,16 +137,34 @@ def _is_decoder(config: Mapping[str, Any], *, must_say_so: bool = False) -> bool
     sections = [value for value in config.values() if isinstance(value, Mapping)]
     if any(_is_known_or_wraps_one(section) for section in sections):
         return True
-    inner = {key: config[key] for key in DECODER_KEYS if isinstance(config.get(key), Mapping)}
-    sized = {key for key, section in inner.items() if has_decoder_sizes(section, is_typed=True)}
     if config.get("architectures"):
-        generates = GENERATES.search(f"{config['architectures']} {config.get('auto_map')}")
-        # CLIP and its kin keep an encoder in text_config.
-        wraps_one = sized - {"text_config"} or _shows_a_decoder(inner.get("text_config", {}))
-        return bool(generates or wraps_one) or _shows_a_decoder(config)
-    if sized or has_decoder_sizes(config, is_typed=True):
+        return _is_decoder_by_classes(config)
+    return _is_decoder_by_sizes(config, needs_all_sizes)
+
+
+def _is_decoder_by_classes(config: Mapping[str, Any]) -> bool:
+    """A class that generates settles it. With any other head, the keys must be a decoder's."""
+    if GENERATES.search(f"{config['architectures']} {config.get('auto_map')}"):
         return True
-    return not must_say_so and bool(inner or config.keys() & SIZE_KEYS)
+    for key, section in _language_sections(config).items():
+        # CLIP and its kin keep an encoder in text_config, so sizes alone are not enough there.
+        if key == "text_config" and not _shows_a_decoder(section):
+            continue
+        if has_decoder_sizes(section, is_typed=True):
+            return True
+    return _shows_a_decoder(config)
+
+
+def _is_decoder_by_sizes(config: Mapping[str, Any], needs_all_sizes: bool) -> bool:
+    sections = _language_sections(config)
+    if any(has_decoder_sizes(one, is_typed=True) for one in (config, *sections.values())):
+        return True
+    return not needs_all_sizes and bool(sections or config.keys() & SIZE_KEYS)
+
+
+def _language_sections(config: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    """Those in which a wrapper keeps its language model."""
+    return {key: config[key] for key in DECODER_KEYS if isinstance(config.get(key), Mapping)}
 
 
 def _shows_a_decoder(config: Mapping[str, Any]) -> bool:
