@@ -4,8 +4,11 @@ Llama 3.1 8B is 15 GiB in bf16, so full training, at 8 bytes a parameter or more
 GiB card. QLoRA at one short sequence is well within it.
 """
 
+from unittest.mock import Mock
+
 import pytest
 
+from llmsize.training.recipes import reading
 from tests.training.recipes.samples import TORCHTUNE, as_text, deepspeed
 
 QLORA = """\
@@ -165,3 +168,11 @@ def test_from_sends_a_recipe_to_the_paths(run, write):
     outcome = run("check", "--from", write("recipe.yaml", QLORA), "--gpu", "4090")
     assert outcome.status == 2
     assert "without --from" in " ".join(outcome.err.split())
+
+
+@pytest.mark.parametrize(("flags", "readings"), [((), 1), (("--num-gpus", "2"), 2)])
+def test_a_recipe_is_read_again_only_to_add_what_it_leaves_out(check, monkeypatch, flags, readings):
+    resolve = Mock(wraps=reading.resolve)
+    monkeypatch.setattr(reading, "resolve", resolve)
+    assert check(QLORA, "--gpu", "4090", *flags)["ok"]
+    assert resolve.call_count == readings
