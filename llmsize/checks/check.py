@@ -20,14 +20,14 @@ from llmsize.checks.policy import Policy, policy
 from llmsize.checks.project import Projects
 from llmsize.checks.request import CheckRequest
 from llmsize.checks.review import Finding, Review, review
-from llmsize.errors import LlmsizeError
+from llmsize.errors import LlmsizeError, quoted
 from llmsize.result import Result
 from llmsize.serving.launches.launch import Launch
 from llmsize.sources.documents import STDIN, DocumentFile
 from llmsize.sources.presets import find_preset, preset_advice
 from llmsize.units import plural
 
-_OWN_SETTINGS = (
+_LAUNCH_SETTINGS = (
     "A launch file is held only to the machine and the batch. To change its settings, give it "
     "after --from."
 )
@@ -82,7 +82,7 @@ def check(*paths: str | os.PathLike[str], request: CheckRequest) -> CheckResult:
         findings=tuple(tally.findings),
         changes=tuple(tally.changes),
         assumptions=(*tally.notes, *_coverage_notes(tally.without_vocabulary, len(tally.excluded))),
-        warnings=tuple(dict.fromkeys((*tally.warnings, *tally.projects.warnings()))),
+        warnings=tuple(dict.fromkeys(tally.all_warnings())),
     )
 
 
@@ -100,9 +100,21 @@ class _Tally:
         self.without_vocabulary: list[str] = []
         self.notes: list[str] = []
         self.warnings: list[str] = []
+        self.unmatched_excludes = list(flags.exclude)
+
+    def all_warnings(self) -> Iterator[str]:
+        yield from self.warnings
+        yield from self.projects.warnings()
+        # A hook gets only the files that changed, and most globs match none of those.
+        if not self.flags.skip_others:
+            for glob in self.unmatched_excludes:
+                yield f"--exclude: {quoted(glob)} matches none of the files to check"
 
     def add_file(self, label: str, *, may_be_other: bool) -> None:
-        file = DocumentFile(label)
+        file, path = DocumentFile(label), Path(_absolute(label))
+        self.unmatched_excludes = [
+            glob for glob in self.unmatched_excludes if not excludes([glob], path, Path.cwd())
+        ]
         is_model = may_be_other and not is_script(file) and holds_decoder(file)
         if not is_model and may_hold_recipe(file) and self._add_recipe(file, may_be_other):
             return
@@ -150,7 +162,7 @@ class _Tally:
         own = launch_file_policy(held_to)
         if found := review_launch_file(file, own, was_found=was_found):
             self._add(file.label, own, found)
-            self._note_unused_settings(own, held_to, _OWN_SETTINGS)
+            self._note_unused_settings(own, held_to, _LAUNCH_SETTINGS)
         return bool(found)
 
     def _note_unused_settings(self, own: Policy, held_to: Policy, note: str) -> None:

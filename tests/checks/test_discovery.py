@@ -161,6 +161,17 @@ def test_the_flag_adds_to_the_projects_list_and_the_report_names_them(here, run,
     assert "Passed over: a.json, b.json." in outcome.text
 
 
+def test_a_flags_glob_that_matches_nothing_is_only_a_warning(here, run, write):
+    for name in ("a.json", "old/b.json"):
+        write(name, LLAMA_CONFIG)
+    write("docs/index.json", {"title": "Not a model"})
+    write("pyproject.toml", '[tool.llmsize]\nexclude = "gone"\n')
+    outcome = run("check", "--strict", "--exclude", "old,olf,docs")
+    assert (outcome.status, "olf" in outcome.out) == (0, False)
+    assert outcome.err == "warning: --exclude: 'olf' matches none of the files to check\n"
+    assert run("check", "a.json", "--skip-others", "--exclude", "old").err == ""
+
+
 def test_excluding_every_model_is_no_pass(here, write):
     write("a.json", LLAMA_CONFIG)
     with pytest.raises(LlmsizeError, match="no model but for the 1 excluded"):
