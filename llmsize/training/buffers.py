@@ -82,5 +82,5 @@ def _deepspeed(
         gradient_buckets=BF16 * limits.reduce_bucket,
         # It gathers by module, and keeps what it will use again soon, up to its limit.
         in_passes=min(whole.all_gather_bytes, BF16 * max(limits.live_parameters, largest)),
-        in_optimizer_step=copy_bytes and (copy_bytes + BF16) * sub_group,
+        in_optimizer_step=(copy_bytes + BF16) * sub_group if copy_bytes else 0,
     )

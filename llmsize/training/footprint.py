@@ -96,13 +96,15 @@ class Footprint:
             return None
         if gpu.unified:  # Offloading frees nothing there.
             return self.gpu_spare_bytes(gpu) - self.host_bytes
+        if not host.usable_bytes:
+            return None
         needed = self.host_bytes
         if self.recipe.optimizer.is_paged and "optimizer" not in self.recipe.offload:
             # Only the moments that the GPU has no room for are paged out.
             paged = Estimate.exactly(self.step.state.moments_bytes)
             room = self.gpu_spare_bytes(gpu).at_least(Estimate.exactly(0))
             needed = needed * (1 - paged.value / needed.value) + paged - room.at_most(paged)
-        return host.usable_bytes and host.usable_bytes - needed * self._gpus_in_node(gpu)
+        return host.usable_bytes - needed * self._gpus_in_node(gpu)
 
     def _gpus_in_node(self, gpu: Gpu) -> int:
         return min(self.recipe.layout.num_gpus, gpu.node_gpus)

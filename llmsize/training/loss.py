@@ -45,10 +45,10 @@ def loss_memory(tape: Tape) -> LossMemory:
         return _held(logits * (BF16 if recipe.fused_norm else FP32), logits / chunks, per_logit)
     # Liger's loss takes the logits in chunks about as large as the hidden state, and saves the
     # hidden state's gradient. Its losses for DPO and GRPO take a whole row of the batch at a time.
-    hidden = chunk = tokens * tape.settings.hidden_size
+    hidden_elements = chunk_logits = tokens * tape.settings.hidden_size
     if recipe.method != "sft" and tape.bound == "high":
-        chunk = max(hidden, tokens * vocabulary / recipe.batch)
-    return _held(BF16 * hidden, chunk, per_logit)
+        chunk_logits = max(hidden_elements, tokens * vocabulary / recipe.batch)
+    return _held(BF16 * hidden_elements, chunk_logits, per_logit)
 
 
 def _held(saved_bytes: float, logits_at_once: float, per_logit: LossBytes) -> LossMemory:
@@ -65,11 +65,13 @@ def _bytes_per_logit(recipe: Recipe) -> LossBytes:
     """
     if recipe.method == "sft":
         return recipe.framework.loss_bytes_per_logit
-    size = BF16 if recipe.precision == "bf16" or recipe.deepspeed else FP32
+    logit_bytes = BF16 if recipe.precision == "bf16" or recipe.deepspeed else FP32
     # In fp32 it saves the logits themselves, and in 16 bits their log-softmax. The entropy is taken
     # from a copy. Backward has each row's gradient, their stack, and that of the shifted slice.
-    copies = 1 + (size == BF16) + (recipe.reference_model != "none")
-    return LossBytes(forward=copies * size, saved=size, backward=3 * size)
+    copies = 2 if logit_bytes == BF16 else 1
+    if recipe.reference_model != "none":
+        copies += 1
+    return LossBytes(forward=copies * logit_bytes, saved=logit_bytes, backward=3 * logit_bytes)
 
 
 def _by_chunks_of_tokens(tape: Tape, chunk_logits: float) -> LossMemory:

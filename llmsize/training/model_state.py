@@ -57,22 +57,21 @@ def whole_states(
         if recipe.lora:
             state = ModelState(weights_bytes=one.size_bytes, all_gather_bytes=one.size_bytes)
         else:
-            state = _trained(one.weight, recipe, recipe.whole_element_bytes)
+            state = _per_trained_parameter(one.weight, recipe, recipe.whole_element_bytes)
             state = state.times(one.weight.parameters * one.layers)
         if recipe.reference_model == "copy":
             state = state._replace(reference_bytes=one.size_bytes)
         yield one.weight, state
     for module in modules:
         if module.is_saved:
-            state = _trained(module.first, recipe, recipe.whole_element_bytes)
+            state = _per_trained_parameter(module.first, recipe, recipe.whole_element_bytes)
             yield module.first, state.times(module.elements)
         elif recipe.lora and module.rank:
-            state = _trained(module.first, recipe, recipe.lora.element_bytes)
+            state = _per_trained_parameter(module.first, recipe, recipe.lora.element_bytes)
             yield module.first, state.times(module.adapter_parameters)
 
 
-def _trained(weight: Weight, recipe: Recipe, compute_bytes: int) -> ModelState:
-    """For one parameter."""
+def _per_trained_parameter(weight: Weight, recipe: Recipe, compute_bytes: int) -> ModelState:
     # DeepSpeed keeps master weights for adapters too.
     has_master = recipe.has_master_weights or (recipe.deepspeed and recipe.precision == "mixed")
     grad_bytes: float
@@ -109,25 +108,27 @@ def _moments_bytes(weight: Weight, recipe: Recipe, update_bytes: int) -> float:
     return optimizer.moments * optimizer.moment_bytes(update_bytes)
 
 
-def placed(state: ModelState, replicas: int, recipe: Recipe) -> ModelState:
+def state_on_one_gpu(state: ModelState, replicas: int, recipe: Recipe) -> ModelState:
     """One GPU's part of a whole state, where `replicas` GPUs have the same weights."""
     shards = recipe.shards(replicas)
-    weights, gradients, optimizer = (shards if recipe.zero >= stage else 1 for stage in (3, 2, 1))
+    optimizer_shards = shards if recipe.zero >= 1 else 1
+    gradient_shards = shards if recipe.zero >= 2 else 1
+    weight_shards = shards if recipe.zero >= 3 else 1
     # Even with one shard, FSDP casts its master weights, and keeps what it has yet to reduce.
     is_cast = recipe.is_fsdp and recipe.has_master_weights
-    is_gathered = weights > 1 or is_cast or "weights" in recipe.offload
+    is_gathered = weight_shards > 1 or is_cast or "weights" in recipe.offload
     is_reduced = replicas > 1 or recipe.defers_reduction
     state = ModelState(
-        weights_bytes=state.weights_bytes / weights,
-        gradients_bytes=state.gradients_bytes / gradients,
-        optimizer_bytes=state.optimizer_bytes / optimizer,
-        reference_bytes=state.reference_bytes / weights,
-        optimizer_step_bytes=state.optimizer_step_bytes / optimizer,
+        weights_bytes=state.weights_bytes / weight_shards,
+        gradients_bytes=state.gradients_bytes / gradient_shards,
+        optimizer_bytes=state.optimizer_bytes / optimizer_shards,
+        reference_bytes=state.reference_bytes / weight_shards,
+        optimizer_step_bytes=state.optimizer_step_bytes / optimizer_shards,
         all_gather_bytes=state.all_gather_bytes if is_gathered else 0,
         unsharded_grad_bytes=state.unsharded_grad_bytes,
         reduce_bytes=state.reduce_bytes if is_reduced else 0,
-        moments_bytes=state.moments_bytes / optimizer,
-        updated_parameters=state.updated_parameters / optimizer,
+        moments_bytes=state.moments_bytes / optimizer_shards,
+        updated_parameters=state.updated_parameters / optimizer_shards,
     )
     if "optimizer" in recipe.offload:
         state = _with_optimizer_on_host(state, recipe)

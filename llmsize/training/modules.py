@@ -134,20 +134,21 @@ def is_hidden_matrix(weight: Weight) -> bool:
 def _matching(target: str, modules: Mapping[Address, Module]) -> list[Address]:
     """Those that usually have this name, else those that some checkpoints call so."""
 
-    def having(aliases: int | None) -> list[Address]:
+    def having(*, usual_only: bool) -> list[Address]:
         return [
             address
             for address, module in modules.items()
-            if any(_is_called(target, weight, address[0], aliases) for weight in module.weights)
+            if any(_is_called(target, weight, address[0], usual_only) for weight in module.weights)
         ]
 
-    return having(1) or having(None)
+    return having(usual_only=True) or having(usual_only=False)
 
 
-def _is_called(target: str, weight: Weight, part_key: str, aliases: int | None) -> bool:
-    leaves = tuple(f".{leaf}" for leaf in _leaves(weight, part_key)[:aliases])
+def _is_called(target: str, weight: Weight, part_key: str, usual_only: bool) -> bool:
+    leaves = _leaves(weight, part_key)
+    endings = tuple(f".{leaf}" for leaf in (leaves[:1] if usual_only else leaves))
     names = (f".{name}" for name in names_in_layer(weight, part_key, False, mentioned=target))
-    return any(name.endswith(leaves) and name.endswith(f".{target}") for name in names)
+    return any(name.endswith(endings) and name.endswith(f".{target}") for name in names)
 
 
 def _leaves(weight: Weight, part_key: str) -> tuple[str, ...]:

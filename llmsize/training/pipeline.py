@@ -23,7 +23,7 @@ class Stage(NamedTuple):
 
 
 def pipeline_stages(trainee: Trainee, recipe: Recipe) -> tuple[Stage, ...]:
-    return _dealt(trainee.layers, chunk_sizes(trainee, recipe), recipe.layout.pp)
+    return _round_robin_stages(trainee.layers, chunk_sizes(trainee, recipe), recipe.layout.pp)
 
 
 def chunk_sizes(trainee: Trainee, recipe: Recipe) -> tuple[int, ...]:
@@ -33,7 +33,7 @@ def chunk_sizes(trainee: Trainee, recipe: Recipe) -> tuple[int, ...]:
     chunks = recipe.layout.pp * recipe.vp
     if recipe.framework.balances_stages_by_compute and chunks > 1:
         return _balanced_by_compute(trainee.inventory, chunks)
-    return _even(len(trainee.layers), chunks)
+    return _even_chunk_sizes(len(trainee.layers), chunks)
 
 
 def micro_batches_in_flight(recipe: Recipe, rank: int) -> float:
@@ -47,12 +47,14 @@ def micro_batches_in_flight(recipe: Recipe, rank: int) -> float:
 
 
 @lru_cache
-def _even(layers: int, chunks: int) -> tuple[int, ...]:
+def _even_chunk_sizes(layers: int, chunks: int) -> tuple[int, ...]:
     return tuple(map(len, even_stages(layers, chunks)))
 
 
 @lru_cache
-def _dealt(layers: tuple[str, ...], sizes: tuple[int, ...], pp: int) -> tuple[Stage, ...]:
+def _round_robin_stages(
+    layers: tuple[str, ...], sizes: tuple[int, ...], pp: int
+) -> tuple[Stage, ...]:
     """Virtual stages go round the GPUs in turn."""
     chunks = [layers[start:stop] for start, stop in pairwise(accumulate(sizes, initial=0))]
     stages = []

@@ -104,10 +104,12 @@ def sequence_flops(
     """
     forward = forward_flops(inventory, recipe.ctx, counting)
     forward_total = sum(forward.values())
-    flops = (TRAINING_PASSES + (recipe.reference_model != "none")) * forward_total
-    if not recipe.lora:
-        return flops
-    return flops - (forward_total - forward["attention_scores"] - forward["recurrence"])
+    flops = TRAINING_PASSES * forward_total
+    if recipe.reference_model != "none":
+        flops += forward_total
+    if recipe.lora:
+        flops -= forward_total - forward["attention_scores"] - forward["recurrence"]
+    return flops
 
 
 def mfu_by_attention(inventory: Inventory, recipe: Recipe, causal_mfu: float) -> dict[str, float]:

@@ -12,7 +12,7 @@ from llmsize.specs.quantization import Scheme
 from llmsize.storage.formats import Format, unquantized
 from llmsize.storage.schemes import SchemeStorage
 from llmsize.storage.storage import Place, Storage, Stored
-from llmsize.training.model_state import ModelState, placed, total_state, whole_states
+from llmsize.training.model_state import ModelState, state_on_one_gpu, total_state, whole_states
 from llmsize.training.modules import Module, all_modules, find_targets, modules_of
 from llmsize.training.recipe import Recipe
 from llmsize.training.tape import Op
@@ -31,10 +31,11 @@ class Unit(NamedTuple):
         return [module for _, modules in self.pieces for module in modules]
 
     def state(self, recipe: Recipe) -> ModelState:
-        dense = placed(self.dense, recipe.layout.replicas, recipe)
+        dense = state_on_one_gpu(self.dense, recipe.layout.replicas, recipe)
         if not self.experts.weights_bytes:
             return dense
-        return total_state((dense, placed(self.experts, recipe.layout.expert_dp, recipe)))
+        experts = state_on_one_gpu(self.experts, recipe.layout.expert_dp, recipe)
+        return total_state((dense, experts))
 
 
 class Units(NamedTuple):
@@ -108,8 +109,9 @@ class Trainee:
         def outer_unit(weights: tuple[Weight, ...]) -> Unit:
             return unit([Piece(None, weights)], self.storage.stored(Inventory(weights, (), ())))
 
-        # In a pipeline the head is on a stage of its own, as far as tying goes.
-        stages = [range(len(self.layers)), range(0)][: recipe.layout.pp]
+        stages = [range(len(self.layers))]
+        if recipe.layout.pp > 1:  # A second stage, with no layers, gives a tied head its own copy.
+            stages.append(range(0))
         shares = shard(self.inventory, recipe.layout, stages, recipe.framework.vocabulary_multiple)
         blocks = {
             group.name: unit(

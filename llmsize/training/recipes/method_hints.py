@@ -9,7 +9,7 @@ from llmsize.training.recipes.sections import FileKey, KeySection
 from llmsize.training.recipes.table import recipe_data
 
 
-def doubt_sft(reader: KeyReader) -> None:
+def warn_of_other_method(reader: KeyReader) -> None:
     if not reader.facts.get("assumes_sft"):
         return
     hints = recipe_data("method_hints")

@@ -11,7 +11,7 @@ from llmsize.specs.model import Model
 from llmsize.training.frameworks import framework_named
 from llmsize.training.optimizers import parse_optimizer
 from llmsize.training.recipes.files import RecipeFiles
-from llmsize.training.recipes.method_hints import doubt_sft
+from llmsize.training.recipes.method_hints import warn_of_other_method
 from llmsize.training.recipes.reader import KeyReader, is_set, word
 from llmsize.training.recipes.targets import TARGET_FACTS, lora_targets
 from llmsize.training.request import TrainRequest
@@ -32,12 +32,13 @@ def resolve(model: Model, files: RecipeFiles, flags: TrainRequest) -> Resolved:
     reader = KeyReader(files, _pinned(flags), _about(model))
     reader.read(files.table, files.first)
     _refuse_mismatched(reader)
-    doubt_sft(reader)
-    _know_optimizer(reader)
+    warn_of_other_method(reader)
+    _size_unknown_optimizer_as_adamw(reader)
     _add_targets(reader, model)
     _add_prompt(reader)
     _compare_eval_batch(reader)
     replicas = _add_gpus(reader, flags)
+    _drop_weight_offload(reader.facts)
     dropped = frozenset(_without_effect(reader.facts, replicas))
 
     def refusal(name: str, message: str) -> LlmsizeError:
@@ -45,7 +46,7 @@ def resolve(model: Model, files: RecipeFiles, flags: TrainRequest) -> Resolved:
         return key.error(message) if key else LlmsizeError(message, files.first.label)
 
     names = options_of(TrainRequest).keys() - reader.pinned.keys() - dropped
-    values = {name: _typed(value) for name, value in reader.facts.items() if name in names}
+    values = {name: _whole_as_int(value) for name, value in reader.facts.items() if name in names}
     own = flags.only(name for name in flags.given if name != "from_file")
     return Resolved(TrainRequest.read(values, refusal).overridden_by(own), reader, dropped)
 
@@ -100,7 +101,7 @@ def _refuse_mismatched(reader: KeyReader) -> None:
         raise fsdp.error(message) if fsdp else LlmsizeError(message, files.first.label)
 
 
-def _know_optimizer(reader: KeyReader) -> None:
+def _size_unknown_optimizer_as_adamw(reader: KeyReader) -> None:
     reader.facts["optimizer_name"] = reader.facts.get("optimizer")
     if not (key := reader.origins.get("optimizer")):
         return
@@ -144,11 +145,11 @@ def _add_gpus(reader: KeyReader, flags: TrainRequest) -> int:
         reader.count(name) for name in ("tp", "pp", "cp", "ep", "shards", "replicas")
     )
     # axolotl's expert parallelism is an axis of its own, and Megatron's needs as many GPUs.
-    least = prod((tp, pp, cp, shards, copies, 1 if "ep" in reader.pinned else ep))
-    if "num_gpus" not in facts and least > tp * pp * cp:
-        _derive(reader, "num_gpus", least, "shards", "replicas", "ep")
-    said = flags.cards or reader.count("num_gpus", 0) or tp * pp * cp * (flags.dp or 0)
-    replicas = max(1, (said or tp * pp * cp) // (tp * pp))
+    least_gpus = prod((tp, pp, cp, shards, copies, 1 if "ep" in reader.pinned else ep))
+    if "num_gpus" not in facts and least_gpus > tp * pp * cp:
+        _derive(reader, "num_gpus", least_gpus, "shards", "replicas", "ep")
+    given_gpus = flags.cards or reader.count("num_gpus", 0) or tp * pp * cp * (flags.dp or 0)
+    replicas = max(1, (given_gpus or tp * pp * cp) // (tp * pp))
 
     if copies > 1:
         shard_gpus = replicas // copies if replicas % copies == 0 else replicas
@@ -160,8 +161,8 @@ def _add_gpus(reader: KeyReader, flags: TrainRequest) -> int:
     if 0 < shard_gpus < replicas and replicas % shard_gpus == 0:
         _derive(reader, "dp_shard", shard_gpus, "replicas", "shards_in_node", "shards")
 
-    facts["gpus_known"] = bool(said)
-    if not said and least == 1:
+    facts["gpus_known"] = bool(given_gpus)
+    if not given_gpus and least_gpus == 1:
         _say_one_gpu_is_assumed(reader)
     return replicas
 
@@ -176,15 +177,24 @@ def _say_one_gpu_is_assumed(reader: KeyReader) -> None:
         reader.notes.append("No file says how many GPUs there are, so one is assumed.")
 
 
+def _sharding(facts: dict[str, Any]) -> tuple[str, bool]:
+    """The ZeRO stage as the tables spell it, and whether it is DeepSpeed's."""
+    framework = framework_named(facts.get("framework") or "transformers")
+    stage = framework.zero if facts.get("zero") is None else facts["zero"]
+    return word(stage), framework.sharding == "deepspeed"
+
+
+def _drop_weight_offload(facts: dict[str, Any]) -> None:
+    """Only ZeRO 3 offloads weights. FSDP's one switch moved the optimizer too, so that goes."""
+    stage, is_deepspeed = _sharding(facts)
+    if stage != "3" and isinstance(offload := facts.get("offload"), list) and "weights" in offload:
+        gone = ("weights",) if is_deepspeed else ("weights", "optimizer")
+        facts["offload"] = [one for one in offload if one not in gone]
+
+
 def _without_effect(facts: dict[str, Any], replicas: int) -> Iterator[str]:
     """A flag may turn off what these depend on, and so may the file itself."""
-    framework = framework_named(facts.get("framework") or "transformers")
-    is_deepspeed = framework.sharding == "deepspeed"
-    stage = word(framework.zero if facts.get("zero") is None else facts["zero"])
-    if stage != "3" and isinstance(offload := facts.get("offload"), list):
-        # FSDP's one switch moved both.
-        gone = ("weights",) if is_deepspeed else ("weights", "optimizer")
-        facts["offload"] = [one for one in offload if one not in gone or "weights" not in offload]
+    stage, is_deepspeed = _sharding(facts)
     is_sharded = replicas > 1 or is_deepspeed or "weights" in (facts.get("offload") or ())
     is_fsdp = stage == "3" and is_sharded and not is_deepspeed
     needs = {
@@ -209,6 +219,6 @@ def _derive(reader: KeyReader, name: str, value: object, *sources: str) -> None:
     reader.give({name: value}, next(keys, reader.files.first.whole))
 
 
-def _typed(value: object) -> object:
+def _whole_as_int(value: object) -> object:
     """JSON writes a large count as 5e8, which is a float."""
     return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -78,8 +78,7 @@ class KeySection:
         value = self.raw(name)
         for _ in range(_MOST_REFERENCES):
             reference = _REFERENCE.fullmatch(value) if isinstance(value, str) else None
-            top = replace(self, root=())
-            if not (reference and top.has(reference[1])):
+            if not (reference and (top := replace(self, root=())).has(reference[1])):
                 break
             value = top.raw(reference[1])
         if isinstance(value, str) and _VARIABLE.search(value):
