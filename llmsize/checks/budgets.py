@@ -65,9 +65,9 @@ BUDGETS: Mapping[ProblemKind, Budget] = {
 
 
 def overruns(model: Model, request: CheckRequest) -> Iterator[Problem]:
-    for rule in applying(request):
+    for rule in budgets_set(request):
         messages = list(BUDGETS[rule].judge(model, request))
-        if not messages and _turns_on_vocabulary(BUDGETS[rule], model, request):
+        if not messages and _depends_on_vocabulary(BUDGETS[rule], model, request):
             messages.append(
                 f"{rule} applies, and the vocabulary, which this file leaves to a tokenizer, could "
                 "break it; give its size in the file, or narrow the budget to other files"
@@ -75,7 +75,7 @@ def overruns(model: Model, request: CheckRequest) -> Iterator[Problem]:
         yield from (Problem(rule, message) for message in messages)
 
 
-def _turns_on_vocabulary(budget: Budget, model: Model, request: CheckRequest) -> bool:
+def _depends_on_vocabulary(budget: Budget, model: Model, request: CheckRequest) -> bool:
     if not model.origin.vocabulary.is_missing:
         return False
     return any(budget.judge(model.with_settings(vocab_size=MAX_TOKENIZER_ROWS), request))
@@ -83,10 +83,10 @@ def _turns_on_vocabulary(budget: Budget, model: Model, request: CheckRequest) ->
 
 def unmeasured(request: CheckRequest) -> Iterator[Problem]:
     """For a file that gave no model to measure, which must not pass for one within budget."""
-    for rule in applying(request):
+    for rule in budgets_set(request):
         message = f"{rule} applies, and this model cannot be measured; "
         yield Problem(rule, message + "make it readable, or narrow the budget to other files")
 
 
-def applying(request: CheckRequest) -> list[ProblemKind]:
+def budgets_set(request: CheckRequest) -> list[ProblemKind]:
     return [rule for rule, one in BUDGETS.items() if one.applies(request)]

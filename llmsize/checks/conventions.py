@@ -39,13 +39,14 @@ def width_convention(parts: Sequence[Mlp | Moe]) -> Convention:
 
 def active_width(parts: Iterable[Mlp | Moe], hidden_size: int) -> float:
     """The width of one dense network that would do the same work for a token."""
-    return sum(
-        part.inner_size(hidden_size)
-        if isinstance(part, Mlp)
-        else part.top_k * part.width * (part.latent_dim or hidden_size) / hidden_size
-        + part.shared_width
-        for part in parts
-    )
+    width: float = 0
+    for part in parts:
+        if isinstance(part, Mlp):
+            width += part.inner_size(hidden_size)
+        else:
+            routed_width = part.top_k * part.width * (part.latent_dim or hidden_size) / hidden_size
+            width += routed_width + part.shared_width
+    return width
 
 
 def depth(model: Model, layers: Mapping[str, int] | None = None) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from llmsize.checks.budgets import applying
+from llmsize.checks.budgets import budgets_set
 from llmsize.checks.request import CheckRequest
 from llmsize.checks.rules import RULES, parse_rules
 from llmsize.hardware.layout import Layout
@@ -17,7 +17,7 @@ class Policy(NamedTuple):
 
     def budgets(self) -> list[str]:
         """Those that are enforced."""
-        return [name for name in applying(self.request) if RULES[name].code in self.codes]
+        return [name for name in budgets_set(self.request) if RULES[name].code in self.codes]
 
     def warnings(self) -> Iterator[str]:
         """Those about the baseline, and budgets that are set, not ignored, and not enforced."""
@@ -26,7 +26,7 @@ class Policy(NamedTuple):
             yield from request.baseline.origin.warnings
         elif request.max_growth is not None and RULES["max-growth"].code not in request.ignore:
             yield "max-growth is set and not enforced, since there is no baseline; give --baseline"
-        for name in applying(request):
+        for name in budgets_set(request):
             code = RULES[name].code
             if code not in self.codes and code not in request.ignore:
                 yield f"{name} is set and not enforced, since select leaves out {code}"
@@ -37,7 +37,9 @@ def policy(request: CheckRequest, *, advise: bool) -> Policy:
     codes = request.select or frozenset(
         rule.code for rule in RULES.values() if rule.severity != "advice"
     )
-    gives_advice = advise and not request.select if request.advice is None else request.advice
+    gives_advice = request.advice
+    if gives_advice is None:
+        gives_advice = advise and not request.select
     if gives_advice:
         codes |= parse_rules("A")
     return Policy(request, codes - request.ignore, request.layout)

@@ -131,14 +131,11 @@ def _read_toml(file: Path) -> tuple[str, Mapping[str, Any]]:
 
 
 def _locate(text: str, key: FieldPath) -> Position | None:
-    """tomllib keeps no positions. The key is where a change to the text makes it vanish."""
+    """tomllib keeps no positions. The key is the match whose renaming makes it vanish."""
     for match in islice(re.finditer(re.escape(str(key[-1])), text), _MOST_PLACES_TRIED):
+        renamed = f"{text[: match.start()]}_{text[match.start() :]}"
         try:
-            reduce(
-                getitem,
-                map(str, key),
-                tomllib.loads(f"{text[: match.start()]}_{text[match.start() :]}"),
-            )
+            reduce(getitem, map(str, key), tomllib.loads(renamed))
         except KeyError:
             return position_in(text, match.start())
         except ValueError:

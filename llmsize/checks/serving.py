@@ -81,7 +81,7 @@ def _obstacles_anywhere(model: Model, request: CheckRequest, layout: Layout) -> 
     try:
         question = question_of(model, asked)
         engine, machine = question.request.engine, question.request.machine
-        # What the other engines refuse turns on the machine.
+        # What the other engines refuse depends on the machine.
         if not (machine and engine and issubclass(engine.engine_type, GpuServer)):
             return ()
         return question.deployment(machine, question.workload).obstacles(question.workload)

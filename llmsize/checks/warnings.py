@@ -15,9 +15,10 @@ from llmsize.units import round_up
 def likely_mistakes(model: Model) -> Iterator[Problem]:
     for _, part in model.parts():
         if short := short_wavelength(part, model.settings):
+            wavelength, span = short
             message = (
-                f"attention spans {short[1]:,} tokens, past the longest RoPE wavelength of "
-                f"{short[0]:,.0f}; raise the base, add scaling, or shorten the context"
+                f"attention spans {span:,} tokens, past the longest RoPE wavelength of "
+                f"{wavelength:,.0f}; raise the base, add scaling, or shorten the context"
             )
             yield Problem("context-past-wavelength", message, ("context",))
     for field, noun, size in _sizes(model):
