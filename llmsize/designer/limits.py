@@ -25,6 +25,11 @@ BY_PARAMS = SizeFlag("--params", "raise --params", "lower --params")
 _BY_ACTIVE = SizeFlag("--active", "raise --active", "lower --active")
 
 
+def to_three_digits(parameters: float) -> int:
+    """As a count is shown, so that `--params` can ask for the same shapes."""
+    return max(1, round(float(f"{parameters:.3g}")))
+
+
 def binding_constraint(
     template: Template, target: Target, tried: Sequence[Backbone], total_flag: SizeFlag
 ) -> str:
@@ -138,7 +143,7 @@ def _between_shapes(target: Target, tried: Sequence[Backbone], flag: SizeFlag) -
     """The request falls between two shapes, so name the nearest that does not."""
     option, field = ("--active", "active") if target.active else ("--params", "total")
     wanted = target.active or target.total
-    nearby = (round(float(f"{wanted * scale:.3g}")) for scale in _NEARBY_SCALES)
+    nearby = (to_three_digits(wanted * scale) for scale in _NEARBY_SCALES)
     works = next((n for n in nearby if _solvable(tried, target._replace(**{field: n}))), None)
     remedy = (
         f"try {option} {format_count(works)}" if works and flag.name == option else flag.to_raise

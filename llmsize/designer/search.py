@@ -23,9 +23,8 @@ def best_models(base: Template, target: Target, tried: Sequence[Backbone]) -> li
 
 def _distinct_models(base: Template, target: Target, tried: Sequence[Backbone]) -> Iterator[Model]:
     """The best shape at each hidden size, and then the best at each other depth."""
-    ranked = _ranked(
-        [backbone for backbone in tried if backbone.has_regular_heads], target
-    ) or _ranked(tried, target)
+    regular = [backbone for backbone in tried if backbone.has_regular_heads]
+    ranked = _ranked(regular, target) or _ranked(tried, target)
     taken: list[Shape] = []
     for key in (attrgetter("hidden_size"), attrgetter("hidden_size", "layers")):
         for shape in ranked:
@@ -38,7 +37,7 @@ def _distinct_models(base: Template, target: Target, tried: Sequence[Backbone]) 
 
 
 def _ranked(tried: Sequence[Backbone], target: Target) -> list[Shape]:
-    """Cheapest first. Experts that do not spread evenly over the usual GPUs are a last resort."""
+    """By penalty. Experts that do not spread evenly over the usual GPUs are a last resort."""
     found = sorted(one for backbone in tried for one in solutions(backbone, target))
     shapes = [shape for _, shape in found]
     if target.ep not in (1, *USUAL_GPUS):  # The user's GPUs are not the usual ones.
@@ -48,8 +47,7 @@ def _ranked(tried: Sequence[Backbone], target: Target) -> list[Shape]:
 
 def _finished(model: Model, target: Target, number: int) -> Model:
     """With its name, and the shortest pattern for the layers that it ended up with."""
-    sizes = [format_count(target.total)] + (
-        [f"a{format_count(target.active)}"] if target.active else []
-    )
-    named = model.with_settings(name="-".join(("design", *sizes, str(number))).lower())
-    return model_from_layers(named.settings, [model.blocks[name] for name in model.layer_blocks])
+    active = f"-a{format_count(target.active)}" if target.active else ""
+    name = f"design-{format_count(target.total)}{active}-{number}".lower()
+    settings = model.with_settings(name=name).settings
+    return model_from_layers(settings, [model.blocks[block] for block in model.layer_blocks])

@@ -8,7 +8,7 @@ from llmsize.analysis.count import count
 from llmsize.analysis.flops import FlopsRequest, flops
 from llmsize.designer.backbones import Target, backbones
 from llmsize.designer.compute import FlopBudget
-from llmsize.designer.limits import BY_PARAMS, SizeFlag, binding_constraint
+from llmsize.designer.limits import BY_PARAMS, SizeFlag, binding_constraint, to_three_digits
 from llmsize.designer.request import DesignRequest
 from llmsize.designer.search import best_models
 from llmsize.designer.template import Template, routed_parts, template
@@ -115,20 +115,15 @@ def _at_size(request: DesignRequest, total: int) -> Sized:
 
 
 def _near_size(request: DesignRequest, total: float, size_flag: SizeFlag) -> Sized:
-    wanted = _target(request, _rounded(total))
+    wanted = _target(request, to_three_digits(total))
     base = _template(request, wanted.total)
     tried = backbones(base, wanted)
     for scale in _PICKED_SCALES:
-        target = wanted._replace(total=_rounded(total * scale))
+        target = wanted._replace(total=to_three_digits(total * scale))
         if models := best_models(base, target, tried):
             return Sized(base, target, models)
     reason = binding_constraint(base, wanted, tried, size_flag)
     raise LlmsizeError(f"at the size picked, {format_count(wanted.total)}, {reason}")
-
-
-def _rounded(total: float) -> int:
-    """To the three digits that are shown, so that `--params` can ask for the same shapes."""
-    return max(1, round(float(f"{total:.3g}")))
 
 
 def _target(request: DesignRequest, total: int) -> Target:

@@ -79,6 +79,7 @@ def routed_parts(model: Model) -> list[Moe]:
 
 
 def _llama_like(active: int) -> Model:
+    heads, kv_heads = (64, 16) if active < _SMALL_HEADS_BELOW else (32, 8)
     return expand(
         {
             "vocab_size": max(size for size, n in _VOCABULARY_FLOORS.items() if active >= n),
@@ -86,8 +87,7 @@ def _llama_like(active: int) -> Model:
             "layers": 32,
             "context": 8192,
             "tie_embeddings": active < _TIED_BELOW,
-            "attention": {"heads": 64 if active < _SMALL_HEADS_BELOW else 32}
-            | {"kv_heads": 16 if active < _SMALL_HEADS_BELOW else 8},
+            "attention": {"heads": heads, "kv_heads": kv_heads},
             "mlp": {"width": 14336},
             "rope": {"base": 500_000},
         }

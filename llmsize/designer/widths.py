@@ -27,16 +27,19 @@ def solutions(backbone: Backbone, target: Target) -> Iterator[tuple[float, Shape
                 terms.total(width, experts), terms.active(width, experts, top_k)
             )
             if error <= TOLERANCE:
-                penalty = (
-                    backbone.penalty + error / TOLERANCE / 4 + unroundness_penalty(width, 256) / 2
-                )
-                if width:
-                    penalty += abs(log(width / backbone.widths.usual))
-                if target.active:
-                    penalty += (
-                        unroundness_penalty(experts, 32) + abs(log(experts / _USUAL_EXPERTS)) / 4
-                    )
-                yield penalty, backbone.shape._replace(width=width, experts=experts)
+                shape = backbone.shape._replace(width=width, experts=experts)
+                yield _penalty(backbone, shape, target, error), shape
+
+
+def _penalty(backbone: Backbone, shape: Shape, target: Target, error: float) -> float:
+    """The backbone's, with more for missing the target and for unusual widths and experts."""
+    width, experts = shape.width, shape.experts
+    penalty = backbone.penalty + error / TOLERANCE / 4 + unroundness_penalty(width, 256) / 2
+    if width:
+        penalty += abs(log(width / backbone.widths.usual))
+    if target.active:
+        penalty += unroundness_penalty(experts, 32) + abs(log(experts / _USUAL_EXPERTS)) / 4
+    return penalty
 
 
 def _widths(backbone: Backbone, target: Target) -> list[int]:
