@@ -15,7 +15,7 @@ from llmsize.validation.checks import (
     Progress,
     Site,
     compare,
-    compare_parameters,
+    compare_nonzero,
 )
 from llmsize.validation.reduce import reduced
 from llmsize.validation.reference.decoder import Decoder, build
@@ -24,8 +24,8 @@ from llmsize.validation.reference.rope import Rotary
 from llmsize.validation.running import (
     BATCH,
     DECODE_STEPS,
-    IDLE_MATRICES_NOTE,
-    holds_idle_matrices,
+    EXTRA_MATRICES_NOTE,
+    has_extra_matrices,
     predictions,
     run_checks,
 )
@@ -62,8 +62,8 @@ def against_reference(model: Model, device: str, progress: Progress) -> Outcome:
         f"Ran {BATCH} sequences in {subject.settings.dtype}: {tokens - DECODE_STEPS} tokens of "
         f"prefill, then {DECODE_STEPS} decode steps."
     )
-    if holds_idle_matrices(model):
-        notes.append(IDLE_MATRICES_NOTE)
+    if has_extra_matrices(model):
+        notes.append(EXTRA_MATRICES_NOTE)
     if any(check.name.startswith("memory.") for check in checks):
         notes.append(devices.ALLOCATOR_NOTE)
     return Outcome(checks, notes)
@@ -73,7 +73,7 @@ def count_checks(model: Model, skeleton: Decoder) -> list[Check]:
     """All that takes no run: parameters and RoPE."""
     rotaries = [module for module in skeleton.modules() if isinstance(module, Rotary)]
     return [
-        *compare_parameters(predicted.parameters(model), _parameters(skeleton), META),
+        *compare_nonzero(predicted.parameters(model), _parameters(skeleton), META),
         *rope_checks(model, lambda ctx: [one.frequencies(ctx).tolist() for one in rotaries], META),
     ]
 

@@ -18,7 +18,7 @@ from llmsize.validation.checks import (
     Progress,
     Site,
     compare,
-    compare_parameters,
+    compare_nonzero,
 )
 from llmsize.validation.hf import components, rotary, trace
 from llmsize.validation.hf.build import LIBRARY, LibraryError, build, decoder_of, library_call
@@ -28,7 +28,7 @@ from llmsize.validation.hf.known import (
     pooled_angle_elements,
 )
 from llmsize.validation.hf.subject import Subject
-from llmsize.validation.running import IDLE_MATRICES_NOTE, holds_idle_matrices
+from llmsize.validation.running import EXTRA_MATRICES_NOTE, has_extra_matrices
 from llmsize.validation.spectra import rope_checks
 
 BATCH, MIN_TOKENS = 2, 8
@@ -42,7 +42,7 @@ def against_transformers(subject: Subject, device: str, progress: Progress) -> O
     as_built, reasons = known_differences(model, built)
     measured = components.parameters(built)
     expected, known = predicted.parameters(model), predicted.parameters(as_built)
-    checks = list(compare_parameters(expected, measured, META, known))
+    checks = list(compare_nonzero(expected, measured, META, known))
     notes = [f"Built {type(built).__name__} with {LIBRARY}."]
 
     if subject.has_own_rope:
@@ -83,7 +83,7 @@ def _run(model: Model, as_built: Model, built: Any, progress: Progress) -> Outco
     measured = {"cache.decode_bytes": ran.cache_bytes, "flops.full": ran.prefill_flops}
     if ran.state_elements is not None:
         measured["cache.state_elements"] = ran.state_elements
-    if holds_idle_matrices(model):
+    if has_extra_matrices(model):
         del measured["flops.full"]
     notes = list(_run_notes(model, ctx))
     known = _predictions(as_built, ctx)
@@ -97,8 +97,7 @@ def _run(model: Model, as_built: Model, built: Any, progress: Progress) -> Outco
         notes.append(
             "Known: transformers keeps RoPE's angles with the keys that wait to be pooled."
         )
-    checks = compare(expected, measured, META, known)
-    return Outcome([check for check in checks if check.predicted or check.measured], notes)
+    return Outcome(list(compare_nonzero(expected, measured, META, known)), notes)
 
 
 def _run_notes(model: Model, ctx: int) -> Iterator[str]:
@@ -110,8 +109,8 @@ def _run_notes(model: Model, ctx: int) -> Iterator[str]:
     if model.has_part(AnyRecurrent):
         yield "Convolution state leaves out the column that transformers keeps and never reads."
         yield "FLOPs leave out the recurrent mixers, which transformers runs in chunks."
-    if holds_idle_matrices(model):
-        yield IDLE_MATRICES_NOTE
+    if has_extra_matrices(model):
+        yield EXTRA_MATRICES_NOTE
 
 
 def _spans(model: Model) -> list[int]:

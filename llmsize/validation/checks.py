@@ -61,9 +61,9 @@ def compare(
         yield Check(name, expected, measured[name], status, *site)
 
 
-def compare_parameters(
+def compare_nonzero(
     predicted: Figures, measured: Figures, site: Site, known: Figures | None = None
 ) -> Iterator[Check]:
-    """As `compare`, without the components that both sides find empty."""
+    """As `compare`, without the rows that are zero on both sides."""
     checks = compare(predicted, measured, site, known)
     return (check for check in checks if check.predicted or check.measured)

@@ -16,7 +16,7 @@ from llmsize.validation.reference.feedforward import Experts
 
 BATCH, DECODE_STEPS = 2, 3
 
-IDLE_MATRICES_NOTE = "FLOPs are not measured: the spec does not say how its extra_weights are run."
+EXTRA_MATRICES_NOTE = "FLOPs are not measured: the spec does not say how its extra_weights are run."
 
 
 def run_checks(model: Model, ctx: int, site: Site) -> Iterator[Check]:
@@ -30,7 +30,7 @@ def run_checks(model: Model, ctx: int, site: Site) -> Iterator[Check]:
     cache = KvCache()
     with torch.no_grad():
         measured = _measure(decoder, tokens, cache)
-    if holds_idle_matrices(model):
+    if has_extra_matrices(model):
         measured = {name: size for name, size in measured.items() if not name.startswith("flops")}
     expected = predictions(model, ctx)
     yield from compare(expected, measured, site)
@@ -90,6 +90,7 @@ def _active_parameters(decoder: Decoder, token: Tensor) -> int:
     return sum(p.numel() for p in decoder.parameters()) - sum(skipped)
 
 
-def holds_idle_matrices(model: Model) -> bool:
+def has_extra_matrices(model: Model) -> bool:
+    """Those in `extra_weights`, which are counted and never run."""
     holders = (model.settings, *(part for _, part in model.parts()))
     return any(len(weight.shape) == 2 for holder in holders for weight in holder.extra_weights)

@@ -22,7 +22,7 @@ import transformers
 
 from llmsize.validation.hf.build import build
 from llmsize.validation.hf.trace import trace
-from llmsize.validation.running import holds_idle_matrices
+from llmsize.validation.running import has_extra_matrices
 from tests.validation.configs import (
     ONLY_WRAPPED,
     generate,
@@ -98,7 +98,7 @@ def assert_confirmed(model_type, seed):
     if model_type == "granite4_vision":  # Its forward pass reads values, which meta tensors lack.
         return
     assert {"cache.decode_bytes", "cache.state_elements"} & measured
-    assert ("flops.full" in measured) != holds_idle_matrices(llmsize.load(config))
+    assert ("flops.full" in measured) != has_extra_matrices(llmsize.load(config))
     has_tower = model_type in WRAPPERS and WRAPPERS[model_type].tower is not None
     assert ("extras.vision" in measured) == has_tower
 

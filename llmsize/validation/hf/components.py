@@ -56,8 +56,5 @@ def _component(model: Any, path: str, mixers: tuple[str, ...]) -> str:
         return "recurrent"
     if any(re.search("Attention$|MLA$", type(module).__name__) for module in around):
         return "attention"
-    return _first_match(_FEED_FORWARD, path) or "other"
-
-
-def _first_match(patterns: dict[str, str], path: str) -> str | None:
-    return next((name for name, pattern in patterns.items() if re.search(pattern, path)), None)
+    matching = (name for name, pattern in _FEED_FORWARD.items() if re.search(pattern, path))
+    return next(matching, "other")

@@ -20,7 +20,7 @@ def frequencies(decoder: nn.Module, length: int) -> Iterator[list[float]]:
     modules: dict[type, Any] = {type(module): module for module in decoder.modules()}
     for kind, module in modules.items():
         if is_rotary(module):
-            yield from _held(kind(module.config), length)
+            yield from _inverse_frequencies(kind(module.config), length)
         elif hasattr(module, "pos_embd_dim"):  # GPT-J keeps only a table of sines and cosines.
             table = sys.modules[kind.__module__].create_sinusoidal_positions(2, module.pos_embd_dim)
             yield torch.atan2(*table[1].chunk(2)).tolist()
@@ -40,11 +40,14 @@ def run_on_cpu(rotary: Any) -> None:
     rotary.forward = forward
 
 
-def _held(rotary: Any, length: int) -> Iterator[list[float]]:
+def _inverse_frequencies(rotary: Any, length: int) -> Iterator[list[float]]:
     for name in [name for name, _ in rotary.named_buffers() if "original" not in name]:
         layer_type = name.removesuffix("inv_freq").rstrip("_")
         # Multimodal RoPE has a position for each section: time, height and width.
         axes = (len(rotary.mrope_section),) if hasattr(rotary, "mrope_section") else ()
         positions = torch.full((*axes, 1, 1), length - 1)
-        rotary(torch.zeros(1), positions, *[layer_type] * bool(layer_type))
+        if layer_type:
+            rotary(torch.zeros(1), positions, layer_type)
+        else:
+            rotary(torch.zeros(1), positions)
         yield getattr(rotary, name).tolist()

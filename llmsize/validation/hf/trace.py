@@ -41,7 +41,9 @@ def trace(model: Any, batch: int, ctx: int, *, keys_are_values: bool = False) ->
         flops = counter.get_total_flops() - sum(left_out)
     key, cache = next((key, value) for key, value in output.items() if isinstance(value, Cache))
     decoder(input_ids=tokens[:, -1:], use_cache=True, **{key: cache})
-    skipped = (*_STATES, *_WAITING, *["values"] * keys_are_values)
+    skipped: tuple[str, ...] = (*_STATES, *_WAITING)
+    if keys_are_values:
+        skipped += ("values",)
     is_fixed = not any(hasattr(layer, name) for layer in cache.layers for name in _WAITING)
     state = sum(size for layer in cache.layers for size in _state_elements(layer))
     return Trace(
