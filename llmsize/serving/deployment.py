@@ -70,7 +70,8 @@ class Share(NamedTuple, Generic[D]):
         return any(holding.has_work for holding in self.holdings)
 
 
-class Placement(NamedTuple):
+@dataclass(frozen=True)
+class Placement:
     stages: Sequence[Share[Gpu]]
     """One GPU of each pipeline stage. Its tensor- and data-parallel peers hold as much."""
     host: Share[Host]
@@ -146,8 +147,9 @@ class Deployment:
         return self.engine.place(self)
 
     @cached_property
-    def stage_weights_bytes(self) -> list[float]:
-        return [self.engine.loaded_bytes(self, share) for share in self.placement.stages]
+    def loaded_stages(self) -> list[tuple[Share[Gpu], float]]:
+        """Each stage's share, with the bytes that its weights take once they are loaded."""
+        return [(share, self.engine.loaded_bytes(self, share)) for share in self.placement.stages]
 
     def on(self, gpu: Gpu, layout: Layout) -> "Deployment":
         """The same models and engine, on GPUs that are all alike."""

@@ -102,19 +102,19 @@ class MemoryUse(NamedTuple):
 
 
 def memory_use(deployment: Deployment, workload: Workload) -> MemoryUse:
-    engine, stages = deployment.engine, deployment.placement.stages
+    engine, sequences = deployment.engine, deployment.replica_batch(workload)
+    stages = zip(deployment.loaded_stages, engine.allocations(deployment, workload), strict=True)
     gpus = [
         DeviceMemory(
             share.device,
             share.device.usable_bytes,
             weights_bytes,
-            _corrected(engine.allocation(deployment, share, workload, weights_bytes), deployment),
+            _corrected(allocation, deployment),
             engine.paging(deployment, share, workload),
-            deployment.replica_batch(workload),
+            sequences,
         )
-        for share, weights_bytes in zip(stages, deployment.stage_weights_bytes, strict=True)
+        for (share, weights_bytes), allocation in stages
     ]
-    sequences = deployment.replica_batch(workload)
     is_past_limit = sequences > (engine.concurrency_limit or sequences)
     return MemoryUse(gpus, _host_memory(deployment, workload, gpus), is_past_limit)
 

@@ -114,7 +114,7 @@ class StepTimer:
 
     def __init__(self, deployment: Deployment, workload: Workload) -> None:
         self.deployment, self.workload = deployment, workload
-        stages, host = deployment.placement
+        stages, host = deployment.placement.stages, deployment.placement.host
         self._shares: list[Share[Gpu] | Share[Host]] = [one for one in stages if one.has_work]
         if host.has_work:
             self._shares.append(host)

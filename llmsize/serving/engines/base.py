@@ -177,9 +177,9 @@ class Engine(ABC):
         """Why it would not start, whatever the memory and the batch."""
         yield from ()
 
-    @abstractmethod
     def warnings(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
         """Why it may refuse to start, though the memory is there."""
+        yield from ()
 
     def model_warnings(self, storage: Storage) -> Iterator[str]:
         """Those that hold for any layout and workload, which a search therefore cannot avoid."""
@@ -202,13 +202,13 @@ class Engine(ABC):
         """The flags of `fit` that give this placement."""
         return ""
 
-    @abstractmethod
-    def loaded_bytes(self, deployment: Deployment, share: Share[Gpu]) -> float: ...
+    def loaded_bytes(self, deployment: Deployment, share: Share[Gpu]) -> float:
+        """The share's weights on the GPU, with whatever the engine adds as it loads them."""
+        return share.stored_bytes
 
     @abstractmethod
-    def allocation(
-        self, deployment: Deployment, share: Share[Gpu], workload: Workload, loaded_bytes: float
-    ) -> Allocation: ...
+    def allocations(self, deployment: Deployment, workload: Workload) -> list[Allocation]:
+        """For one GPU of each pipeline stage."""
 
     @abstractmethod
     def paging(

@@ -18,7 +18,7 @@ from llmsize.serving.engines.llama_cpp.buffers import ComputeBuffers
 from llmsize.serving.engines.llama_cpp.constants import llama_cpp_constants
 from llmsize.serving.engines.llama_cpp.offload_search import OffloadSearch
 from llmsize.serving.engines.llama_cpp.options import MAY_USE_RAM, PLACING, LlamaCppOptions
-from llmsize.serving.engines.llama_cpp.placement import Offload
+from llmsize.serving.engines.llama_cpp.placement import Offload, OffloadedPlacement
 from llmsize.serving.memory import MemoryUse
 from llmsize.specs.feedforward import Moe
 from llmsize.specs.model import Model
@@ -134,16 +134,14 @@ class LlamaCpp(Engine):
     def offload_flags(self, deployment: Deployment) -> str:
         return " ".join(launch.offload_flags(deployment, self._offload(deployment)))
 
-    def loaded_bytes(self, deployment: Deployment, share: Share[Gpu]) -> float:
-        return share.stored_bytes
-
-    def allocation(
-        self, deployment: Deployment, share: Share[Gpu], workload: Workload, loaded_bytes: float
-    ) -> Allocation:
-        buffer = self._buffers(deployment, workload).on_gpu(share)
-        overhead = self.constants.context_gib * GIB
-        budget = share.device.usable_bytes - loaded_bytes - buffer - overhead
-        return Allocation(buffer, overhead, budget)
+    def allocations(self, deployment: Deployment, workload: Workload) -> list[Allocation]:
+        buffers, overhead = self._buffers(deployment, workload), self.constants.context_gib * GIB
+        allocations = []
+        for share, loaded_bytes in deployment.loaded_stages:
+            buffer = buffers.on_gpu(share)
+            budget = share.device.usable_bytes - loaded_bytes - buffer - overhead
+            allocations.append(Allocation(buffer, overhead, budget))
+        return allocations
 
     def host_buffers(self, deployment: Deployment, workload: Workload) -> tuple[Estimate, Estimate]:
         overhead = self.constants.host_overhead_gib * GIB
@@ -181,7 +179,8 @@ class LlamaCpp(Engine):
         """A micro-batch is no longer than the whole context (src/llama-context.cpp)."""
         ctx = round_up(workload.ctx, self.constants.context_padding)
         micro_batch = min(self.micro_batch, ctx * deployment.replica_batch(workload))
-        return ComputeBuffers(deployment, self._offload(deployment), workload, micro_batch)
+        assert isinstance(deployment.placement, OffloadedPlacement)
+        return ComputeBuffers(deployment, deployment.placement.offload, workload, micro_batch)
 
     def _where(self, deployment: Deployment) -> str:
         offload, layers = self._offload(deployment), deployment.target.model.layers

@@ -7,6 +7,7 @@ import struct
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -48,6 +49,12 @@ class Offload(NamedTuple):
         return len(self.gpu_slots) > 1 and self.is_all_on_gpus
 
 
+@dataclass(frozen=True)
+class OffloadedPlacement(Placement):
+    offload: Offload
+    """What it was made from. The compute buffers depend on it too."""
+
+
 def slot_count(served: ServedModel) -> int:
     """A file's MTP blocks have slots too, even where they are not loaded."""
     return served.model.layers + served.storage.mtp_layers + 1
@@ -68,15 +75,16 @@ def resolve_offload(deployment: Deployment, options: LlamaCppOptions) -> Offload
     )
 
 
-def place(deployment: Deployment, offload: Offload) -> Placement:
+def place(deployment: Deployment, offload: Offload) -> OffloadedPlacement:
     """Any other model goes whole with the target's head."""
     target = deployment.target
-    head_device = offload.devices[-1]
+    slot_devices = offload.devices
+    head_device = slot_devices[-1]
     # Tables stay on the host. Where memory is unified, the GPU maps the same bytes.
     table_device = head_device if deployment.is_unified else HOST
     holdings: dict[int, list[Holding]] = defaultdict(list)
     for served in deployment.models:
-        rules = _Rules(offload.devices, table_device, offload)
+        rules = _Rules(slot_devices, table_device, offload)
         if served is not target:
             whole = offload._replace(cpu_moe_layers=0)
             rules = _Rules([head_device] * slot_count(served), table_device, whole)
@@ -85,7 +93,7 @@ def place(deployment: Deployment, offload: Offload) -> Placement:
             if served is target or holding.inventory.groups or holding.inventory.inputs:
                 holdings[device].append(holding)
     stages = [Share(gpu, holdings[index]) for index, gpu in enumerate(deployment.gpus)]
-    return Placement(stages, Share(deployment.host, holdings[HOST]))
+    return OffloadedPlacement(stages, Share(deployment.host, holdings[HOST]), offload)
 
 
 def loose_bytes_by_slot(served: ServedModel) -> dict[int, int]:

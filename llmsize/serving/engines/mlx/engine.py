@@ -86,9 +86,6 @@ class Mlx(Engine):
         if workload.batch > 1 and (cache := _unbatchable(served)):
             yield f"with {cache}, mlx-lm serves one sequence at a time; leave out --batch"
 
-    def warnings(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
-        yield from ()
-
     def model_warnings(self, storage: Storage) -> Iterator[str]:
         """mlx-lm goes by the outermost type, which only a config still has."""
         model, families = storage.model, self.constants.families
@@ -119,16 +116,12 @@ class Mlx(Engine):
         whole = [range(deployment.target.model.layers)]
         return Placement(deployment.sharded(whole), Share(deployment.host, []))
 
-    def loaded_bytes(self, deployment: Deployment, share: Share[Gpu]) -> float:
-        return share.stored_bytes
-
-    def allocation(
-        self, deployment: Deployment, share: Share[Gpu], workload: Workload, loaded_bytes: float
-    ) -> Allocation:
+    def allocations(self, deployment: Deployment, workload: Workload) -> list[Allocation]:
+        [(share, loaded_bytes)] = deployment.loaded_stages
         activations = activation_bytes(deployment.target, *workload, self.prefill_step)
         overhead = self.constants.overhead_gib * GIB
         budget = share.device.usable_bytes - loaded_bytes - activations - overhead
-        return Allocation(activations, overhead, budget)
+        return [Allocation(activations, overhead, budget)]
 
     def paging(
         self, deployment: Deployment, share: Share[Gpu] | Share[Host], workload: Workload

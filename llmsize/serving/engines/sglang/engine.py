@@ -119,7 +119,13 @@ class Sglang(GpuServer):
             for ratio in _SMALL_WINDOW_RATIOS:
                 yield Tuning("resize the window pool", {"swa_full_tokens_ratio": ratio})
 
-    def allocation(
+    def allocations(self, deployment: Deployment, workload: Workload) -> list[Allocation]:
+        return [
+            self._allocation(deployment, share, workload, loaded_bytes)
+            for share, loaded_bytes in deployment.loaded_stages
+        ]
+
+    def _allocation(
         self, deployment: Deployment, share: Share[Gpu], workload: Workload, loaded_bytes: float
     ) -> Allocation:
         """Activations and graphs must fit in what the pool leaves, or it runs out of memory."""

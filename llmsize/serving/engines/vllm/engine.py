@@ -1,6 +1,7 @@
 """vLLM's memory budget and scheduler limits, by release."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import inf
 
 from llmsize.analysis.workload import Workload
 from llmsize.hardware.devices import Device, Gpu, Host
@@ -103,15 +104,10 @@ class Vllm(GpuServer):
         if not (given and is_checked and deployment.target.model.has_part(AnyRecurrent)):
             return {}
         use = memory_use(deployment, workload)
-        blocks = [
-            memory.allocation.kv_budget_bytes.map(memory.paging.blocks_in)
-            for memory in use.gpus
-            if memory.paging
-        ]
-        if not use.fits or all(count.value >= given for count in blocks):
+        blocks = _fewest_blocks((memory.allocation, memory.paging) for memory in use.gpus)
+        if not use.fits or blocks.value >= given:
             return {}
-        fewest = int(min(count.low for count in blocks))
-        return {"max_num_seqs": max(fewest, deployment.replica_batch(workload))}
+        return {"max_num_seqs": max(int(blocks.low), deployment.replica_batch(workload))}
 
     def notes(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
         model, gpu = deployment.target.model, deployment.gpus[0]
@@ -151,25 +147,26 @@ class Vllm(GpuServer):
             return self.constants.other_makes_utilization
         return self.release.utilization
 
-    def allocation(
-        self, deployment: Deployment, share: Share[Gpu], workload: Workload, loaded_bytes: float
-    ) -> Allocation:
-        sequences = self._started_num_seqs(deployment, workload)
-        return self._allocation(deployment, share, workload, loaded_bytes, sequences)
+    def allocations(self, deployment: Deployment, workload: Workload) -> list[Allocation]:
+        return self._allocations(deployment, workload, self._started_num_seqs(deployment, workload))
+
+    def _allocations(
+        self, deployment: Deployment, workload: Workload, max_num_seqs: int
+    ) -> list[Allocation]:
+        tokens = self.step_tokens(deployment, workload)
+        sampler_bytes = self.release.sampler_bytes * max_num_seqs
+        has_peers = deployment.shares_layers
+        allocations = []
+        for share, loaded_bytes in deployment.loaded_stages:
+            activations = self.activation_peak_bytes(share, tokens, sampler_bytes)
+            overhead = self._overhead_gib(share.device, has_peers) * GIB
+            allocations.append(self._allocation(share.device, loaded_bytes, activations, overhead))
+        return allocations
 
     def _allocation(
-        self,
-        deployment: Deployment,
-        share: Share[Gpu],
-        workload: Workload,
-        loaded_bytes: float,
-        sequences: int,
+        self, gpu: Gpu, loaded_bytes: float, activations: Estimate, overhead: Estimate
     ) -> Allocation:
         """As in `determine_available_memory` (v1/worker/gpu_worker.py)."""
-        gpu, tokens = share.device, self.step_tokens(deployment, workload)
-        sampler = self.release.sampler_bytes * sequences
-        activations = self.activation_peak_bytes(share, tokens, sampler)
-        overhead = self._overhead_gib(gpu, deployment.shares_layers) * GIB
         used = activations + overhead + loaded_bytes
         if fixed_budget := self.options.kv_cache_memory:
             unclaimed = gpu.usable_bytes - used - fixed_budget
@@ -242,16 +239,19 @@ class Vllm(GpuServer):
         return min(wanted, self.sequence_limit or wanted)
 
     def _started_num_seqs(self, deployment: Deployment, workload: Workload) -> int:
-        """Unless it is given, a recurrent model's is lowered to the blocks that it is sure of."""
-        sequences = wanted = self._max_num_seqs(deployment, workload)
-        if self.options.max_num_seqs or not deployment.target.model.has_part(AnyRecurrent):
+        """The `max_num_seqs` of the launch line.
+
+        A recurrent model needs a cache block for each sequence. So unless the limit is given, it is
+        lowered to the blocks that the cache is sure to have, though not below the batch.
+        """
+        wanted, batch = self._max_num_seqs(deployment, workload), deployment.replica_batch(workload)
+        may_be_lowered = wanted > batch and not self.options.max_num_seqs
+        if not (may_be_lowered and deployment.target.model.has_part(AnyRecurrent)):
             return wanted
-        stages = zip(deployment.placement.stages, deployment.stage_weights_bytes, strict=True)
-        for share, loaded_bytes in stages:
-            if paging := self.paging(deployment, share, workload):
-                allocation = self._allocation(deployment, share, workload, loaded_bytes, wanted)
-                sequences = min(sequences, paging.blocks_in(allocation.kv_budget_bytes.low))
-        return min(wanted, max(sequences, deployment.replica_batch(workload)))
+        allocations = self._allocations(deployment, workload, wanted)
+        pagings = (self.paging(deployment, one, workload) for one in deployment.placement.stages)
+        blocks = _fewest_blocks(zip(allocations, pagings, strict=True))
+        return int(min(wanted, max(blocks.low, batch)))
 
     def _overhead_gib(self, gpu: Gpu, has_peers: bool) -> Estimate:
         """Memory outside torch's allocator, CUDA graphs, and NCCL's buffers."""
@@ -265,3 +265,12 @@ class Vllm(GpuServer):
         if self.utilization(gpu) == 1:
             overhead += self.constants.context_gib
         return overhead
+
+
+def _fewest_blocks(stages: Iterable[tuple[Allocation, Paging | None]]) -> Estimate:
+    """The cache blocks of the stage that has the fewest. Infinite where none has a cache."""
+    fewest = Estimate.exactly(inf)
+    for allocation, paging in stages:
+        if paging:
+            fewest = fewest.at_most(allocation.kv_budget_bytes.map(paging.blocks_in))
+    return fewest
