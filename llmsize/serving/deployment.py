@@ -32,9 +32,9 @@ class ServedModel(NamedTuple):
     cache: CacheFormats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Holding:
-    """What one device holds of one model."""
+    """What one device holds of one model. It hashes by identity, so it is a cheap cache key."""
 
     served: ServedModel
     inventory: Inventory
@@ -58,7 +58,7 @@ class Holding:
 
 class Share(NamedTuple, Generic[D]):
     device: D
-    holdings: Sequence[Holding]
+    holdings: tuple[Holding, ...]
     """In the order of the deployment's models."""
 
     @property
@@ -184,4 +184,4 @@ class Deployment:
             whole = [range(served.model.layers + served.inventory.layers)]
             [inventory] = shard(served.inventory, self.layout, whole, *rules)
             holdings[-1].append(Holding(served, inventory))
-        return [Share(gpu, held) for gpu, held in zip(self.gpus, holdings, strict=True)]
+        return [Share(gpu, tuple(held)) for gpu, held in zip(self.gpus, holdings, strict=True)]

@@ -119,7 +119,7 @@ class LayoutSearch:
         trial = self.deployment.on(gpu, Layout(tp))
         inventory, size = self._single_stage(trial.layout), 0.0
         for group in inventory.groups:
-            share = Share(gpu, [Holding(trial.target, inventory._replace(groups=(group,)))])
+            share = Share(gpu, (Holding(trial.target, inventory._replace(groups=(group,))),))
             if paging := trial.engine.paging(trial, share, self.workload._replace(batch=1)):
                 size += paging.sequence_bytes
         return size

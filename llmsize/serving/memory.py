@@ -1,6 +1,7 @@
 """The memory of each device under a workload, and the largest workloads that fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
@@ -88,6 +89,10 @@ class MemoryUse(NamedTuple):
     def fits(self) -> bool:
         return self.tightest.fits and not self.is_past_limit
 
+    def fits_at(self, end: EstimateEnd) -> bool:
+        """Whether it fits with the spare bytes of every device at that end of their range."""
+        return not self.is_past_limit and all(end(one.spare_bytes) >= 0 for one in self.judged)
+
     @property
     def verdict(self) -> Verdict:
         return "no" if self.is_past_limit else self.tightest.verdict
@@ -172,52 +177,61 @@ def _room(memory: DeviceMemory) -> tuple[float, ...]:
 def max_ctx(deployment: Deployment, batch: int, limit: int) -> Estimate:
     """The longest context that fits at this batch, up to `limit`."""
 
+    # The three searches take most of their steps alike.
+    use_at = cache(lambda ctx: memory_use(deployment, Workload(batch, ctx)))
+
     def longest(end: EstimateEnd) -> int:
-        return largest_count(lambda ctx: _fits(deployment, Workload(batch, ctx), end), limit)
+        return largest_count(lambda ctx: use_at(ctx).fits_at(end), limit)
 
     return Estimate(*map(longest, _ENDS))
 
 
 def max_concurrency(deployment: Deployment, ctx: int) -> Estimate | None:
     """The most sequences of `ctx` tokens in one replica. None where no cache is judged."""
-    memories = memory_use(deployment, Workload(1, ctx)).judged
-    if not any(memory.paging for memory in memories):
+    if not (found := _most_sequences(deployment, ctx, _ENDS)):
         return None
-    central, low, high = (_most_sequences(deployment, ctx, memories, end) for end in _ENDS)
+    central, low, high = found
     return Estimate(central, min(low, central), max(high, central))
+
+
+def central_concurrency(deployment: Deployment, ctx: int) -> float | None:
+    """`max_concurrency` without its range, which takes two more searches."""
+    found = _most_sequences(deployment, ctx, _ENDS[:1])
+    return found[0] if found else None
 
 
 def max_batch(deployment: Deployment, ctx: int, concurrency: Estimate) -> Estimate:
     """The largest batch that fits, and that the engine runs at once, over all the replicas."""
 
+    one_sequence = memory_use(deployment, Workload(1, ctx))
+    limit = deployment.engine.replica_limit(deployment)
+
     def largest(end: EstimateEnd) -> int:
-        if not _fits(deployment, Workload(1, ctx), end):
-            return 0
-        sequences = int(end(concurrency))
-        limit = deployment.engine.replica_limit(deployment)
+        sequences = int(end(concurrency)) if one_sequence.fits_at(end) else 0
         return min(sequences, limit or sequences) * deployment.layout.dp
 
     return Estimate(*map(largest, _ENDS))
 
 
-def _most_sequences(
-    deployment: Deployment, ctx: int, at_default_limit: list[DeviceMemory], end: EstimateEnd
-) -> float:
-    """The cache's capacity at the engine's default limit on sequences, as the engine logs it.
+def _most_sequences(deployment: Deployment, ctx: int, ends: Sequence[EstimateEnd]) -> list[float]:
+    """The cache's capacity at each of those ends. It is empty where no cache is judged.
 
-    A batch above that limit raises it, which takes memory from the cache. So where the capacity is
-    more than then fits, the answer is the largest batch that does.
+    The capacity is at the engine's default limit on sequences, as the engine logs it. A batch above
+    that limit raises it, which takes memory from the cache. So where the capacity is more than then
+    fits, the answer is the largest batch that does.
     """
+    at_default_limit = memory_use(deployment, Workload(1, ctx)).judged
+    if not any(memory.paging for memory in at_default_limit):
+        return []
 
-    def fits(sequences: int) -> bool:
-        return _fits(deployment, Workload(sequences * deployment.layout.dp, ctx), end)
+    @cache
+    def use_at(sequences: int) -> MemoryUse:
+        return memory_use(deployment, Workload(sequences * deployment.layout.dp, ctx))
 
-    capacity = min(end(memory.concurrency) for memory in at_default_limit)
-    if capacity < 1 or fits(int(capacity)):
-        return capacity
-    return float(largest_count(fits, int(capacity)))
+    def most(end: EstimateEnd) -> float:
+        capacity = min(end(memory.concurrency) for memory in at_default_limit)
+        if capacity < 1 or use_at(int(capacity)).fits_at(end):
+            return capacity
+        return float(largest_count(lambda count: use_at(count).fits_at(end), int(capacity)))
 
-
-def _fits(deployment: Deployment, workload: Workload, end: EstimateEnd) -> bool:
-    use = memory_use(deployment, workload)
-    return not use.is_past_limit and all(end(memory.spare_bytes) >= 0 for memory in use.judged)
+    return [most(end) for end in ends]

@@ -9,11 +9,11 @@ from llmsize.hardware.devices import Gpu, known_gpus
 from llmsize.hardware.layout import Layout
 from llmsize.hardware.machine import Machine
 from llmsize.request import as_flags
-from llmsize.result import Verdict, central
+from llmsize.result import Verdict
 from llmsize.serving.deployment import Deployment
 from llmsize.serving.engines.llama_cpp.options import PLACING
 from llmsize.serving.layout_search import MOST_GPUS, most_gpus, searches_on
-from llmsize.serving.memory import max_concurrency, memory_use
+from llmsize.serving.memory import central_concurrency, memory_use
 from llmsize.serving.question import Question
 from llmsize.serving.request import ServingLayoutOptions
 
@@ -71,7 +71,7 @@ def gpu_setup(deployment: Deployment, question: Question, workload: Workload) ->
         replicas=layout.dp,
         flags=as_flags({"gpu": gpu.id, **changes}),
         verdict=memory_use(deployment, workload).verdict,
-        max_concurrency=central(max_concurrency(deployment, workload.ctx)),
+        max_concurrency=central_concurrency(deployment, workload.ctx),
     )
 
 

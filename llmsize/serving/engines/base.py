@@ -55,7 +55,8 @@ class Paging(NamedTuple):
         return max((self, *self.alternatives), key=lambda one: one._own_bytes(sequences))
 
     def batch_bytes(self, sequences: int) -> float:
-        return self.binding(sequences)._own_bytes(sequences)
+        paging = self.binding(sequences) if self.alternatives else self
+        return paging._own_bytes(sequences)
 
     def blocks_in(self, budget_bytes: float) -> int:
         return int(max(0, budget_bytes - self.fixed_bytes) // self.block_bytes)

@@ -1,7 +1,8 @@
 """The bytes of one cache entry, in the packed formats that both engines' kernels read."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from llmsize.dtypes import WEIGHT_DTYPE_BYTES
@@ -24,7 +25,9 @@ class LayerKind(NamedTuple):
     """For one token, or for a whole recurrent state."""
 
 
-def layer_kinds(holdings: Sequence[Holding], draft_tokens: int = 0) -> Counter[LayerKind]:
+# A search pages the same holdings at hundreds of batches and contexts.
+@lru_cache
+def layer_kinds(holdings: tuple[Holding, ...], draft_tokens: int = 0) -> Counter[LayerKind]:
     """How many layers there are of each. `draft_tokens` lengthen a convolution's state."""
     kinds: Counter[LayerKind] = Counter()
     for holding in holdings:
@@ -35,7 +38,8 @@ def layer_kinds(holdings: Sequence[Holding], draft_tokens: int = 0) -> Counter[L
     return kinds
 
 
-def compressed_parts(holdings: Sequence[Holding]) -> Counter[CompressedAttention]:
+@lru_cache
+def compressed_parts(holdings: tuple[Holding, ...]) -> Counter[CompressedAttention]:
     """How many layers have each. Both engines page these in a way of their own."""
     parts: Counter[CompressedAttention] = Counter()
     for holding in holdings:

@@ -107,25 +107,27 @@ class OffloadSearch:
         self, moves: list[_Move], slots: _SlotBytes, end: EstimateEnd
     ) -> _Placed | None:
         """A GPU's room depends on its buffer, and so on the placement. Each trial corrects it."""
-        last = self.whole
+        rooms = self.whole.rooms(end)
         for index, move in enumerate(moves):
-            last = self._packed(move, slots, last, end) or last
-            if last is not self.whole and last.holds(end):
+            if not (placed := self._packed(move, slots, rooms, end)):
+                continue
+            rooms = placed.rooms(end)
+            if placed.holds(end):
                 # The moves before were packed into rooms that may since have grown.
                 for earlier in reversed(moves[:index]):
-                    better = self._packed(earlier, slots, last, end)
+                    better = self._packed(earlier, slots, placed.rooms(end), end)
                     if not (better and better.holds(end)):
                         break
-                    last = better
-                return last
+                    placed = better
+                return placed
         return None
 
     def _packed(
-        self, move: _Move, slots: _SlotBytes, like: _Placed, end: EstimateEnd
+        self, move: _Move, slots: _SlotBytes, rooms: list[float], end: EstimateEnd
     ) -> _Placed | None:
-        """A split for the rooms that `like` has. None if no split of this move fills them."""
+        """A split that fits those rooms, or the last one tried. None if there is none to try."""
         sizes = slots.under(move)
-        placed, rooms, tried = None, like.rooms(end), set()
+        placed, tried = None, set()
         while (counts := pack_slots(sizes, rooms, self.ranks)) and counts not in tried:
             tried.add(counts)
             placed = self._judged(

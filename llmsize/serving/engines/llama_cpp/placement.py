@@ -92,8 +92,8 @@ def place(deployment: Deployment, offload: Offload) -> OffloadedPlacement:
             holding = rules.holding(served, device)
             if served is target or holding.inventory.groups or holding.inventory.inputs:
                 holdings[device].append(holding)
-    stages = [Share(gpu, holdings[index]) for index, gpu in enumerate(deployment.gpus)]
-    return OffloadedPlacement(stages, Share(deployment.host, holdings[HOST]), offload)
+    stages = [Share(gpu, tuple(holdings[index])) for index, gpu in enumerate(deployment.gpus)]
+    return OffloadedPlacement(stages, Share(deployment.host, tuple(holdings[HOST])), offload)
 
 
 def loose_bytes_by_slot(served: ServedModel) -> dict[int, int]:

@@ -114,7 +114,7 @@ class Mlx(Engine):
 
     def place(self, deployment: Deployment) -> Placement:
         whole = [range(deployment.target.model.layers)]
-        return Placement(deployment.sharded(whole), Share(deployment.host, []))
+        return Placement(deployment.sharded(whole), Share(deployment.host, ()))
 
     def allocations(self, deployment: Deployment, workload: Workload) -> list[Allocation]:
         [(share, loaded_bytes)] = deployment.loaded_stages

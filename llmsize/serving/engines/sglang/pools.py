@@ -4,7 +4,7 @@ The rules are in model_executor/pool_configurator.py and mem_cache/kv_cache_conf
 division is fixed at the start, so whichever part runs out first limits the batch.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from llmsize.inventory.reach import FIXED
@@ -93,7 +93,7 @@ class Pools(NamedTuple):
         return self.state_bytes * (1 + self.rules.draft_states / self.rules.states)
 
 
-def pools_of(holdings: Sequence[Holding], rules: PoolRules) -> Pools:
+def pools_of(holdings: tuple[Holding, ...], rules: PoolRules) -> Pools:
     if compressed_parts(holdings):
         return _compressed_pools(holdings, rules)
     kinds = layer_kinds(holdings)
@@ -113,7 +113,7 @@ def pools_of(holdings: Sequence[Holding], rules: PoolRules) -> Pools:
     return Pools(token_bytes, window, state_bytes, fixed_states * state_bytes, rules)
 
 
-def _compressed_pools(holdings: Sequence[Holding], rules: PoolRules) -> Pools:
+def _compressed_pools(holdings: tuple[Holding, ...], rules: PoolRules) -> Pools:
     """A compressor has a ring of state for each request, or if it overlaps, each window page."""
     kv_dtype, ratio = holdings[0].served.cache.kv_dtype, rules.window_ratio or 1
     token_bytes, fixed_bytes, window = 0.0, 0.0, 0

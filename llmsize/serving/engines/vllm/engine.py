@@ -180,6 +180,8 @@ class Vllm(GpuServer):
     def paging(
         self, deployment: Deployment, share: Share[Gpu] | Share[Host], workload: Workload
     ) -> Paging | None:
+        if not share.holdings:
+            return None
         layout, served = deployment.layout, deployment.target
         batches = layout.pp + 1 if self.release.counts_batches_in_flight else 1
         rules = PagingRules(
@@ -193,7 +195,7 @@ class Vllm(GpuServer):
             return compressed_paging(parts, kv_dtype, workload.ctx, rules, packs_groups=packs)
         kinds = whole_model = layer_kinds(share.holdings, self.draft_tokens)
         if layout.pp > 1:
-            holdings = [one for stage in deployment.placement.stages for one in stage.holdings]
+            holdings = tuple(one for stage in deployment.placement.stages for one in stage.holdings)
             whole_model = layer_kinds(holdings, self.draft_tokens)
         return vllm_paging(kinds, whole_model, workload.ctx, rules)
 
