@@ -45,8 +45,11 @@ class LayoutSearch:
     def __init__(self, deployment: Deployment, workload: Workload) -> None:
         self.deployment, self.workload = deployment, workload
         self._has_experts = deployment.target.model.has_part(Moe)
+        # Compressed attention's kinds of block share pages, so apart they would take more.
+        self._has_shared_pages = deployment.target.model.has_part(CompressedAttention)
+        self._single_stage = cache(self._find_single_stage)
         self._least_weights_bytes = cache(self._find_least_weights_bytes)
-        self._sequence_bytes: dict[tuple[str, int], float] = {}
+        self._sequence_bytes: dict[tuple[str, int, int], float] = {}
 
     def fewest_gpus(self, gpu: Gpu, more_than: int = 0) -> Deployment | None:
         whole_nodes = range(USUAL_NODE_GPUS, MOST_GPUS + 1, USUAL_NODE_GPUS)
@@ -97,11 +100,12 @@ class LayoutSearch:
         """The fullest stage holds at least the average."""
         if layout.pp > self.deployment.target.model.layers:
             return False
-        if (key := (gpu.id, layout.tp)) not in self._sequence_bytes:
-            self._sequence_bytes[key] = self._least_sequence_bytes(gpu, layout.tp)
-        cache_bytes = self._sequence_bytes[key] * ceil_div(batch, layout.dp)
-        replica_bytes = self._least_weights_bytes(layout.tp, layout.ep) + cache_bytes
-        return replica_bytes / layout.pp <= gpu.usable_bytes.value
+        room_bytes = gpu.usable_bytes.value * layout.pp
+        weights_bytes = self._least_weights_bytes(layout.tp, layout.ep)
+        if weights_bytes > room_bytes:
+            return False
+        cache_bytes = self._least_sequence_bytes(gpu, layout) * ceil_div(batch, layout.dp)
+        return weights_bytes + cache_bytes <= room_bytes
 
     def _find_least_weights_bytes(self, tp: int, ep: int) -> float:
         """Infinite if the model does not divide that way. An engine may keep tables on the host."""
@@ -112,19 +116,25 @@ class LayoutSearch:
         stored = storage.stored(self._single_stage(layout))
         return sum(one.size_bytes for one in stored if one.weight.use != "lookup")
 
-    def _least_sequence_bytes(self, gpu: Gpu, tp: int) -> float:
-        """Each kind of block is paged alone, which leaves out any padding between them."""
-        if self.deployment.target.model.has_part(CompressedAttention):
-            return 0  # Its blocks share pages, so apart they would take more.
-        trial = self.deployment.on(gpu, Layout(tp))
-        inventory, size = self._single_stage(trial.layout), 0.0
-        for group in inventory.groups:
-            share = Share(gpu, (Holding(trial.target, inventory._replace(groups=(group,))),))
-            if paging := trial.engine.paging(trial, share, self.workload._replace(batch=1)):
-                size += paging.sequence_bytes
-        return size
+    def _least_sequence_bytes(self, gpu: Gpu, layout: Layout) -> float:
+        """A lower bound on one sequence's cache, summed over one GPU of each stage."""
+        pp = layout.pp if self._has_shared_pages else 1
+        if (key := (gpu.id, layout.tp, pp)) not in self._sequence_bytes:
+            trial = self.deployment.on(gpu, Layout(layout.tp, pp))
+            shares = trial.placement.stages if self._has_shared_pages else self._each_block(trial)
+            one_sequence = self.workload._replace(batch=1)
+            pagings = (trial.engine.paging(trial, share, one_sequence) for share in shares)
+            self._sequence_bytes[key] = sum(one.sequence_bytes for one in pagings if one)
+        return self._sequence_bytes[key]
 
-    def _single_stage(self, layout: Layout) -> Inventory:
+    def _each_block(self, trial: Deployment) -> Iterator[Share[Gpu]]:
+        """Paged alone, the kinds of block have no padding between them, whatever the stages."""
+        inventory = self._single_stage(trial.layout)
+        for group in inventory.groups:
+            holding = Holding(trial.target, inventory._replace(groups=(group,)))
+            yield Share(trial.gpus[0], (holding,))
+
+    def _find_single_stage(self, layout: Layout) -> Inventory:
         inventory = self.deployment.target.inventory
         pooled = self.deployment.engine.cut_over_replicas
         return shard(inventory, layout, [range(inventory.layers)], cut_over_replicas=pooled)[0]

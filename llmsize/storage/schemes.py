@@ -39,6 +39,10 @@ class SchemeStorage(Storage):
                 )
         self.dtype, self.schemes = dtype, schemes
         self.is_shipped = tuple(schemes) == model.settings.quantization
+        self._unquantized = unquantized(dtype)
+        self._scheme_formats = [
+            self._unquantized if one.format == "none" else scheme_format(one) for one in schemes
+        ]
         names = (scheme_format(one).name for one in schemes if one.format != "none")
         self.label = " + ".join(dict.fromkeys(names)) or dtype
         counts = (part.experts for _, part in model.parts() if isinstance(part, Moe))
@@ -48,18 +52,22 @@ class SchemeStorage(Storage):
         self.varies_by_layer = bool(self._patterns)
 
     def choose(self, weight: Weight, place: Place) -> Format:
+        if weight.use == "elementwise":
+            return self._unquantized
         names = self._names(weight, place) if self._patterns else []
-        for scheme in self.schemes if weight.use != "elementwise" else ():
-            if self._targets(scheme, weight, names) and not self._any(scheme.ignore, names):
-                return self._scheme_format(scheme, weight)
-        return unquantized(self.dtype)
+        for scheme, stored_as in zip(self.schemes, self._scheme_formats, strict=True):
+            if self._is_targeted(scheme, weight, names) and not self._any_matches(
+                scheme.ignore, names
+            ):
+                return self._applied(stored_as, weight)
+        return self._unquantized
 
     @cached_property
     def unquantized_experts_bytes(self) -> float:
         if not any(scheme.format in _BITSANDBYTES_FORMATS for scheme in self.schemes):
             return 0
         return sum(
-            one._replace(format=unquantized(self.dtype)).size_bytes - one.size_bytes
+            one._replace(format=self._unquantized).size_bytes - one.size_bytes
             for one in self.stored(lower(self.model))
             if one.weight.component == "experts" and one.format.name in _BITSANDBYTES_FORMATS
         )
@@ -76,7 +84,9 @@ class SchemeStorage(Storage):
         names = list(self._all_names()) if self._patterns else []
         partial = [text for text in self._patterns if leaves_experts_out(text, self._experts)]
         idle = [
-            text for text in self._patterns if text not in partial and not self._any([text], names)
+            text
+            for text in self._patterns
+            if text not in partial and not self._any_matches([text], names)
         ]
         for patterns, problem in (
             (idle, "match no weight"),
@@ -86,13 +96,10 @@ class SchemeStorage(Storage):
                 listed = shortened(", ".join(patterns), 100)
                 yield f"quantization patterns {problem}, so the size may be off: {listed}"
 
-    def _scheme_format(self, scheme: Scheme, weight: Weight) -> Format:
-        if scheme.format == "none":
-            return unquantized(self.dtype)
-        stored_as = scheme_format(scheme)
+    def _applied(self, stored_as: Format, weight: Weight) -> Format:
         # `quantize_model` (mlx-lm's utils.py) passes over a matrix that its groups do not divide.
-        if scheme.format == "mlx" and weight.shape[-1] % (stored_as.group_size or 1):
-            return unquantized(self.dtype)
+        if stored_as.name == "mlx" and weight.shape[-1] % (stored_as.group_size or 1):
+            return self._unquantized
         return stored_as.for_further_rows() if weight.continues_stack else stored_as
 
     def _all_names(self) -> Iterator[str]:
@@ -104,19 +111,19 @@ class SchemeStorage(Storage):
                 for place, weight in product(places_of(group, piece), piece.weights):
                     yield from self._names(weight, place)
 
-    def _targets(self, scheme: Scheme, weight: Weight, names: list[str]) -> bool:
+    def _is_targeted(self, scheme: Scheme, weight: Weight, names: list[str]) -> bool:
         is_linear = weight.component in _QUANTIZED_COMPONENTS and weight.role not in _NARROW_ROLES
         if scheme.targets:
             # A regular expression is matched against linear modules only.
             usable = [
                 t for t in scheme.targets if weight.use == "matmul" or not t.startswith("re:")
             ]
-            return (is_linear and ALL_LINEAR in usable) or self._any(usable, names)
+            return (is_linear and ALL_LINEAR in usable) or self._any_matches(usable, names)
         if scheme.format == "mxfp4" and self._experts:
             return weight.component == "experts"
         return is_linear or scheme.format == "mlx"
 
-    def _any(self, patterns: Sequence[str], names: list[str]) -> bool:
+    def _any_matches(self, patterns: Sequence[str], names: list[str]) -> bool:
         known = (self._patterns[text] for text in patterns if text != ALL_LINEAR)
         return any(any(map(pattern.match, names)) for pattern in known)
 
