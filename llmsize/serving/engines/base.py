@@ -1,6 +1,5 @@
 """What every engine must be able to say about a deployment."""
 
-import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -237,9 +236,3 @@ class Engine(ABC):
     @abstractmethod
     def command_line(self, deployment: Deployment, workload: Workload, use: "MemoryUse") -> str:
         """For a shell. Some of its limits depend on how much memory is left."""
-
-
-def path_argument(path: object) -> str:
-    """A path for a command line, which neither the shell nor the engine takes for anything else."""
-    text = str(path)
-    return shlex.quote(f"./{text}" if text.startswith("-") else text)

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from llmsize.request import Request
 from llmsize.serving.deployment import Deployment, ServedModel
-from llmsize.serving.engines.base import path_argument
+from llmsize.serving.engines.checkpoint_names import checkpoint_and_revision
 from llmsize.serving.engines.speculation import Method
-from llmsize.sources.hub_ids import parse_hub_id
 
 HEAD_NODE = "HEAD_NODE_ADDRESS"
 NODE_RANK = "--node-rank 0"
@@ -17,12 +16,8 @@ def checkpoint_words(served: ServedModel) -> list[str]:
     if needs_other_checkpoint(served):
         label = served.storage.label.upper().replace("-", "_").replace(" + ", "_")
         return [f"PATH_TO_{label}_CHECKPOINT"]
-    where = served.model.origin.checkpoint or served.model.source or "PATH_TO_CHECKPOINT"
-    if not (isinstance(where, str) and (hub_id := parse_hub_id(where))):
-        return [path_argument(where)]
-    if hub_id.revision:
-        return [hub_id.repository, f"--revision {hub_id.revision}"]
-    return [hub_id.repository]
+    checkpoint, revision = checkpoint_and_revision(served.model)
+    return [checkpoint, f"--revision {revision}"] if revision else [checkpoint]
 
 
 def option_words(options: Request, flags: Mapping[str, str]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from llmsize.analysis.workload import Workload
 from llmsize.serving.deployment import Deployment, ServedModel
-from llmsize.serving.engines.base import path_argument
+from llmsize.serving.engines.checkpoint_names import path_argument
 from llmsize.serving.engines.llama_cpp.constants import llama_cpp_constants
 from llmsize.serving.engines.llama_cpp.placement import Offload
 from llmsize.serving.memory import DeviceMemory

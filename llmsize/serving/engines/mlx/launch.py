@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from llmsize.dtypes import TORCH_DTYPE_NAMES
 from llmsize.serving.deployment import ServedModel
-from llmsize.serving.engines.base import path_argument
+from llmsize.serving.engines.checkpoint_names import UNKNOWN_CHECKPOINT, checkpoint_and_revision
 from llmsize.serving.engines.mlx.caches import KV_BITS
 from llmsize.serving.engines.mlx.checkpoints import eight_bit_modules, needs_converting
-from llmsize.sources.hub_ids import parse_hub_id
 from llmsize.specs.model import Model
 from llmsize.storage.storage import Storage
 
@@ -60,7 +59,5 @@ def _conversion_notes(storage: Storage) -> Iterator[str]:
 
 def _checkpoint(model: Model) -> str:
     """The server takes no revision, so one has to be downloaded first."""
-    where = model.origin.checkpoint or model.source or "PATH_TO_CHECKPOINT"
-    if isinstance(where, str) and (hub_id := parse_hub_id(where)):
-        return "PATH_TO_CHECKPOINT" if hub_id.revision else hub_id.repository
-    return path_argument(where)
+    checkpoint, revision = checkpoint_and_revision(model)
+    return UNKNOWN_CHECKPOINT if revision else checkpoint

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from llmsize.dtypes import TORCH_DTYPE_NAMES
 from llmsize.serving.deployment import Deployment
-from llmsize.serving.engines.base import path_argument
+from llmsize.serving.engines.checkpoint_names import path_argument
 from llmsize.serving.engines.gpu_server import launch, long_context
 from llmsize.serving.engines.sglang.constants import SglangRelease
 from llmsize.serving.engines.sglang.options import SglangOptions
