@@ -193,6 +193,11 @@ def known_gpus() -> tuple[Gpu, ...]:
     return tuple(map(Gpu.model_validate, entries()))
 
 
+def is_as_listed(gpu: Gpu) -> bool:
+    """Whether its id alone gives this device. It does not for a detected one, or a user's file."""
+    return any(Gpu.model_validate(entry) == gpu for entry in entries_called(gpu.id))
+
+
 def parse_gpu_memory(value: object) -> int:
     if (size := parse_bytes(value)) < MIB:
         raise ValueError(f"{quoted(value)} is only {format_bytes(size)}; give a size such as 24GiB")

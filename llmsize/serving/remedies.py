@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from llmsize.analysis.workload import Workload
 from llmsize.errors import LlmsizeError
-from llmsize.hardware.devices import USUAL_NODE_GPUS, known_gpus
+from llmsize.hardware.devices import USUAL_NODE_GPUS, is_as_listed
 from llmsize.hardware.machine import Machine
 from llmsize.request import as_flags
 from llmsize.result import Remedy
@@ -150,7 +150,7 @@ class RemedySearch(NamedTuple):
         """Another `--gpu` adds to those of the call, where they were named and not detected."""
         named = self.question.request.gpu
         cards = named.gpus if named else ()
-        if not (cards and all(card in known_gpus() for card in cards)):
+        if not (cards and all(map(is_as_listed, cards))):
             return None
         names = [card.id for card in cards]
         for more in range(1, USUAL_NODE_GPUS - len(cards) + 1):
