@@ -17,12 +17,11 @@ class Argument(NamedTuple):
     unknown: str = ""
     """A variable or substitution in the value, which only running the file would tell."""
     defaulted: tuple[str, ...] = ()
-    """The variables whose defaults are in the value. Each key of a dotted flag may have one."""
+    """The variables whose defaults are in the value."""
 
     @classmethod
     def of_word(cls, name: str, word: Word) -> "Argument":
-        defaulted = (word.defaulted,) if word.defaulted else ()
-        return cls(name, word.text, word.line, word.unknown, defaulted)
+        return cls(name, word.text, word.line, word.unknown, word.defaulted)
 
 
 class Failure(NamedTuple):

@@ -10,10 +10,11 @@ from llmsize.request import options_of
 from llmsize.serving.engines.table import EngineChoice, parse_engine
 from llmsize.serving.launches.dialects import DIALECTS
 from llmsize.serving.launches.flags import FlagTable, flag_table
-from llmsize.serving.launches.launch import Launch
+from llmsize.serving.launches.launch import Argument, Launch
 from llmsize.serving.launches.reader import LaunchReader
 from llmsize.serving.request import FitRequest
-from llmsize.sources.documents import STDIN
+from llmsize.sources.documents import STDIN, DocumentFile
+from llmsize.sources.hub_ids import parse_hub_id
 from llmsize.specs.model import Model
 from llmsize.units import parse_size
 
@@ -47,18 +48,12 @@ class LaunchReading(NamedTuple):
 
 
 def launched_model(launch: Launch, load: Callable[[str], Model]) -> Model:
-    flags = DIALECTS[launch.program].model_flags
-    named = next((launch.arguments[flag] for flag in flags if flag in launch.arguments), None)
-    if not (named and isinstance(named.value, str)) or named.value == STDIN:
+    if not (named := _model_argument(launch)):
         raise launch.error("names no model; give MODEL too", kind="unsupported")
     if named.unknown:
         message = f"{shortened(named.unknown)} is only known when the file runs; give MODEL too"
         raise launch.error(message, named, "unsupported")
-    source, revision = named.value, launch.arguments.get("revision")
-    if os.path.exists(beside := Path(launch.label).parent / source):  # noqa: PTH110 (never raises)
-        source = source if os.path.exists(source) else str(beside)  # noqa: PTH110
-    elif revision and not revision.unknown:
-        source += f"@{revision.value}"
+    source = _model_source(launch, named)
     try:
         return load(source)
     except LlmsizeError as error:
@@ -69,12 +64,41 @@ def launched_model(launch: Launch, load: Callable[[str], Model]) -> Model:
         raise launch.error(message, named, "unsupported") from None
 
 
+def _model_argument(launch: Launch) -> Argument | None:
+    flags = DIALECTS[launch.program].model_flags
+    named = next((launch.arguments[flag] for flag in flags if flag in launch.arguments), None)
+    return named if named and isinstance(named.value, str) and named.value != STDIN else None
+
+
+def _model_source(launch: Launch, named: Argument) -> str:
+    """What `load` takes for it. A relative path may also start at the launch's own folder."""
+    source, revision = str(named.value), launch.arguments.get("revision")
+    if os.path.exists(beside := Path(launch.label).parent / source):  # noqa: PTH110 (never raises)
+        return source if os.path.exists(source) else str(beside)  # noqa: PTH110
+    return f"{source}@{revision.value}" if revision and not revision.unknown else source
+
+
+def _names_model(launch: Launch, model: Model) -> bool:
+    """Whether this is the launch's own model, and not another that the user gave as MODEL."""
+    if not (named := _model_argument(launch)):
+        return False
+    source, label = _model_source(launch, named), model.origin.label or ""
+    if (hub_id := parse_hub_id(source)) and str(hub_id) in (label, model.source):
+        return True
+    # A model that was read from a folder has the label of a file in it.
+    path = DocumentFile(label).path
+    return DocumentFile(source).path in (path, path.parent)
+
+
 def read_launch(launch: Launch, model: Model, flags: FitRequest) -> LaunchReading:
     """`flags` are the options that the user gave beside it."""
     dialect, table = DIALECTS[launch.program], flag_table(launch.program)
     reader = LaunchReader(launch, model, flags.machine, _decided_by(flags.given))
+    is_own_model = _names_model(launch, model)
     for flag in (*dialect.model_flags, "revision"):
         reader.pass_over(flag)
+        if is_own_model:
+            reader.peek(flag)  # So that a default in it draws a warning.
     reader.set("engine", _engine_label(launch, reader))
     dialect.read(reader)
     _count_replicas(reader)

@@ -87,7 +87,7 @@ class SourceText:
 
     def word(self, line_if_empty: int = 0) -> Word:
         unknown = next((mark.unknown for mark in self.marks if mark.unknown), "")
-        defaulted = next((mark.defaulted for mark in self.marks if mark.defaulted), "")
+        defaulted = tuple(dict.fromkeys(mark.defaulted for mark in self.marks if mark.defaulted))
         return Word(str(self), self.start.line or line_if_empty, unknown, defaulted)
 
     def error(self, message: str) -> LlmsizeError:

@@ -11,8 +11,8 @@ class Word(NamedTuple):
     """Where its first character is written, from 1. It is 0 for a word from argv."""
     unknown: str = ""
     """The first variable or substitution in it that cannot be known, as typed."""
-    defaulted: str = ""
-    """The first variable in it that the file does not set, and gives a default for."""
+    defaulted: tuple[str, ...] = ()
+    """The variables in it that the file does not set, and gives defaults for."""
 
 
 class Command(NamedTuple):

@@ -209,12 +209,29 @@ def test_a_variable_that_is_taken_at_its_default_is_named(write, text):
         ("--hf-overrides.text_config.max_position_embeddings ${N:-4096}", "N"),
         ("--load-format ${FORMAT:-auto}", "FORMAT"),
         ("--config ${CONFIG:-config.yaml}", "CONFIG"),
+        ("--max-model-len ${SIZE:-4}${UNIT:-K}", "SIZE, UNIT"),
     ],
 )
 def test_a_default_is_named_wherever_its_value_counts(write, flags, named):
     write("config.yaml", "max-model-len: 4096")
     result = fit(from_file=write("a.sh", f"vllm serve {LLAMA} {flags}"), gpu="h100")
     assert [warning.rpartition("its default: ")[2] for warning in result.warnings] == [named]
+
+
+@pytest.mark.parametrize("name", [LLAMA, "weights", "./weights/", "weights/config.json"])
+def test_a_defaulted_model_is_named_unless_the_user_gives_another(write, name):
+    write("weights/config.json", LLAMA_CONFIG)
+    path = write("a.sh", f"vllm serve ${{MODEL:-{name}}}")
+    [warning] = fit(from_file=path, gpu="h100").warnings
+    assert warning.endswith("taken at its default: MODEL")
+    assert fit("qwen3-8b", from_file=path, gpu="h100").warnings == ()
+
+
+def test_a_defaulted_file_name_is_named_where_it_gives_the_mix(write):
+    path = write("a.sh", "llama-server -c 4096 -m ${FILE:-chat-Q4_K_M.gguf}")
+    [warning] = fit(LLAMA, from_file=path, gpu="h100").warnings
+    assert warning.endswith("taken at its default: FILE")
+    assert fit(LLAMA, from_file=path, gpu="h100", quant="Q8_0").warnings == ()
 
 
 def test_flags_that_a_comment_cuts_off_are_pointed_out(write):

@@ -41,17 +41,16 @@ def _read_server(reader: LaunchReader) -> None:
 
 def _read_mix(reader: LaunchReader) -> None:
     """For a MODEL that is no GGUF, the file's name says which mix to size."""
-    if reader.model.origin.file_bytes:
+    if reader.model.origin.file_bytes or "quant" in reader.overridden:
         return
     flags = ("hf-file", "hf-repo", "model")
-    names = [str(reader.launch.arguments[flag].value) for flag in flags if reader.has(flag)]
+    names = [str(argument.value) for argument in map(reader.peek, flags) if argument]
     text = " ".join(names)[-400:].upper()
     named = [mix for mix in MIXES if re.search(rf"(?<![A-Z0-9]){mix}(?![A-Z0-9_])", text)]
-    if named:
-        reader.set("quant", max(named, key=len))
-    elif "quant" not in reader.overridden:
+    if not named:
         message = "its GGUF's mix is not known; give --quant, or the file as MODEL"
         raise reader.launch.error(message, kind="unsupported")
+    reader.set("quant", max(named, key=len))
 
 
 def _read_context(reader: LaunchReader) -> None:
