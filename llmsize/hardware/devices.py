@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, ValidationInfo, field_validator
 
-from llmsize.errors import blamed_on, either, quoted, suggestion
+from llmsize.errors import LlmsizeError, blamed_on, either, quoted, suggestion
 from llmsize.hardware.rates import parse_gb_s, parse_tflops
 from llmsize.hardware.table import entries, entries_called
 from llmsize.request import Option
@@ -227,7 +228,19 @@ def parse_gpu(value: object) -> Gpu:
 
 def _from_file(path: Path) -> Gpu:
     with blamed_on(path):
-        return validated(Gpu, {"id": path.stem} | read_document(path).data, ())
+        return validated(Gpu, {"id": path.stem} | _fields_in(path), ())
+
+
+def _fields_in(path: Path) -> dict[str, Any]:
+    """The file reader takes every file for a model's, so its advice is replaced."""
+    try:
+        return read_document(path).data
+    except LlmsizeError as error:
+        fault, _, advice = error.problem.message.partition("; ")
+        if "config.json" not in advice:
+            raise
+        message = f"{fault}; describe the GPU as in docs/devices.md, starting with its memory"
+        raise LlmsizeError(replace(error.problem, message=message)) from None
 
 
 Price = Annotated[

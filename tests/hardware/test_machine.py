@@ -68,6 +68,12 @@ def test_a_files_path_may_look_like_a_list_or_a_count(write, monkeypatch, tmp_pa
     assert [gpu.id for gpu in machine(gpu="3x card.yaml,t4").gpus] == ["card"] * 3 + ["t4"]
 
 
+@pytest.mark.parametrize("text", ["", "# only a comment", "- 24GiB"])
+def test_a_gpu_file_with_no_fields_asks_for_a_gpus(write, text):
+    with pytest.raises(llmsize.LlmsizeError, match=r"card\.yaml: [^;]*; describe the GPU as in"):
+        machine(gpu=write("card.yaml", text))
+
+
 def test_files_of_one_name_may_be_unlike(write):
     files = [write("a/card.yaml", "memory: 8GiB"), write("b/card.yaml", "memory: 16GiB")]
     assert machine(gpu=files).has_unlike_gpus

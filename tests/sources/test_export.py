@@ -61,6 +61,7 @@ def test_the_type_follows_the_shape(preset, assignments, model_type):
         ("llama3-8b", "attention.sinks=true", "attention.sinks: is true, .* llama, has false"),
         ("qwen3-8b", "mlp.gated=false", "mlp.gated: is false, .* qwen3, has true"),
         ("llama3-8b", "rope.scaling={type: ntk, factor: 2}", "attention.rope.scaling: "),
+        ("llama3-8b", "extra_weights=[{name: a, shape: [8]}]", "weights: is set, .* has none;"),
         ("llama3-8b", "head_outputs=5", "head_outputs: is 5, "),
         ("deepseek-v3", "moe.shared_width=100", "moe.shared_width: is 100, "),
         ("mamba-2.8b", "mamba.width=5000", "mamba.width: is 5000, "),

@@ -133,8 +133,8 @@ def _refusal(model: Model, nearest: _Attempt | None) -> Problem:
         return Problem("unsupported", message, field)
     model_type = nearest.config["model_type"]
     message = (
-        f"is {_shown(first.wanted)}, and {opening} has that with the rest of this model. "
-        f"The nearest, {model_type}, has {_shown(first.found)}"
+        f"is {_as_wanted(first.wanted)}, and {opening} has that with the rest of this model. "
+        f"The nearest, {model_type}, has {_as_found(first.found)}"
     )
     if others := [dotted(one.field) for one in nearest.in_the_way[1:_MOST_FIELDS_NAMED]]:
         message += f", and differs in {', '.join(others)} too"
@@ -143,7 +143,19 @@ def _refusal(model: Model, nearest: _Attempt | None) -> Problem:
     )
 
 
-def _shown(value: object) -> str:
+def _as_wanted(value: object) -> str:
+    """To follow "is". A list or a section is too long to show."""
     if isinstance(value, dict | list):
-        return "one of its own" if value else "none"
+        return "set" if value else "not set"
+    return _shown(value)
+
+
+def _as_found(value: object) -> str:
+    """To follow "has"."""
+    if isinstance(value, dict | list):
+        return "its own" if value else "none"
+    return _shown(value)
+
+
+def _shown(value: object) -> str:
     return value if isinstance(value, str) else quoted(value)
