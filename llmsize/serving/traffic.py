@@ -20,7 +20,9 @@ class Traffic:
     def at_batch(self, batch: int) -> "Traffic":
         """A large batch may make the engine take longer steps."""
         timer = self.timer.at_batch(batch)
-        return self if timer is self.timer else Traffic(timer, self.prompt, self.output)
+        if timer is self.timer:
+            return self
+        return Traffic(timer, self.prompt, self.output, self.efficiencies)
 
     @property
     def middle_position(self) -> int:

@@ -1,7 +1,6 @@
 """A GGUF file on disk, with its other shards."""
 
 import os
-from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -25,23 +24,11 @@ def read_gguf(path: Path, origin: Origin, name: str | None = None) -> Model:
         with nullcontext() if one == path else blamed_on(one):
             shards.append(local_shard(one, one.name))
     name = name or _name_of(path, shards[0])
-    return model_of(shards, name, replace(origin, checkpoint=paths[0]))
+    return gguf_model(shards, name, replace(origin, checkpoint=paths[0]))
 
 
 def local_shard(path: Path, name: str) -> Shard:
     return Shard(name, read_header(path), path.stat().st_size, partial(_read, path))
-
-
-def model_of(shards: Sequence[Shard], name: str, origin: Origin) -> Model:
-    """Refuses shards that are not the whole of a model."""
-    metadata = shards[0].header.metadata
-    count = metadata.get("split.count")
-    if type(count) is int and count > len(shards):
-        raise unreadable(
-            f"is one of {count:,} shards, which are found by their names; "
-            f"give it under its own, as in NAME-00001-of-{count:05}.gguf"
-        )
-    return gguf_model(shards, name, origin)
 
 
 def _name_of(path: Path, first: Shard) -> str:

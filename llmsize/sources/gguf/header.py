@@ -35,6 +35,15 @@ class Header(NamedTuple):
     """An array of strings, or a very long one, is given as a `range` of its length."""
     tensors: dict[str, Tensor]
 
+    def metadata_of(self, architecture: str) -> dict[str, Any]:
+        """The keys under that name, without it: `block_count` for `llama.block_count`."""
+        prefix = f"{architecture}."
+        return {
+            key.removeprefix(prefix): value
+            for key, value in self.metadata.items()
+            if key.startswith(prefix)
+        }
+
 
 class Shard(NamedTuple):
     """One file of a model, on disk or on the Hub."""

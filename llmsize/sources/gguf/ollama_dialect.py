@@ -56,11 +56,7 @@ def translated(header: Header) -> Translated:
     if not isinstance(written, str):
         return Translated(header, Counter(), is_dialect=False)
     architecture = _ARCHITECTURES.get(written, written)
-    own = {
-        key.removeprefix(f"{written}."): value
-        for key, value in header.metadata.items()
-        if key.startswith(f"{written}.")
-    }
+    own = header.metadata_of(written)
     tower_bytes: Counter[str] = Counter()
     tensors = {}
     for name, tensor in header.tensors.items():

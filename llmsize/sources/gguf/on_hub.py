@@ -9,10 +9,11 @@ from pathlib import Path
 from llmsize.errors import LlmsizeError, listed, quoted, unreadable
 from llmsize.sources import hub_cache
 from llmsize.sources.gguf import names
-from llmsize.sources.gguf.files import local_shard, model_of, read_gguf
+from llmsize.sources.gguf.files import local_shard, read_gguf
 from llmsize.sources.gguf.header import Shard
 from llmsize.sources.gguf.on_disk import whole_models_below
 from llmsize.sources.gguf.ranges import Progress, RemoteFiles
+from llmsize.sources.gguf.reader import gguf_model
 from llmsize.sources.hub import PARALLEL_REQUESTS, Listing, Repository
 from llmsize.sources.hub_ids import GgufId, HubId
 from llmsize.specs.model import Model
@@ -46,7 +47,7 @@ def _from_listing(remote: RemoteFiles, wanted: GgufId, label: str) -> Model:
 
     with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
         shards = list(pool.map(shard, shard_names))
-    return model_of(shards, names.model_name(path), _origin(wanted, label, path, listing))
+    return gguf_model(shards, names.model_name(path), _origin(wanted, label, path, listing))
 
 
 def _chosen(wanted: GgufId, paths: list[str]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import prod
 
-from llmsize.errors import LlmsizeError, Problem
+from llmsize.errors import LlmsizeError, Problem, unreadable
 from llmsize.inventory.lower import lower
 from llmsize.sources.gguf.as_config import form_of, import_converted
 from llmsize.sources.gguf.header import Header, Shard, Tensor
@@ -43,6 +43,7 @@ Tensors = Mapping[tuple[int | None, str], Tensor]
 
 def gguf_model(shards: Sequence[Shard], name: str, origin: Origin) -> Model:
     """`origin` says where the shards are."""
+    _require_every_shard(shards)
     every = {key: tensor for shard in shards for key, tensor in shard.header.tensors.items()}
     header, tower_bytes, is_dialect = translated(Header(shards[0].header.metadata, every))
     architecture = architecture_of(header)
@@ -82,12 +83,17 @@ def gguf_model(shards: Sequence[Shard], name: str, origin: Origin) -> Model:
     return _with_towers_named(replace(model, origin=origin), tower_bytes)
 
 
+def _require_every_shard(shards: Sequence[Shard]) -> None:
+    count = shards[0].header.metadata.get("split.count")
+    if type(count) is int and count > len(shards):
+        raise unreadable(
+            f"is one of {count:,} shards, which are found by their names; "
+            f"give it under its own, as in NAME-00001-of-{count:05}.gguf"
+        )
+
+
 def _settings(header: Header, architecture: str) -> Config:
-    own = {
-        key.removeprefix(f"{architecture}."): value
-        for key, value in header.metadata.items()
-        if key.startswith(f"{architecture}.")
-    }
+    own = header.metadata_of(architecture)
     if isinstance(tokens := header.metadata.get("tokenizer.ggml.tokens"), range):
         own["vocab_size"] = len(tokens)
     return Config(own, path=(architecture,))

@@ -156,7 +156,7 @@ def sparse_layers(config: Config, leading_dense_key: str = "first_k_dense_replac
 
 def rotating_layers(config: Config) -> list[bool]:
     """Despite its name, `no_rope_layers` has a 1 for each layer that does use RoPE."""
-    listed = config.per_layer("no_rope_layers", {1: True, 0: False})
+    listed = config.per_layer("no_rope_layers", IS_SET)
     return listed or all_but_every(config, config.size("no_rope_layer_interval"))
 
 

@@ -13,6 +13,8 @@ from llmsize.specs.quantization import Scheme
 
 Fields = dict[str, Any]
 
+# No user sees this: `_settings` turns any refusal into an `unknown` scheme.
+_NOT_UNDERSTOOD = "not understood"
 _CONFIG_KEYS = ("quantization", "quantization_config", "compression_config")
 _IGNORE_KEYS = (
     "ignore",
@@ -64,9 +66,9 @@ def _settings(data: object, layers: int) -> Fields:
     method = shortened(str(data.get("quant_method") or _method_by_keys(data))).lower()
     try:
         ignore = [name for key in _IGNORE_KEYS for name in config.listed(key, str) or ()]
-        schemes = tuple(
-            _scheme(fields, ignore, layers) for fields in _READERS.get(method, _refuse)(config)
-        )
+        if method not in _READERS:
+            raise LlmsizeError(_NOT_UNDERSTOOD)
+        schemes = tuple(_scheme(fields, ignore, layers) for fields in _READERS[method](config))
     except LlmsizeError:
         # Counts do not depend on this, so only the commands that price weights refuse.
         schemes = (Scheme(format="unknown", method=method),)
@@ -103,10 +105,6 @@ def _scheme(fields: Fields, ignore: list[str], layers: int) -> Scheme:
     return validated(Scheme, fields | named, ())
 
 
-def _refuse(config: Config) -> Iterable[Fields]:
-    raise LlmsizeError("not understood")
-
-
 def _fp8(config: Config) -> Iterator[Fields]:
     yield from _modelopt_layers(config)
     if config.text("expert_dtype") == "fp4":
@@ -119,7 +117,7 @@ def _fp8_blocks(block: list[Any], scale_bits: int | None = None) -> Fields:
     if block == [1, 32]:
         return {"format": "mxfp8"}
     if len(block) != 2 or block[0] != block[1]:
-        raise LlmsizeError("not understood")
+        raise LlmsizeError(_NOT_UNDERSTOOD)
     group_size = None if block[0] == 128 else block[0]
     return {"format": "fp8-block", "group_size": group_size, "scale_bits": scale_bits}
 
@@ -147,7 +145,7 @@ def _auto_round(config: Config) -> Iterator[Fields]:
     named = config.raw("block_name_to_quantize") or config.raw("to_quant_block_names")
     blocks = ",".join(_names(named or "layers")).split(",")
     if not all(_DECODER_LAYERS.fullmatch(block.strip()) for block in blocks):
-        _refuse(config)
+        raise LlmsizeError(_NOT_UNDERSTOOD)
 
     def format_of(settings: Config) -> Fields:
         return _auto_round_format(Config({**config.data, **settings.data}))
@@ -163,7 +161,7 @@ def _auto_round_format(config: Config) -> Fields:
         return {"format": "int", "zero_point": True, **sizes}
     name = _AUTO_ROUND_FLOATS.get((kind[:5], config.size("bits"), config.size("group_size")))
     if not name:
-        raise LlmsizeError("not understood")
+        raise LlmsizeError(_NOT_UNDERSTOOD)
     return {"format": name}
 
 
@@ -210,7 +208,7 @@ def _bitsandbytes(config: Config) -> Iterator[Fields]:
 
 def _compressed_tensors(config: Config) -> Iterator[Fields]:
     if config.section("sparsity_config").text("format") not in (None, "dense"):
-        _refuse(config)
+        raise LlmsizeError(_NOT_UNDERSTOOD)
     if config.text("format") == "dense":  # The weights are saved unpacked.
         return
     groups = config.section("config_groups")
@@ -239,7 +237,7 @@ def _weight_format(weights: Config) -> Fields:
             return _fp8_blocks(block, scale_bits=16)
         case 8, 0, strategy:
             return {"format": "fp8" if strategy == "channel" else "fp8-tensor"}
-    raise LlmsizeError("not understood")
+    raise LlmsizeError(_NOT_UNDERSTOOD)
 
 
 def _modelopt(config: Config) -> Iterable[Fields]:

@@ -49,7 +49,7 @@ class GpuServer(Engine):
     """Its section in the data files."""
 
     def __init__(self, release: str, options: GpuServerOptions) -> None:
-        self.shared_options = options
+        self.options = options
         self.version = self.releases().known_version(self.name, release)
         self.label = f"{self.key}@{format_version(self.version)}"
         self.speculation, self.dcp = options.speculation, options.dcp
@@ -86,7 +86,7 @@ class GpuServer(Engine):
         dtype, quant = options.dtype, options.quant
         if dtype == "fp32" and quant not in (None, "none", *MIXES):
             raise LlmsizeError(f"{self.name} runs quantized weights in 16 bits; leave out --dtype")
-        running = self.shared_options.activation_dtype or self.usual_dtype(model, gpus)
+        running = self.options.activation_dtype or self.usual_dtype(model, gpus)
         if quant and quant not in MIXES:
             dtype = dtype or running
         return storage_for(model.with_settings(dtype=running), dtype, quant)
@@ -126,21 +126,21 @@ class GpuServer(Engine):
                 yield f"{self.name} does not run on {gpu.id}; use --engine llama.cpp"
 
     def obstacles(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
-        facts, model = GateFacts(deployment, self.shared_options), deployment.target.model
+        facts, model = GateFacts(deployment, self.options), deployment.target.model
         certain = (gate for gate in gates_of(self.key) if gate.is_certain_in(self.version))
         yield from filter(None, map(facts.refusal, certain))
         yield from self._layout_obstacles(deployment)
         yield from self._draft_obstacles(deployment)
-        yield from long_context.obstacles(model, workload.ctx, self.shared_options.rope_scaling)
+        yield from long_context.obstacles(model, workload.ctx, self.options.rope_scaling)
 
     def warnings(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
-        facts = GateFacts(deployment, self.shared_options)
+        facts = GateFacts(deployment, self.options)
         for gate in gates_of(self.key):
             if gate.is_unread_in(self.version) and (refusal := facts.refusal(gate)):
                 yield f"not confirmed for {self.label}: {refusal}" if gate.releases else refusal
 
     def notes(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
-        model, options = deployment.target.model, self.shared_options
+        model, options = deployment.target.model, self.options
         if self.speculation:
             yield from drafts.notes(model, self.speculation.draft.method)
         if options.lora_slots:
@@ -152,7 +152,7 @@ class GpuServer(Engine):
 
     def left_out(self, deployment: Deployment) -> Iterator[str]:
         settings = deployment.target.model.settings
-        if self.shared_options.language_model_only:
+        if self.options.language_model_only:
             return
         if "vision" in settings.omitted:
             yield "the vision encoder"
@@ -167,7 +167,7 @@ class GpuServer(Engine):
         )
 
     def loaded_bytes(self, deployment: Deployment, share: Share[Gpu]) -> float:
-        options = self.shared_options
+        options = self.options
         size = footprint.loaded_bytes(share.holdings)
         if not options.language_model_only:
             size += footprint.tower_bytes(share.holdings[0]) / deployment.layout.tp

@@ -37,9 +37,11 @@ class Sglang(GpuServer):
     # Under attention DP, as in models/deepseek_v2.py.
     cut_over_replicas = ("mlp", "shared_experts", "head")
 
+    options: SglangOptions
+
     def __init__(self, release: str, options: SglangOptions) -> None:
-        self.constants, self.options = sglang_constants(), options
         super().__init__(release, options)
+        self.constants = sglang_constants()
         self.release = self.constants.release(self.version)
 
     @classmethod

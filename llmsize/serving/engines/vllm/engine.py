@@ -38,9 +38,11 @@ class Vllm(GpuServer):
     options_type = VllmOptions
     takes_uneven_experts = True
 
+    options: VllmOptions
+
     def __init__(self, release: str, options: VllmOptions) -> None:
-        self.constants, self.options = vllm_constants(), options
         super().__init__(release, options)
+        self.constants = vllm_constants()
         self.release = self.constants.release(self.version)
         # Each running sequence has at least one token in every step.
         self.sequence_limit = options.max_num_seqs or options.max_num_batched_tokens
