@@ -109,9 +109,9 @@ class Gpu(Spec):
             return _USABLE_SHARE * self.memory
         if self.kind != "apple":
             return _UNIFIED_SHARE * self.memory
-        return (
-            _APPLE_SHARE if self.memory > _SMALL_APPLE_BYTES else _SMALL_APPLE_SHARE
-        ) * self.memory
+        if self.memory <= _SMALL_APPLE_BYTES:
+            return _SMALL_APPLE_SHARE * self.memory
+        return _APPLE_SHARE * self.memory
 
     @property
     def capability(self) -> tuple[int, int] | None:
@@ -138,8 +138,10 @@ class Gpu(Spec):
 
     def peak_flops(self, *narrower: str) -> float | None:
         """Dense FLOPs a second in the first of those formats that it has, else in 16 bits."""
-        rates = {str(name): tflops for name, tflops in self.tflops.items()}
-        return next((rates[n] * 1e12 for n in (*narrower, "bf16", "fp16") if n in rates), None)
+        for name in (*narrower, "bf16", "fp16"):
+            if name in self.tflops:
+                return self.tflops[name] * 1e12
+        return None
 
     def notes(self) -> Iterator[str]:
         usable, memory = format_bytes(self.usable_bytes.value), format_bytes(self.memory)

@@ -95,13 +95,12 @@ class QuantChoice:
         parameters = sum(weight.parameters * layers for weight, layers in weights)
         in_matrices = sum(w.parameters * layers for w, layers in weights if w.use != "lookup")
         tight: PickedModel | None = None
-        for trial in (
-            self._own_files(model) if _has_own_files(model, store) else self._quants(model)
-        ):
+        trials = self._own_files(model) if _has_own_files(model, store) else self._quants(model)
+        for trial in trials:
             if tight and has_few_bits(trial.quant or "") and not has_few_bits(tight.quant):
                 break
             # Placing a model is the slow step, so what is plainly too big is not placed.
-            room_bytes = self._gpu_bytes + self._ram_bytes * trial.may_use_ram
+            room_bytes = self._gpu_bytes + (self._ram_bytes if trial.may_use_ram else 0)
             if trial.quant and in_matrices * _named_bits(trial.quant) / 8 > room_bytes:
                 continue
             run = self._run(model, trial, ctx)

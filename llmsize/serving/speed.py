@@ -218,10 +218,8 @@ def _explain(traffic: Traffic, token: StepTime) -> Iterator[str]:
     yield "a step = for dense weights, experts and attention, the longer of reading and computing"
     devices = {device.id: device for device in traffic.timer.devices}
     for name, device in devices.items():
-        efficiency, bandwidth = (
-            deployment.engine.efficiency(device),
-            f"{device.bandwidth_gb_s:,g} GB/s",
-        )
+        efficiency = deployment.engine.efficiency(device)
+        bandwidth = f"{device.bandwidth_gb_s:,g} GB/s"
         on = f" on {name}" if len(devices) > 1 else ""
         yield f"reading weights{on} = bytes / ({efficiency.bandwidth:g} x {bandwidth})"
         yield f"reading the cache{on} = bytes / ({efficiency.cache_bandwidth:g} x {bandwidth})"

@@ -34,10 +34,9 @@ class GpuSetup:
 def survey(question: Question, workload: Workload) -> list[Deployment]:
     """With the smallest number of GPUs first. A launch line keeps its own layout."""
     request, common = question.request, _common_gpus()
-    for flag in request.flags_among(
-        ("ram", "ram_bandwidth", *(() if question.reading else PLACING))
-    ):
-        raise LlmsizeError(f"{flag} needs --gpu: a card, auto or cpu")
+    need_a_gpu = ("ram", "ram_bandwidth", *(() if question.reading else PLACING))
+    if flags_given := request.flags_among(need_a_gpu):
+        raise LlmsizeError(f"{flags_given[0]} needs --gpu: a card, auto or cpu")
     found: Iterable[Deployment | None]
     if question.reading:
         found = (_as_launched(question, gpu, workload) for gpu in common)

@@ -8,9 +8,8 @@ from llmsize.units import MIB
 
 
 def find_apple() -> list[Sighting]:
-    chip, _, size = _answer("sysctl", "-n", "machdep.cpu.brand_string", "hw.memsize").partition(
-        "\n"
-    )
+    answer = _answer("sysctl", "-n", "machdep.cpu.brand_string", "hw.memsize")
+    chip, _, size = answer.partition("\n")
     if not (chip.startswith("Apple") and (total := number(size))):
         return []
     # macOS makes room by paging others out, so Metal's limit counts and not what is free. It is 0

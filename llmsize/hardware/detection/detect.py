@@ -84,10 +84,10 @@ def _gpu_notes(found: list[Found]) -> Iterator[str]:
     if unknown:
         yield "Only memory is known. For speed, give --gpu a YAML file, as in docs/devices.md."
     for card, gpu in found:
-        namesakes = (
-            [entry["id"] for entry in entries_reported_as(card.name)] if card.unified else []
-        )
-        if len(namesakes) > 1 and card.gpu_cores != gpu.gpu_cores:
+        if not card.unified or card.gpu_cores == gpu.gpu_cores:
+            continue
+        namesakes = [entry["id"] for entry in entries_reported_as(card.name)]
+        if len(namesakes) > 1:
             yield f"It could be {either(namesakes)}, and the slower is assumed."
 
 

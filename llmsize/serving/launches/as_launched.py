@@ -50,13 +50,12 @@ def as_launched(launch: Launch, model: Model, request: FitRequest, machine: Mach
         )
         return launched._replace(warnings=(doubt,))
     is_explained = not use.fits if budget is None else budget < use.fullest.kv_bytes
+    our_budget = use.fullest.allocation.kv_budget_bytes.value
     disproved = deployment.obstacles(workload) if log.has_started else ()
     doubts = (f"the log shows a start, so check MODEL and --gpu: {one}" for one in disproved)
     return launched._replace(
         disproved_obstacles=disproved,
-        correction_bytes=None
-        if budget is None
-        else budget - use.fullest.allocation.kv_budget_bytes.value,
+        correction_bytes=None if budget is None else budget - our_budget,
         estimated={name: ours[name] for name in log.figures},
         unexplained_failure=log.failure.cause if log.failure and not is_explained else None,
         warnings=(*doubts, *_weight_warnings(log.figures, ours["weights_bytes"])),

@@ -61,7 +61,10 @@ def first_error(log: str) -> str | None:
 def _top_level_items(text: str) -> Iterator[str]:
     depth = start = 0
     for token in _TOKEN.finditer(text):
-        depth += (token[0] in "([{") - (token[0] in ")]}")
+        if token[0] in "([{":
+            depth += 1
+        elif token[0] in ")]}":
+            depth -= 1
         if depth < 0 or (depth == 0 and token[0] == ","):
             yield text[start : token.start()]
             start = token.end()

@@ -14,6 +14,7 @@ from llmsize.units import round_up
 MAX_ENTRIES = 100_000
 MAX_ARRAY_LENGTH = 2_000_000
 
+# By the number of each `gguf_type`, its format in `struct`.
 _SCALARS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
 _STRING, _ARRAY = 8, 9
 _LONGEST_KEPT = 10_000

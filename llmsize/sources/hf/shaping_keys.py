@@ -158,10 +158,8 @@ def _traits(part: AnyPart, hidden_size: int) -> dict[str, Any]:
     traits = dict(part)
     if isinstance(part, Attention):
         traits["kv_heads"], traits["is_multi_query"] = part.kv_head_count, part.kv_head_count == 1
-        traits["head_dim"], traits["v_dim"] = (
-            part.head_size(hidden_size),
-            part.value_size(hidden_size),
-        )
+        traits["head_dim"] = part.head_size(hidden_size)
+        traits["v_dim"] = part.value_size(hidden_size)
     elif isinstance(part, Mlp | Mamba):
         traits["width"] = part.inner_size(hidden_size)
     elif isinstance(part, Mamba2):

@@ -49,7 +49,8 @@ def _nearest_advice(data: Mapping[str, Any]) -> str | None:
         shared, unread, lacking = readings[name]
         kinship = len(name) if model_type.startswith(name) else 0
         archetype = len(ARCHETYPES) - ARCHETYPES.index(name) if name in ARCHETYPES else 0
-        return -len(unread) - lacking if shared else -len(data), kinship, archetype
+        mismatches = len(unread) + lacking if shared else len(data)
+        return -mismatches, kinship, archetype
 
     nearest = max(readings, key=merit)
     shared, unread, _ = readings[nearest]

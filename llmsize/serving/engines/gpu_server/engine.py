@@ -146,9 +146,8 @@ class GpuServer(Engine):
         if options.lora_slots:
             yield "LoRA slots are sized for every projection in the layers. No log confirms them."
         yield from long_context.notes(model, workload.ctx, options.rope_scaling)
-        for gpu in deployment.gpus[:1]:
-            if not gpu.capability:
-                yield f"{gpu.id} has no CUDA capability, so its support for formats is not checked."
+        if not (gpu := deployment.gpus[0]).capability:
+            yield f"{gpu.id} has no CUDA capability, so its support for formats is not checked."
 
     def left_out(self, deployment: Deployment) -> Iterator[str]:
         settings = deployment.target.model.settings
@@ -171,9 +170,9 @@ class GpuServer(Engine):
         size = footprint.loaded_bytes(share.holdings)
         if not options.language_model_only:
             size += footprint.tower_bytes(share.holdings[0]) / deployment.layout.tp
-        return size + options.lora_slots * footprint.lora_bytes(
-            share.holdings[0], options.lora_rank
-        )
+        if options.lora_slots:
+            size += options.lora_slots * footprint.lora_bytes(share.holdings[0], options.lora_rank)
+        return size
 
     def activation_peak_bytes(
         self, share: Share[Gpu], step_tokens: int, sampler_bytes: Estimate

@@ -168,11 +168,9 @@ def _all_split_scales(deployment: Deployment) -> Iterator[SplitScales]:
     for weight, stored_as, _ in (one for holding in holdings for one in holding.stored):
         is_expert = weight.component == "experts"
         degree = layout.expert_tp if is_expert else layout.tp
+        is_row_parallel = degree > 1 and weight.split and weight.split.axis == 1
         # The engines pad MXFP4 shards themselves.
-        if (
-            not (degree > 1 and weight.split and weight.split.axis == 1)
-            or stored_as.name == "mxfp4"
-        ):
+        if not is_row_parallel or stored_as.name == "mxfp4":
             continue
         channels, group = weight.shape[1], stored_as.group_size or 1
         # Where the groups do not divide the whole matrix, a real checkpoint has others.

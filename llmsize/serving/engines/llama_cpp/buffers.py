@@ -96,6 +96,8 @@ def _largest_matrix_bytes(holding: Holding) -> float:
     for stored in holding.stored:
         weight = stored.weight
         if weight.use == "matmul":
-            is_half = is_fused and weight.component == "experts" and weight.role is Role.UP
-            sizes.append(stored.format.size_bytes(weight.shape) * weight.copies * (1 + is_half))
+            size_bytes = stored.format.size_bytes(weight.shape) * weight.copies
+            if is_fused and weight.component == "experts" and weight.role is Role.UP:
+                size_bytes *= 2
+            sizes.append(size_bytes)
     return max(sizes)

@@ -95,8 +95,11 @@ class LlamaCpp(Engine):
                 yield f"llama.cpp does not run on {gpu.id}; use --engine vllm"
         if deployment.layout.dp > 1 and (flags := self.options.flags_among(MAY_USE_RAM)):
             yield f"{flags[0]} is sized for one server, and replicas would share the RAM; use --pp"
-        shares = None if self.options.offload else self.options.tensor_split
-        split = self.chosen.gpu_slots if self.chosen else shares
+        split: Sequence[float] | None = None
+        if self.chosen:
+            split = self.chosen.gpu_slots
+        elif not self.options.offload:
+            split = self.options.tensor_split
         if split and deployment.gpus and len(split) != len(deployment.gpus):
             yield (
                 f"--tensor-split has {plural(len(split), 'share')} for "
@@ -190,8 +193,8 @@ class LlamaCpp(Engine):
         if offload.host_slots:
             in_ram.append(f"{min(offload.host_slots, layers)} of {plural(layers, 'layer')}")
         if offload.cpu_moe_layers > offload.host_slots:
-            in_ram.append(f"the experts of the first {offload.cpu_moe_layers}")
-            in_ram[-1] += "" if offload.host_slots else f" of {plural(layers, 'layer')}"
+            experts = f"the experts of the first {offload.cpu_moe_layers}"
+            in_ram.append(experts if in_ram else f"{experts} of {plural(layers, 'layer')}")
         if offload.is_cache_on_host:
             in_ram.append("the cache")
         return f"{' and '.join(in_ram)} in RAM" if in_ram else "every layer on the GPU"

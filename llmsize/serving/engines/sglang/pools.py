@@ -128,10 +128,9 @@ def _compressed_pools(holdings: tuple[Holding, ...], rules: PoolRules) -> Pools:
             entry_bytes += packed_fp8_bytes(part.indexer.head_dim)
             waiting_bytes += compressor_token_bytes(part, part.indexer.head_dim)
         token_bytes += layers * entry_bytes / part.ratio
-        # Speculation doubles the rings, so that rejected tokens can be undone.
-        ring_bytes = (
-            spans_pooled(part) * part.ratio * waiting_bytes * (1 + bool(rules.draft_states))
-        )
+        ring_bytes = spans_pooled(part) * part.ratio * waiting_bytes
+        if rules.draft_states:  # Speculation doubles the rings, so that it can undo its tokens.
+            ring_bytes *= 2
         if part.overlap:
             token_bytes += layers * ratio * ring_bytes / rules.page_tokens
         else:

@@ -33,8 +33,9 @@ def _read(reader: LaunchReader) -> None:
     if reader.options.get("chunked_prefill_size") == "-1":  # It then takes whole prompts.
         del reader.options["chunked_prefill_size"]
         reader.leave_unread("chunked-prefill-size")
-    flags = ("disable-cuda-graph", "disable-decode-cuda-graph")
-    if any([reader.switch(flag, "enforce_eager") for flag in flags]):  # noqa: C419 (reads each)
+    no_graphs = reader.switch("disable-cuda-graph", "enforce_eager")
+    no_decode_graphs = reader.switch("disable-decode-cuda-graph", "enforce_eager")
+    if no_graphs or no_decode_graphs:
         reader.set("enforce_eager", True)
         reader.pass_over("disable-prefill-cuda-graph")
     reading.read_formats(reader, "model-path", "mamba-ssm-dtype")

@@ -186,10 +186,11 @@ class Vllm(GpuServer):
             return None
         layout, served = deployment.layout, deployment.target
         batches = layout.pp + 1 if self.release.counts_batches_in_flight else 1
+        states = 2 if self._caches_prefixes(served.model) else 1
         rules = PagingRules(
             block_tokens=self.release.block_tokens,
             tokens_in_flight=self.step_tokens(deployment, workload) * batches,
-            states=1 + self._caches_prefixes(served.model) + self.draft_tokens,
+            states=states + self.draft_tokens,
             dcp=self.dcp,
         )
         if parts := compressed_parts(share.holdings):

@@ -16,7 +16,8 @@ def obstacles(deployment: Deployment, options: VllmOptions) -> Iterator[str]:
             f"vLLM spreads experts over all {layout.expert_gpus} GPUs of a server's stage, and not "
             f"{layout.ep}; use --ep {layout.expert_gpus}"
         )
-    yield from _dcp_obstacles(deployment, options.dcp)
+    if options.dcp > 1:
+        yield from _dcp_obstacles(deployment, options.dcp)
     ranks = vllm_constants().lora_ranks
     if options.lora_slots and options.lora_rank not in ranks:
         yield f"vLLM's LoRA slots have a rank of {either(list(map(str, ranks)))}; choose one"
@@ -31,7 +32,7 @@ def obstacles(deployment: Deployment, options: VllmOptions) -> Iterator[str]:
 def _dcp_obstacles(deployment: Deployment, dcp: int) -> Iterator[str]:
     """Without MLA, DCP only uses GPUs that would hold copies of a KV head (config/model.py)."""
     tp = deployment.layout.tp
-    for _, part in deployment.target.model.parts() if dcp > 1 else ():
+    for _, part in deployment.target.model.parts():
         if not isinstance(part, Attention):
             continue
         kv_heads = part.kv_head_count

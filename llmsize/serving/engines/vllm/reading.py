@@ -29,6 +29,7 @@ _COPIED = {
     "language-model-only": "language_model_only",
 }
 _FITTED_LENGTH = -1
+_SUFFIX_POWERS = {"k": 1, "m": 2, "g": 3, "t": 4}
 
 
 def _arguments_of(command: Command) -> Sequence[Word] | None:
@@ -82,8 +83,11 @@ def _whole_number(value: object) -> int:
     """As in `human_readable_int` (utils/argparse_utils.py): 1k is 1,000, and 1K is 1,024."""
     if not (match := re.fullmatch(r"(-?\d{1,18}(?:\.\d{1,9})?)([kmgtKMGT]?)", str(value).strip())):
         raise ValueError(f"expected a number such as 32768 or 32K, not {quoted(value)}")
-    base, power = 1024 if match[2].isupper() else 1000, " kmgt".index(match[2].lower() or " ")
-    return int(float(match[1]) * base**power)
+    number, suffix = float(match[1]), match[2]
+    if not suffix:
+        return int(number)
+    base = 1024 if suffix.isupper() else 1000
+    return int(number * base ** _SUFFIX_POWERS[suffix.lower()])
 
 
 def _read_length(reader: LaunchReader) -> None:
@@ -120,7 +124,8 @@ def _short_context(model: Model) -> int | None:
 def _read_loras(reader: LaunchReader) -> None:
     if reader.switch("enable-lora", "max_loras"):
         reader.set("max_loras", reader.value("max-loras", "max_loras", str) or 1)
-    if reader.has("enable-lora") and {"max_loras"} & {*reader.options, *reader.overridden}:
+    has_slots = "max_loras" in reader.options or "max_loras" in reader.overridden
+    if has_slots and reader.has("enable-lora"):
         reader.copy("max-lora-rank", "max_lora_rank")
     for flag in ("max-loras", "max-lora-rank"):
         reader.pass_over(flag)
