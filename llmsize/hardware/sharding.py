@@ -29,12 +29,12 @@ def shard(
     layout: Layout,
     stages: Sequence[range],
     vocabulary_multiple: int = 1,
-    cut_over_replicas: Sequence[Component] = (),
+    sharded_over_replicas: Sequence[Component] = (),
 ) -> list[Inventory]:
     """One GPU's share for each stage, given each stage's layers. The layout must divide the model.
 
     In a share, a split's `units` are those on this GPU: its own heads, say. The components in
-    `cut_over_replicas` are cut over all the replicas of a server, as the experts are.
+    `sharded_over_replicas` are cut over all the replicas of a server, as the experts are.
     """
     as_one_replica = Layout(layout.tp * layout.attention_dp)
 
@@ -42,7 +42,7 @@ def shard(
         return tuple(
             _weight(
                 weight,
-                as_one_replica if weight.component in cut_over_replicas else layout,
+                as_one_replica if weight.component in sharded_over_replicas else layout,
                 vocabulary_multiple,
             )
             for weight in weights

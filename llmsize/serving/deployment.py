@@ -176,7 +176,7 @@ class Deployment:
     def sharded(self, stages: Sequence[range], vocabulary_multiple: int = 1) -> list[Share[Gpu]]:
         """The target over those stages. The other models go with its head, on the last."""
         target, *others = self.models
-        rules = (vocabulary_multiple, self.engine.cut_over_replicas)
+        rules = (vocabulary_multiple, self.engine.sharded_over_replicas)
         shares = shard(target.inventory, self.layout, stages, *rules)
         holdings = [[Holding(target, inventory)] for inventory in shares]
         for served in others:

@@ -27,14 +27,14 @@ _CLUSTER_LINK_GB_S = 200
 
 
 def most_gpus(gpu: Gpu) -> int:
-    """That people serve one model on. Cards that are not sold in servers stop at one machine."""
+    """The most to try for one model. Cards that are not sold in servers stop at one machine."""
     if gpu.unified:  # That is a whole computer, not a card to add.
         return 1
     return MOST_GPUS if gpu.gpus_per_node else USUAL_NODE_GPUS
 
 
 def most_server_gpus(gpu: Gpu) -> int:
-    """That people spread one copy of a model over: one node, unless the network is made for it."""
+    """The most to spread one copy of a model over: one node, unless the network is made for it."""
     is_for_clusters = gpu.network_gb_s or (gpu.interconnect_gb_s or 0) >= _CLUSTER_LINK_GB_S
     return MOST_GPUS if gpu.gpus_per_node and is_for_clusters else gpu.node_gpus
 
@@ -61,7 +61,7 @@ class LayoutSearch:
         """Of the layouts that fit on that many, the simplest that is not tight, if there is one."""
         tight = None
         for layout in self._layouts(gpu, count):
-            if not (trial := self.started(gpu, layout, self.workload)):
+            if not (trial := self.candidate(gpu, layout, self.workload)):
                 continue
             use = memory_use(trial, self.workload)
             if use.verdict == "fits":
@@ -70,13 +70,15 @@ class LayoutSearch:
                 tight = tight or trial
         return tight
 
-    def started(self, gpu: Gpu, layout: Layout, workload: Workload) -> Deployment | None:
-        """None where it plainly does not fit, or where the engine may refuse it."""
+    def candidate(self, gpu: Gpu, layout: Layout, workload: Workload) -> Deployment | None:
+        """A deployment worth sizing. None if it is plainly too big, or the engine may refuse it."""
         if not self._may_fit(gpu, layout, workload.batch):
             return None
         engine, trial = self.deployment.engine, self.deployment.on(gpu, layout)
-        doubts = (engine.refusals, engine.obstacles, engine.warnings)
-        return None if any(any(doubt(trial, workload)) for doubt in doubts) else trial
+        for objections in (engine.refusals, engine.obstacles, engine.warnings):
+            if any(objections(trial, workload)):
+                return None
+        return trial
 
     def in_usual_servers(self, layout: Layout) -> Layout:
         """Replicas share experts only where expert parallelism spans them."""
@@ -97,7 +99,7 @@ class LayoutSearch:
                         yield self.in_usual_servers(Layout(tp, pp, ep, stage_gpus // tp))
 
     def _may_fit(self, gpu: Gpu, layout: Layout, batch: int) -> bool:
-        """The fullest stage holds at least the average."""
+        """From lower bounds on one replica's weights and cache, spread evenly over its stages."""
         if layout.pp > self.deployment.target.model.layers:
             return False
         room_bytes = gpu.usable_bytes.value * layout.pp
@@ -136,8 +138,10 @@ class LayoutSearch:
 
     def _find_single_stage(self, layout: Layout) -> Inventory:
         inventory = self.deployment.target.inventory
-        pooled = self.deployment.engine.cut_over_replicas
-        return shard(inventory, layout, [range(inventory.layers)], cut_over_replicas=pooled)[0]
+        components = self.deployment.engine.sharded_over_replicas
+        return shard(
+            inventory, layout, [range(inventory.layers)], sharded_over_replicas=components
+        )[0]
 
 
 def searches_on(

@@ -77,13 +77,13 @@ class MemoryUse(NamedTuple):
 
     @property
     def fullest(self) -> DeviceMemory:
-        """Of the GPUs, if there are any."""
-        return min(self.gpus or [self.host], key=_room)
+        """The GPU with the least headroom, or the host where there is no GPU."""
+        return min(self.gpus or [self.host], key=_headroom)
 
     @property
     def tightest(self) -> DeviceMemory:
-        """It decides for all."""
-        return min(self.judged, key=_room)
+        """The device with the least headroom, which decides the verdict."""
+        return min(self.judged, key=_headroom)
 
     @property
     def fits(self) -> bool:
@@ -167,8 +167,8 @@ def _host_memory(
     )
 
 
-def _room(memory: DeviceMemory) -> tuple[float, ...]:
-    """Least for the worst verdict, and then for room for the fewest sequences."""
+def _headroom(memory: DeviceMemory) -> tuple[float, ...]:
+    """A sort key: the worst verdict first, then room for the fewest sequences."""
     spare = memory.spare_bytes
     verdict = (spare.high >= 0, spare.value >= 0, spare.low >= 0)
     return (*verdict, memory.concurrency.value, spare.value)

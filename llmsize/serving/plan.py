@@ -73,7 +73,7 @@ def plan(model: Model, request: PlanRequest) -> PlanResult:
         for formats in request.format_changes(model, gpus)
         for gpu, search in searches_on(gpus, model, request.served_with(formats), workload)
     ]
-    found = [one for search in searches for one in _unbeaten(search.within(limits))]
+    found = [one for search in searches for one in _pareto_front(search.within(limits))]
     found.sort(key=lambda one: (_cost(one, request), one.tpot_ms.value))
     nearest = None
     if not found:
@@ -113,7 +113,7 @@ def _cost(proposal: Proposal, request: PlanRequest) -> float:
     return proposal.layout.num_gpus * (request.price_of(proposal.gpu) or 1)
 
 
-def _unbeaten(proposals: Sequence[Proposal]) -> Iterator[Proposal]:
+def _pareto_front(proposals: Sequence[Proposal]) -> Iterator[Proposal]:
     """Of one GPU's, a larger set-up is worth listing only if it is clearly quicker."""
     quickest_ms = float("inf")
     for one in sorted(proposals, key=lambda one: (one.layout.num_gpus, one.tpot_ms.value)):
@@ -123,7 +123,7 @@ def _unbeaten(proposals: Sequence[Proposal]) -> Iterator[Proposal]:
 
 
 def _obstacles(searches: Sequence[ServerSearch]) -> tuple[str, ...]:
-    """Those of the GPUs that have no layout without one. Where some GPU has none, memory binds."""
+    """The first obstacle on each GPU. Empty if any GPU has none, since then memory is the limit."""
     found = [search.obstacles() for search in searches]
     return tuple(dict.fromkeys(each[0] for each in found)) if all(found) else ()
 

@@ -29,8 +29,8 @@ from llmsize.units import GIB, format_bytes, format_tokens, plural
 
 _SHORTEST_USEFUL_CTX = 512
 _RAM_SIZES_GIB = (8, 16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048)
-# Options that can be an obstacle, each with a value that is none and what that amounts to.
-_UNDOINGS = (
+# Options that can cause an obstacle, each with a value that does not, and that change in words.
+_NEUTRAL_VALUES = (
     ("kv_dtype", "auto", "let the engine choose the cache"),
     ("dtype", "bf16", "load it in bf16"),
     ("dtype", "fp16", "load it in fp16"),
@@ -65,9 +65,9 @@ class RemedySearch(NamedTuple):
         obstacles, reading = self.deployment.outside_obstacles, self.question.reading
         if launched and reading and set(launched.obstacles) & set(obstacles):
             return tuple(filter(None, [self._within_container(reading.launch)]))
-        mending = self.deployment.engine.mending(self.deployment, self.workload)
-        if mending and (mended := self._tried("run fewer sequences at once", **mending)):
-            return (mended,)  # It has the memory, so it needs no larger change.
+        obstacle_fix = self.deployment.engine.obstacle_fix(self.deployment, self.workload)
+        if obstacle_fix and (fixed := self._tried("run fewer sequences at once", **obstacle_fix)):
+            return (fixed,)  # It has the memory, so it needs no larger change.
         rearranged = self._rearranged()
         on_same_gpus = (*self._with_less_work(max_ctx, max_batch), *self._tuned())
         found = (
@@ -88,7 +88,7 @@ class RemedySearch(NamedTuple):
     def _past_obstacles(self) -> Iterator[ServingRemedy | None]:
         if not self.deployment.obstacles(self.workload):
             return
-        for name, value, change in _UNDOINGS:
+        for name, value, change in _NEUTRAL_VALUES:
             if name in self.question.request.given:
                 yield self._tried(change, **{name: value})
         if (choice := self.question.request.engine) and choice.release:
@@ -193,10 +193,12 @@ class RemedySearch(NamedTuple):
         """An engine that can offload also runs what this one has no room for."""
         for engine in ENGINES:
             if engine.can_offload and not isinstance(self.deployment.engine, engine):
-                trials = (self._tried(f"use {engine.name}", **one) for one in self._ways(engine))
+                trials = (
+                    self._tried(f"use {engine.name}", **one) for one in self._ways_to_run(engine)
+                )
                 yield _first(trials)
 
-    def _ways(self, engine: type[Engine]) -> Iterator[Mapping[str, object]]:
+    def _ways_to_run(self, engine: type[Engine]) -> Iterator[Mapping[str, object]]:
         """To run it with that engine, from the smallest change to the largest."""
         chosen: dict[str, object] = {"engine": engine.name.lower()}
         yield chosen
@@ -237,8 +239,10 @@ class RemedySearch(NamedTuple):
             # The size that was given is what those weights left on those GPUs.
             return self._tried(change, **options, kv_cache_memory="auto")
         use = memory_use(trial, workload)
-        if (mending := trial.engine.mending(trial, workload)) and not mending.keys() & options:
-            return self._tried(change, **options, **mending)
+        if (
+            obstacle_fix := trial.engine.obstacle_fix(trial, workload)
+        ) and not obstacle_fix.keys() & options:
+            return self._tried(change, **options, **obstacle_fix)
         if not use.fits or trial.obstacles(workload):
             return None
         if _warnings(trial, workload) - _warnings(self.deployment, self.workload):

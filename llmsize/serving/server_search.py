@@ -58,8 +58,9 @@ class _Server(NamedTuple):
 
     traffic: Traffic
     fewest: int
-    """Of them, that have the memory for all the users."""
+    """The fewest such servers that have the memory for all the users."""
     most: int
+    """The most that the limit on GPUs allows, and that would each have a user."""
 
 
 class ServerSearch:
@@ -88,7 +89,7 @@ class ServerSearch:
         return min(found, key=lambda one: one.layout.num_gpus, default=None)
 
     def obstacles(self) -> tuple[str, ...]:
-        """Those that one GPU alone has, which no layout would mend."""
+        """The obstacles on a single GPU, which no layout would remove."""
         return self.layouts.deployment.on(self.gpu, Layout()).obstacles(self.layouts.workload)
 
     @cached_property
@@ -96,10 +97,12 @@ class ServerSearch:
         """Stages add latency, so they are only for a model that no node has room for."""
         has_experts = self.layouts.deployment.target.model.has_part(Moe)
         degrees = [tp for tp in TENSOR_DEGREES if tp <= self.gpu.node_gpus]
-        servers = [self._cut(tp, has_experts) for tp in degrees]
+        servers = [self._tensor_parallel(tp, has_experts) for tp in degrees]
         if not any(servers):
             staged = (
-                self._cut(tp, has_experts, pp) for pp in _STAGE_COUNTS for tp in degrees[::-1]
+                self._tensor_parallel(tp, has_experts, pp)
+                for pp in _STAGE_COUNTS
+                for tp in degrees[::-1]
             )
             servers.append(next(filter(None, staged), None))
         if has_experts:
@@ -107,8 +110,8 @@ class ServerSearch:
             servers += map(self._server, spread)
         return list(filter(None, servers))
 
-    def _cut(self, tp: int, has_experts: bool, pp: int = 1) -> _Server | None:
-        """With whole experts on each GPU, where the engine would not cut them."""
+    def _tensor_parallel(self, tp: int, has_experts: bool, pp: int = 1) -> _Server | None:
+        """With expert parallelism too, if plain tensor parallelism does not work."""
         server = self._server(Layout(tp, pp))
         return server or (self._server(Layout(tp, pp, tp)) if has_experts and tp > 1 else None)
 
@@ -118,7 +121,7 @@ class ServerSearch:
         if not most or layout.num_gpus > most_server_gpus(self.gpu):
             return None
         lightest = workload._replace(batch=ceil_div(workload.batch, most))
-        if not (deployment := self.layouts.started(self.gpu, layout, lightest)):
+        if not (deployment := self.layouts.candidate(self.gpu, layout, lightest)):
             return None
 
         def fits(servers: int) -> bool:
@@ -153,7 +156,7 @@ class ServerSearch:
 
 
 def _fewest_that(holds: Callable[[int], bool], least: int, most: int) -> int | None:
-    """It must hold for every count above one that it holds for."""
+    """By bisection, so once `holds` is true for a count, it must be for every larger one."""
     if not holds(most):
         return None
     return least + largest_count(lambda more: not holds(least + more - 1), most - least)

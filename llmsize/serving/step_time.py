@@ -81,13 +81,13 @@ class _Matrices(NamedTuple):
     size_bytes: float
     peak_seconds_per_token: float
     routing_probability: float
-    """That a token uses any one of them: 1, but for routed experts."""
+    """The chance that a token uses any one of them. It is 1 except for routed experts."""
     is_shared: bool
-    """By the replicas of a server, which all send their tokens through them."""
+    """Whether all the replicas of a server send their tokens through them."""
 
 
-class _Load(NamedTuple):
-    """The work of one step."""
+class _StepWork(NamedTuple):
+    """What one step of one stage has to do."""
 
     tokens: float
     """In one replica."""
@@ -101,11 +101,11 @@ class _TimedStage(NamedTuple):
     inventory: Inventory
     matrices: list[_Matrices]
     parts: int
-    """Of all its layers, that it does some of the work of."""
+    """How many attention and feed-forward parts it works on, over all its layers."""
     expert_parts: int
 
     def work(self) -> list[tuple[Work, int]]:
-        """With the number of layers that do it."""
+        """Each kind of work, with the number of layers that do it."""
         return [(work, len(group.layers)) for group in self.inventory.groups for work in group.work]
 
 
@@ -161,13 +161,13 @@ class StepTimer:
         if engine.overlaps_stages:
             sequences = ceil_div(sequences, layout.pp)
         drafted = engine.speculation.tokens if engine.speculation else 0
-        step = self._hops(sequences * (1 + drafted), efficiencies)
+        step = self._pipeline_hops(sequences * (1 + drafted), efficiencies)
         for stage in self._stages:
-            load = self._decode_load(stage, sequences, 1 + drafted, position)
-            step = step.plus(self._step(stage, load, efficiencies))
+            step_work = self._decode_work(stage, sequences, 1 + drafted, position)
+            step = step.plus(self._step(stage, step_work, efficiencies))
         for stage in self._drafts:
-            load = self._decode_load(stage, sequences, 1, position)
-            step = step.plus(self._step(stage, load, efficiencies), drafted)
+            step_work = self._decode_work(stage, sequences, 1, position)
+            step = step.plus(self._step(stage, step_work, efficiencies), drafted)
         if not engine.speculation:
             return step
         return StepTime().plus(step, 1 / engine.speculation.tokens_per_step)
@@ -182,15 +182,15 @@ class StepTimer:
         steps = ceil_div(tokens, self.deployment.engine.step_tokens(self.deployment, self.workload))
         replicas = 1 if is_alone else self.deployment.layout.attention_dp
         stages = self._prompt_stages if tokens >= _LEAST_TOKENS_TO_COPY else self._stages
-        total = self._hops(tokens, efficiencies)
+        total = self._pipeline_hops(tokens, efficiencies)
         for stage in (*stages, *self._drafts):
             flops = sum(
                 layers * work.flops_per_token * tokens
                 + layers * work.flops_per_position * work.reach.attended_total(tokens)
                 for work, layers in stage.work()
             )
-            load = _Load(tokens / steps, replicas * tokens / steps, 0, flops / steps)
-            total = total.plus(self._step(stage, load, efficiencies), steps)
+            step_work = _StepWork(tokens / steps, replicas * tokens / steps, 0, flops / steps)
+            total = total.plus(self._step(stage, step_work, efficiencies), steps)
         return total
 
     def with_error(self, seconds: float, *, of_prefill: bool = False) -> Estimate:
@@ -202,9 +202,9 @@ class StepTimer:
         ]
         return Estimate(1, min(low for low, _ in errors), max(high for _, high in errors)) * seconds
 
-    def _decode_load(
+    def _decode_work(
         self, stage: _TimedStage, sequences: int, tokens_each: int, position: int
-    ) -> _Load:
+    ) -> _StepWork:
         """A sequence's tokens read its cache once between them."""
         formats, dcp = self.deployment.target.cache, self.deployment.engine.dcp
         cache_bytes = sum(
@@ -218,27 +218,29 @@ class StepTimer:
         )
         tokens = sequences * tokens_each
         server_tokens = tokens * self.deployment.layout.attention_dp
-        return _Load(tokens, server_tokens, sequences * cache_bytes, tokens * flops)
+        return _StepWork(tokens, server_tokens, sequences * cache_bytes, tokens * flops)
 
-    def _step(self, stage: _TimedStage, load: _Load, efficiencies: Efficiencies | None) -> StepTime:
+    def _step(
+        self, stage: _TimedStage, step_work: _StepWork, efficiencies: Efficiencies | None
+    ) -> StepTime:
         processor = stage.processor
         efficiency = (efficiencies or self.deployment.engine.efficiency)(processor.device)
         bytes_per_s = (processor.bandwidth_gb_s or inf) * 1e9
         total = StepTime()
         for matrices in stage.matrices:
-            tokens = load.server_tokens if matrices.is_shared else load.tokens
-            total = total.plus(_products(matrices, tokens, bytes_per_s, efficiency))
+            tokens = step_work.server_tokens if matrices.is_shared else step_work.tokens
+            total = total.plus(_matmul_time(matrices, tokens, bytes_per_s, efficiency))
 
-        reading = load.cache_bytes / (bytes_per_s * efficiency.cache_bandwidth)
-        computing = load.attention_flops / (processor.peak_flops() * efficiency.compute)
+        reading = step_work.cache_bytes / (bytes_per_s * efficiency.cache_bandwidth)
+        computing = step_work.attention_flops / (processor.peak_flops() * efficiency.compute)
         attention = StepTime(cache=reading) if reading >= computing else StepTime(compute=computing)
 
         layers = stage.parts / 2  # A layer of the usual kind has two parts.
-        moved_bytes = layers * efficiency.activation_passes * self._hidden_bytes(load.tokens)
+        moved_bytes = layers * efficiency.activation_passes * self._hidden_bytes(step_work.tokens)
         total = total.plus(attention).plus(
             StepTime(
                 compute=moved_bytes / bytes_per_s,
-                communication=self._exchange_seconds(stage, load, efficiency),
+                communication=self._all_reduce_seconds(stage, step_work, efficiency),
                 overhead=layers * efficiency.layer_us * 1e-6,
             )
         )
@@ -247,12 +249,14 @@ class StepTimer:
         launching = layers * efficiency.eager_layer_us * 1e-6
         return total.plus(StepTime(overhead=max(0, launching - total.total)))
 
-    def _exchange_seconds(self, stage: _TimedStage, load: _Load, efficiency: Efficiency) -> float:
+    def _all_reduce_seconds(
+        self, stage: _TimedStage, step_work: _StepWork, efficiency: Efficiency
+    ) -> float:
         """Each part ends in an all-reduce. Gathering tokens for the experts comes to the same."""
         gpu, layout = stage.processor.device, self.deployment.layout
         if isinstance(gpu, Host):
             return 0
-        own_bytes, all_bytes = map(self._hidden_bytes, (load.tokens, load.server_tokens))
+        own_bytes, all_bytes = map(self._hidden_bytes, (step_work.tokens, step_work.server_tokens))
         other_parts = stage.parts - stage.expert_parts
         seconds = other_parts * all_reduce_seconds(gpu, layout.tp, own_bytes, efficiency)
         if stage.expert_parts:
@@ -263,7 +267,7 @@ class StepTimer:
             seconds += stage.parts / 2 * all_reduce_seconds(gpu, dcp, own_bytes, efficiency)
         return seconds
 
-    def _hops(self, tokens: float, efficiencies: Efficiencies | None) -> StepTime:
+    def _pipeline_hops(self, tokens: float, efficiencies: Efficiencies | None) -> StepTime:
         layout, gpus = self.deployment.layout, self.deployment.gpus
         if layout.pp == 1 or not gpus:
             return StepTime()
@@ -294,7 +298,7 @@ class StepTimer:
     def _matrices(self, processor: _Processor, holding: Holding) -> list[_Matrices]:
         size_bytes: dict[tuple[float, bool], float] = defaultdict(float)
         seconds: dict[tuple[float, bool], float] = defaultdict(float)
-        shared = ("experts", *self.deployment.engine.cut_over_replicas)
+        shared = ("experts", *self.deployment.engine.sharded_over_replicas)
         for stored in holding.stored:
             weight = stored.weight
             if weight.use == "lookup":
@@ -308,7 +312,7 @@ class StepTimer:
         return [_Matrices(size_bytes[kind], seconds[kind], *kind) for kind in size_bytes]
 
 
-def _products(
+def _matmul_time(
     matrices: _Matrices, tokens: float, bytes_per_s: float, efficiency: Efficiency
 ) -> StepTime:
     is_routed = matrices.routing_probability < 1

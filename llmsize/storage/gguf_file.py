@@ -15,8 +15,8 @@ from llmsize.storage.formats import Format
 from llmsize.storage.storage import Place, Storage
 
 
-class _Holder(NamedTuple):
-    """Tensors, and the weights that they hold unless an earlier holder does."""
+class _TensorRule(NamedTuple):
+    """A pattern of tensor names, and the weights that they hold unless an earlier rule has them."""
 
     pattern: str
     roles: tuple[Role, ...] = ()
@@ -28,47 +28,47 @@ class _Holder(NamedTuple):
         return has_role and self.component in (None, weight.component)
 
 
-def _network(suffix: str, component: Component) -> Iterator[_Holder]:
+def _ffn_rules(suffix: str, component: Component) -> Iterator[_TensorRule]:
     """With no gate tensor, the gate is stacked in the up projection."""
-    yield _Holder(f"ffn_gate{suffix}", (Role.GATE,), component)
-    yield _Holder(f"ffn_(gate_)?up{suffix}", (Role.GATE, Role.UP), component)
-    yield _Holder(f"ffn_down{suffix}", (Role.DOWN,), component)
+    yield _TensorRule(f"ffn_gate{suffix}", (Role.GATE,), component)
+    yield _TensorRule(f"ffn_(gate_)?up{suffix}", (Role.GATE, Role.UP), component)
+    yield _TensorRule(f"ffn_down{suffix}", (Role.DOWN,), component)
 
 
 # The names are those of gguf-py's TENSOR_NAMES.
-_HOLDERS = (
-    _Holder("token_embd", (Role.EMBEDDING,)),
-    _Holder("position_embd", (Role.POSITIONS,)),
-    _Holder("per_layer_token_embd", (Role.LAYER_TABLE,)),
-    _Holder("per_layer_model_proj", (Role.LAYER_INPUT,)),
-    _Holder("output", (Role.HEAD,)),
-    _Holder("attn_gate", (Role.Q_GATE, Role.HEAD_GATE, Role.Z)),
-    _Holder("attn_q", (Role.Q, Role.Q_GATE)),
-    _Holder("attn_k", (Role.K,)),
-    _Holder("attn_v", (Role.V,)),
-    _Holder("attn_qkv(_gate)?", (Role.Q, Role.Q_GATE, Role.K, Role.V, Role.QKV, Role.Z)),
-    _Holder("attn_q_a", (Role.Q_DOWN,)),
-    _Holder("attn_q_b", (Role.Q_UP,)),
-    _Holder("attn_kv(_a_mqa)?", (Role.KV_DOWN,)),
-    _Holder("attn_(k|v|kv)_b", (Role.KV_UP,)),
-    _Holder("attn_output_a", (Role.O_DOWN,)),
-    _Holder(r"ssm_in|shortconv\.in_proj", (Role.IN, Role.QKV, Role.Z)),
-    _Holder(r"ssm_out|shortconv\.out_proj", (Role.OUT,)),
-    _Holder("attn_output(_b)?", (Role.ATTENTION_OUT, Role.OUT)),
-    *_network("", "mlp"),
-    *_network("_shexp", "shared_experts"),
-    *_network(r"(_exps|\.\d+)", "experts"),
-    _Holder(r".*_exps\.bias", component="experts"),
-    _Holder("ffn_(latent|routed)_(down|up)", (Role.LATENT_DOWN, Role.LATENT_UP)),
-    _Holder("ffn_gate_inp.*", component="router"),
-    _Holder(".*norm.*", component="norm"),
-    _Holder(r"ssm_.*|shortconv\..*", component="recurrent"),
-    _Holder("(attn_|indexer).*", component="attention"),
-    _Holder("(?!rope_).*"),
+_TENSOR_RULES = (
+    _TensorRule("token_embd", (Role.EMBEDDING,)),
+    _TensorRule("position_embd", (Role.POSITIONS,)),
+    _TensorRule("per_layer_token_embd", (Role.LAYER_TABLE,)),
+    _TensorRule("per_layer_model_proj", (Role.LAYER_INPUT,)),
+    _TensorRule("output", (Role.HEAD,)),
+    _TensorRule("attn_gate", (Role.Q_GATE, Role.HEAD_GATE, Role.Z)),
+    _TensorRule("attn_q", (Role.Q, Role.Q_GATE)),
+    _TensorRule("attn_k", (Role.K,)),
+    _TensorRule("attn_v", (Role.V,)),
+    _TensorRule("attn_qkv(_gate)?", (Role.Q, Role.Q_GATE, Role.K, Role.V, Role.QKV, Role.Z)),
+    _TensorRule("attn_q_a", (Role.Q_DOWN,)),
+    _TensorRule("attn_q_b", (Role.Q_UP,)),
+    _TensorRule("attn_kv(_a_mqa)?", (Role.KV_DOWN,)),
+    _TensorRule("attn_(k|v|kv)_b", (Role.KV_UP,)),
+    _TensorRule("attn_output_a", (Role.O_DOWN,)),
+    _TensorRule(r"ssm_in|shortconv\.in_proj", (Role.IN, Role.QKV, Role.Z)),
+    _TensorRule(r"ssm_out|shortconv\.out_proj", (Role.OUT,)),
+    _TensorRule("attn_output(_b)?", (Role.ATTENTION_OUT, Role.OUT)),
+    *_ffn_rules("", "mlp"),
+    *_ffn_rules("_shexp", "shared_experts"),
+    *_ffn_rules(r"(_exps|\.\d+)", "experts"),
+    _TensorRule(r".*_exps\.bias", component="experts"),
+    _TensorRule("ffn_(latent|routed)_(down|up)", (Role.LATENT_DOWN, Role.LATENT_UP)),
+    _TensorRule("ffn_gate_inp.*", component="router"),
+    _TensorRule(".*norm.*", component="norm"),
+    _TensorRule(r"ssm_.*|shortconv\..*", component="recurrent"),
+    _TensorRule("(attn_|indexer).*", component="attention"),
+    _TensorRule("(?!rope_).*"),
 )
 # The file has one tensor of each, for all layers.
 _STACKED = (Role.LAYER_TABLE, Role.LAYER_INPUT)
-_BESIDE: tuple[Component, ...] = ("attention", "recurrent", "mlp", "router")
+_STAY_WITH_LAYER: tuple[Component, ...] = ("attention", "recurrent", "mlp", "router")
 """These stay with their layer wherever its experts go."""
 
 _Key = tuple[str, str]
@@ -118,15 +118,15 @@ def _weights_by_layer(model: Model) -> Mapping[int | None, list[Weight]]:
 
 
 @cache
-def _first_holder(tensor: str) -> _Holder | None:
-    return next((holder for holder in _HOLDERS if re.fullmatch(holder.pattern, tensor)), None)
+def _rule_for(tensor: str) -> _TensorRule | None:
+    return next((rule for rule in _TENSOR_RULES if re.fullmatch(rule.pattern, tensor)), None)
 
 
 def _bits_of(weights: list[Weight], tensors: Mapping[str, int]) -> tuple[dict[_Key, float], int]:
     """The bits for each element of one layer's weights, and the bytes that belong to none."""
-    held_bytes: Counter[_Holder | None] = Counter()
+    held_bytes: Counter[_TensorRule | None] = Counter()
     for name, size in tensors.items():
-        held_bytes[_first_holder(name)] += size
+        held_bytes[_rule_for(name)] += size
     bits: defaultdict[_Key, float] = defaultdict(float)
 
     def spread(size: int, over: list[Weight]) -> None:
@@ -135,14 +135,14 @@ def _bits_of(weights: list[Weight], tensors: Mapping[str, int]) -> tuple[dict[_K
             bits[key] += 8 * size / parameters
 
     spare_bytes = 0
-    for holder in filter(held_bytes.get, _HOLDERS):
-        if held := [one for one in weights if _key(one) not in bits and holder.holds(one)]:
-            spread(held_bytes[holder], held)
+    for rule in filter(held_bytes.get, _TENSOR_RULES):
+        if held := [one for one in weights if _key(one) not in bits and rule.holds(one)]:
+            spread(held_bytes[rule], held)
         else:
-            spare_bytes += held_bytes[holder]
+            spare_bytes += held_bytes[rule]
     # What the model has no weight for, such as a router's balancing bias, is loaded with its layer.
     unheld = [one for one in weights if _key(one) not in bits]
-    if beside := unheld or [one for one in weights if one.component in _BESIDE]:
+    if beside := unheld or [one for one in weights if one.component in _STAY_WITH_LAYER]:
         spread(spare_bytes, beside)
         spare_bytes = 0
     return dict(bits), held_bytes[None] + spare_bytes

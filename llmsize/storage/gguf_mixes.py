@@ -13,9 +13,9 @@ from llmsize.storage.gguf_rules import (
     IMATRIX_MIXES,
     Category,
     counts_each_down,
-    fitted,
     rules_for,
     type_at,
+    type_for_rows,
 )
 from llmsize.storage.gguf_tensors import FileTensors
 from llmsize.storage.storage import Place, Storage, Stored, layers_by
@@ -64,7 +64,7 @@ class MixStorage(Storage):
         # The layers' tables are one tensor, with their rows side by side.
         row_size = weight.shape[-1] * (self.model.layers if weight.role is Role.LAYER_TABLE else 1)
         for name, indices in self._layers_by_type(weight, category, layers).items():
-            yield Stored(weight, _FORMATS[fitted(name, category, row_size)], indices)
+            yield Stored(weight, _FORMATS[type_for_rows(name, category, row_size)], indices)
 
     def _float_type(self, weight: Weight) -> str | None:
         """For a tensor that no mix quantizes."""

@@ -103,8 +103,8 @@ def _middle(index: int, count: int) -> bool:
     return count // 8 <= index < 7 * count // 8
 
 
-def _ends_and_thirds(index: int, count: int) -> bool:
-    """The first and last eighth, and every third one between: llama.cpp's `use_more_bits`."""
+def _use_more_bits(index: int, count: int) -> bool:
+    """The first and last eighth, and every third between: llama.cpp's rule of that name."""
     return not _middle(index, count) or (index - count // 8) % 3 == 2
 
 
@@ -134,7 +134,7 @@ _RULES: Mapping[Category, tuple[TypeRule, ...]] = {
         TypeRule("Q5_K", _IQ4, "grouped_by_4"),
         TypeRule("Q5_K", ("Q3_K_M",), at=_first(2)),
         TypeRule("Q5_K", ("Q4_K_S",), at=_first(4)),
-        TypeRule("Q6_K", ("Q4_K_M", "Q5_K_M"), at=_ends_and_thirds),
+        TypeRule("Q6_K", ("Q4_K_M", "Q5_K_M"), at=_use_more_bits),
         TypeRule("Q3_K", ("Q2_K",)),
         TypeRule("Q4_K", ("IQ3_M", "Q3_K_M")),
         TypeRule("Q5_K", ("Q3_K_L",)),
@@ -154,17 +154,17 @@ _RULES: Mapping[Category, tuple[TypeRule, ...]] = {
     Category.UP: (TypeRule("IQ3_XXS", ("IQ3_XS",), at=_middle),),
     Category.DOWN: (
         TypeRule("Q5_K", ("Q3_K_M",), at=_first_sixteenth),
-        TypeRule("Q4_K", ("Q3_K_M",), "falcon", _ends_and_thirds),
+        TypeRule("Q4_K", ("Q3_K_M",), "falcon", _use_more_bits),
         TypeRule("Q3_K", ("Q3_K_M",), "falcon"),
         TypeRule("Q6_K", ("Q4_K_M",), "falcon", _first_sixteenth),
-        TypeRule("Q5_K", ("Q4_K_M",), "falcon", _ends_and_thirds),
+        TypeRule("Q5_K", ("Q4_K_M",), "falcon", _use_more_bits),
         TypeRule("Q4_K", ("Q3_K_L", "Q4_K_S", "Q4_K_M"), "falcon"),
         TypeRule("Q2_K", _SMALL_IQ, at=_first_eighth),
         TypeRule("IQ3_S", _LARGE_IQ2, at=_first_eighth),
         TypeRule("Q4_K", ("Q2_K_S", "IQ3_M"), at=_first_eighth),
-        TypeRule("Q4_K", ("IQ3_M",), "8_experts", _ends_and_thirds),
+        TypeRule("Q4_K", ("IQ3_M",), "8_experts", _use_more_bits),
         TypeRule("Q5_K", ("Q4_K_S", *_IQ4), at=_first_eighth),
-        TypeRule("Q6_K", ("Q4_K_M", "Q5_K_M"), at=_ends_and_thirds),
+        TypeRule("Q6_K", ("Q4_K_M", "Q5_K_M"), at=_use_more_bits),
         TypeRule("Q3_K", ("Q2_K",)),
         TypeRule("Q4_K", ("Q3_K_M",)),
         TypeRule("Q5_K", ("Q3_K_L",)),
@@ -204,7 +204,7 @@ def counts_each_down(mix: str) -> bool:
     return mix in _UNDER_3_BIT_IQ
 
 
-def fitted(type_name: str, category: Category, row_size: int) -> str:
+def type_for_rows(type_name: str, category: Category, row_size: int) -> str:
     """The type itself, or the one that stands in where its blocks do not divide a row."""
     if row_size % TYPES_BY_NAME[type_name].block_size == 0:
         return type_name

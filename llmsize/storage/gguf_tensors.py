@@ -31,7 +31,7 @@ _CATEGORIES = {
     Role.DOWN: Category.DOWN,
 }
 # A layer's tensors are taken in the order of their names: ffn_down, then _exps, then _shexp.
-_NETWORKS = {"mlp": 0, "experts": 1, "shared_experts": 2}
+_FFN_ORDER = {"mlp": 0, "experts": 1, "shared_experts": 2}
 
 
 class FileTensors:
@@ -50,10 +50,10 @@ class FileTensors:
 
     @property
     def traits(self) -> frozenset[Trait]:
-        group_size, conversion = self._group_size(), self.conversion
-        is_65b = conversion.has_65b and group_size <= 1
+        gqa_ratio, conversion = self._gqa_ratio(), self.conversion
+        is_65b = conversion.has_65b and gqa_ratio <= 1
         traits: dict[Trait, bool] = {
-            "grouped_by_4": group_size >= 4,
+            "grouped_by_4": gqa_ratio >= 4,
             "4_or_more_experts": self.experts >= 4,
             "8_experts": self.experts == 8,
             "70b": self.model.layers == conversion.layers_of_70b and not is_65b,
@@ -116,12 +116,14 @@ class FileTensors:
             return starts[:-1], starts[-1]
         if self.experts > 1 and not counts_each_down:
             return range(layers), layers
-        networks = {name: _networks(block) for name, block in blocks.items()}
+        networks = {name: _ffn_ranks(block) for name, block in blocks.items()}
         starts = self._running_total({name: len(found) for name, found in networks.items()})
-        ahead = {name: bisect_left(found, _NETWORKS[component]) for name, found in networks.items()}
+        ahead = {
+            name: bisect_left(found, _FFN_ORDER[component]) for name, found in networks.items()
+        }
         return [starts[layer] + ahead[name] for layer, name in enumerate(self.layer_blocks)], layers
 
-    def _group_size(self) -> int:
+    def _gqa_ratio(self) -> int:
         """Query heads for each KV head in layer 0, which is 0 if it has no attention.
 
         A file with DeltaNet layers gives one count of heads for all its layers.
@@ -154,13 +156,13 @@ def _split_kv_up(weight: Weight, part: LatentAttention) -> list[Weight]:
     return [keys, values] if part.nope_dim else [values]
 
 
-def _networks(block: Block) -> list[int]:
+def _ffn_ranks(block: Block) -> list[int]:
     """The ranks of its feed-forward networks, in order."""
     components = ["mlp" for part in block if isinstance(part, Mlp)]
     for part in block:
         if isinstance(part, Moe):
             components += ["experts", "shared_experts"] if part.shared_width else ["experts"]
-    return sorted(_NETWORKS[component] for component in components)
+    return sorted(_FFN_ORDER[component] for component in components)
 
 
 def ships_mxfp4(model: Model) -> bool:

@@ -12,7 +12,7 @@ from llmsize.storage.formats import Format
 
 T = TypeVar("T")
 
-# A weight before or after them is there once.
+# The layer indices of a weight that is in no layer, such as the embedding. It counts once.
 _OUTSIDE_THE_LAYERS = (-1,)
 
 

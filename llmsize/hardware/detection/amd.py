@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from llmsize.hardware.detection.ram import Ram
 from llmsize.hardware.detection.system import (
-    Sighting,
+    ReportedGpu,
     ToolError,
     ask,
     number,
@@ -38,8 +38,8 @@ class _Pool(NamedTuple):
         return None if self.total is None or self.used is None else self.total - self.used
 
 
-def find_amd(ram: Ram, notes: list[str]) -> list[Sighting]:
-    cards: list[Sighting] = []
+def find_amd(ram: Ram, notes: list[str]) -> list[ReportedGpu]:
+    cards: list[ReportedGpu] = []
     for source in (_from_amd_smi, _from_rocm_smi, _from_sysfs):
         try:
             if cards := source(ram):
@@ -51,11 +51,11 @@ def find_amd(ram: Ram, notes: list[str]) -> list[Sighting]:
     return visible(visible(cards, "ROCR_VISIBLE_DEVICES", notes), hip, notes)
 
 
-def _sighting(name: object, target: object, vram: _Pool, gtt: _Pool, ram: Ram) -> Sighting:
+def _reported_gpu(name: object, target: object, vram: _Pool, gtt: _Pool, ram: Ram) -> ReportedGpu:
     if not vram.total:
         raise ValueError("no memory size")
     gfx = re.match(r"gfx[0-9a-f]+", str(target))
-    card = Sighting("amd", str(name or ""), vram.total, vram.free, gfx_target=gfx and gfx[0])
+    card = ReportedGpu("amd", str(name or ""), vram.total, vram.free, gfx_target=gfx and gfx[0])
     if not _is_integrated(card):
         return card
     # The firmware's share is no part of the RAM that the system counts. GTT is a part of it, and
@@ -65,7 +65,7 @@ def _sighting(name: object, target: object, vram: _Pool, gtt: _Pool, ram: Ram) -
     return card._replace(total=vram.total + ram.total, free=free, unified=True)
 
 
-def _is_integrated(card: Sighting) -> bool:
+def _is_integrated(card: ReportedGpu) -> bool:
     """Never by a vague name, since an MI50 may also call itself AMD Radeon Graphics."""
     if known := entries_reported_as(card.name):
         return bool(known[0].get("unified"))
@@ -74,7 +74,7 @@ def _is_integrated(card: Sighting) -> bool:
     return card.total < _LEAST_CARD_BYTES
 
 
-def _from_amd_smi(ram: Ram) -> list[Sighting]:
+def _from_amd_smi(ram: Ram) -> list[ReportedGpu]:
     if (answer := ask("amd-smi", "static", "--asic", "--vram", "--json")) is None:
         return []
     usage = _amd_smi_usage()
@@ -85,7 +85,7 @@ def _from_amd_smi(ram: Ram) -> list[Sighting]:
             vram, gtt = usage.get(gpu.get("gpu", index), (_Pool(), _Pool()))
             vram = vram._replace(total=_mib_as_bytes(gpu["vram"].get("size")) or vram.total)
             target = asic.get("target_graphics_version")
-            cards.append(_sighting(asic.get("market_name"), target, vram, gtt, ram))
+            cards.append(_reported_gpu(asic.get("market_name"), target, vram, gtt, ram))
     return cards
 
 
@@ -116,7 +116,7 @@ def _mib_as_bytes(size: object) -> int | None:
     return None if mib is None else mib * MIB
 
 
-def _from_rocm_smi(ram: Ram) -> list[Sighting]:
+def _from_rocm_smi(ram: Ram) -> list[ReportedGpu]:
     def pool(fields: dict[str, object], name: str) -> _Pool:
         sizes = (fields.get(f"{name} {part} memory (b)") for part in ("total", "total used"))
         return _Pool(*map(number, sizes))
@@ -132,7 +132,7 @@ def _from_rocm_smi(ram: Ram) -> list[Sighting]:
                 fields = {name.lower(): value for name, value in card.items()}
                 name, target = fields.get("card series"), fields.get("gfx version")
                 cards.append(
-                    _sighting(name, target, pool(fields, "vram"), pool(fields, "gtt"), ram)
+                    _reported_gpu(name, target, pool(fields, "vram"), pool(fields, "gtt"), ram)
                 )
     return cards
 
@@ -151,7 +151,7 @@ def _reading(program: str, answer: str) -> Iterator[None]:
         raise unreadable_answer(program, answer) from None
 
 
-def _from_sysfs(ram: Ram) -> list[Sighting]:
+def _from_sysfs(ram: Ram) -> list[ReportedGpu]:
     def pool(device: Path, name: str) -> _Pool:
         return _Pool(
             *(number(read(device / f"mem_info_{name}_{part}")) for part in ("total", "used"))
@@ -164,7 +164,7 @@ def _from_sysfs(ram: Ram) -> list[Sighting]:
         if (index := number(card.name.removeprefix("card"))) is not None
     }
     return [
-        _sighting(
+        _reported_gpu(
             read(device / "product_name"), _kfd_target(device), vram, pool(device, "gtt"), ram
         )
         for _, device in sorted(cards.items())

@@ -2,12 +2,12 @@
 
 import re
 
-from llmsize.hardware.detection.system import Sighting, ToolError, ask, number
+from llmsize.hardware.detection.system import ReportedGpu, ToolError, ask, number
 from llmsize.hardware.table import entries_reported_as
 from llmsize.units import MIB
 
 
-def find_apple() -> list[Sighting]:
+def find_apple() -> list[ReportedGpu]:
     answer = _answer("sysctl", "-n", "machdep.cpu.brand_string", "hw.memsize")
     chip, _, size = answer.partition("\n")
     if not (chip.startswith("Apple") and (total := number(size))):
@@ -18,7 +18,7 @@ def find_apple() -> list[Sighting]:
     free = limit_mib * MIB if limit_mib else None
     # system_profiler takes a second, so it is asked only where the name is not enough.
     cores = _gpu_cores() if len(entries_reported_as(chip)) > 1 else None
-    return [Sighting("apple", chip, total, free, unified=True, gpu_cores=cores)]
+    return [ReportedGpu("apple", chip, total, free, unified=True, gpu_cores=cores)]
 
 
 def _gpu_cores() -> int | None:

@@ -9,37 +9,37 @@ from llmsize.hardware.detection.apple import find_apple
 from llmsize.hardware.detection.identify import identified
 from llmsize.hardware.detection.nvidia import find_nvidia
 from llmsize.hardware.detection.ram import Ram, find_ram
-from llmsize.hardware.detection.system import Sighting, ToolError
+from llmsize.hardware.detection.system import ReportedGpu, ToolError
 from llmsize.hardware.devices import Gpu, Host
 from llmsize.hardware.table import entries_reported_as
 from llmsize.units import format_bytes
 
-Found = tuple[Sighting, Gpu]
+Found = tuple[ReportedGpu, Gpu]
 
 
 def detect(*, look_for_gpus: bool) -> tuple[tuple[Gpu, ...], Host, tuple[str, ...]]:
     ram = find_ram()
-    remarks: list[str] = []
-    found = _used_together(_sightings(ram, remarks), remarks) if look_for_gpus else []
+    notes: list[str] = []
+    found = _used_together(_reported_gpus(ram, notes), notes) if look_for_gpus else []
     gpus = tuple(gpu for _, gpu in found)
     if look_for_gpus and not gpus:
-        remarks.append("No NVIDIA, AMD or Apple GPU was found to use, so this is for the CPU.")
+        notes.append("No NVIDIA, AMD or Apple GPU was found to use, so this is for the CPU.")
     host = _host(ram, gpus)
-    return gpus, host, (*_gpu_notes(found), *remarks, host.finding)
+    return gpus, host, (*_gpu_notes(found), *notes, host.finding)
 
 
-def _sightings(ram: Ram, remarks: list[str]) -> list[Sighting]:
+def _reported_gpus(ram: Ram, notes: list[str]) -> list[ReportedGpu]:
     if chips := find_apple():
         return chips
     try:
-        cards = find_nvidia(ram, remarks)
+        cards = find_nvidia(ram, notes)
     except ToolError as error:
-        remarks.append(str(error))
+        notes.append(str(error))
         cards = []
-    return cards + find_amd(ram, remarks)
+    return cards + find_amd(ram, notes)
 
 
-def _used_together(cards: list[Sighting], remarks: list[str]) -> list[Found]:
+def _used_together(cards: list[ReportedGpu], notes: list[str]) -> list[Found]:
     """An engine is built for one make, so that with the most memory is used."""
     found = [(card, identified(card)) for card in cards]
     if discrete := [(card, gpu) for card, gpu in found if not card.unified]:
@@ -54,7 +54,7 @@ def _used_together(cards: list[Sighting], remarks: list[str]) -> list[Found]:
     for card, gpu in found:
         if (card, gpu) not in used:
             reason = "is integrated" if card.unified else "is of another make"
-            remarks.append(f"{gpu.id} {reason}, and is left out.")
+            notes.append(f"{gpu.id} {reason}, and is left out.")
     return used
 
 
@@ -91,7 +91,7 @@ def _gpu_notes(found: list[Found]) -> Iterator[str]:
             yield f"It could be {either(namesakes)}, and the slower is assumed."
 
 
-def _description(card: Sighting, gpu: Gpu) -> str:
+def _description(card: ReportedGpu, gpu: Gpu) -> str:
     if card.unified:
         return gpu.id
     if card.free is None:

@@ -2,7 +2,7 @@
 
 import re
 
-from llmsize.hardware.detection.system import Sighting, first_line
+from llmsize.hardware.detection.system import ReportedGpu, first_line
 from llmsize.hardware.devices import Gpu
 from llmsize.hardware.table import entries, entries_reported_as
 from llmsize.units import GIB, MIB
@@ -12,7 +12,7 @@ _LEAST_SHARE, _MOST_SHARE = 0.88, 1.03
 _VAGUE_NAME = re.compile(r"|N/A|0x[0-9a-f]+|(AMD )?Radeon( ?\(TM\))? Graphics", re.IGNORECASE)
 
 
-def identified(card: Sighting) -> Gpu:
+def identified(card: ReportedGpu) -> Gpu:
     """With its free memory as what is usable. One that is not in the table has no rates."""
     memory = max(card.total, MIB)
     gpu = _in_table(card) or Gpu(
@@ -33,7 +33,7 @@ def identified(card: Sighting) -> Gpu:
     return gpu.with_memory(memory, min(max(card.free, MIB), memory))
 
 
-def _in_table(card: Sighting) -> Gpu | None:
+def _in_table(card: ReportedGpu) -> Gpu | None:
     if card.gfx_target and _VAGUE_NAME.fullmatch(card.name):
         alike = [
             gpu
@@ -57,16 +57,16 @@ def _in_table(card: Sighting) -> Gpu | None:
     return max(sized or enlarged, key=lambda gpu: gpu.memory, default=None)
 
 
-def _has_its_size(card: Sighting, gpu: Gpu) -> bool:
+def _has_its_size(card: ReportedGpu, gpu: Gpu) -> bool:
     sizes = (gpu.memory, *(gib * GIB for gib in gpu.memory_options_gib))
     return any(_is_sold_as(card, size) for size in sizes)
 
 
-def _is_sold_as(card: Sighting, size: int) -> bool:
+def _is_sold_as(card: ReportedGpu, size: int) -> bool:
     return _LEAST_SHARE <= card.total / size <= _MOST_SHARE
 
 
-def _label(card: Sighting) -> str:
+def _label(card: ReportedGpu) -> str:
     if _VAGUE_NAME.fullmatch(card.name):
         return f"{card.kind.upper()} {card.gfx_target or 'GPU'}"
     return first_line(card.name)

@@ -6,7 +6,7 @@ import re
 from llmsize.hardware.detection.identify import identified
 from llmsize.hardware.detection.ram import Ram
 from llmsize.hardware.detection.system import (
-    Sighting,
+    ReportedGpu,
     ToolError,
     ask,
     number,
@@ -20,8 +20,8 @@ _PROGRAM = "nvidia-smi"
 _FIELDS = ("name", "memory.total", "memory.free", "uuid")
 
 
-def find_nvidia(ram: Ram, notes: list[str]) -> list[Sighting]:
-    cards = [_sighting(row, ram) for row in _rows()]
+def find_nvidia(ram: Ram, notes: list[str]) -> list[ReportedGpu]:
+    cards = [_reported_gpu(row, ram) for row in _rows()]
     are_unlike = len({card.name for card in cards}) > 1
     if are_unlike and os.environ.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID":
         # nvidia-smi lists by bus. CUDA counts the fastest first, by a rule that is not published.
@@ -51,9 +51,9 @@ def _query(fields: tuple[str, ...]) -> list[dict[str, str]]:
     return [dict(zip(fields, map(str.strip, row), strict=True)) for row in rows]
 
 
-def _sighting(row: dict[str, str], ram: Ram) -> Sighting:
+def _reported_gpu(row: dict[str, str], ram: Ram) -> ReportedGpu:
     capability = re.fullmatch(r"\d+\.\d+", row.get("compute_cap", ""))
-    card = Sighting(
+    card = ReportedGpu(
         "nvidia", row["name"], 0, compute_capability=capability and capability[0], uuid=row["uuid"]
     )
     # GB10 and Jetson have no memory of their own to report.

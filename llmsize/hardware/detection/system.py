@@ -16,7 +16,7 @@ TIMEOUT_S = 5
 _TOOL_FOLDERS = ("usr/lib/wsl/lib", "opt/rocm/bin")
 
 
-class Sighting(NamedTuple):
+class ReportedGpu(NamedTuple):
     """A GPU as its driver describes it. Sizes are in bytes."""
 
     kind: Kind
@@ -90,7 +90,7 @@ def number(text: object) -> int | None:
     return int(digits) if digits.isdecimal() and len(digits) < 20 else None
 
 
-def visible(cards: Sequence[Sighting], variable: str, notes: list[str]) -> list[Sighting]:
+def visible(cards: Sequence[ReportedGpu], variable: str, notes: list[str]) -> list[ReportedGpu]:
     """Those that it lists, by index or start of UUID. As in CUDA, a bad entry ends the list."""
     if (listed := os.environ.get(variable)) is None or not cards:
         return list(cards)

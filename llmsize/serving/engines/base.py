@@ -43,7 +43,7 @@ class Paging(NamedTuple):
     fixed_bytes: float = 0
     """Taken whatever the batch."""
     alternatives: tuple["Paging", ...] = ()
-    """For a budget that is divided in fixed shares: the same, were another share to run out."""
+    """For a budget that is split into fixed pools: the paging if another pool fills first."""
 
     @property
     def sequence_bytes(self) -> float:
@@ -95,8 +95,8 @@ class Engine(ABC):
     """Whether it takes `--offload auto`."""
     takes_uneven_experts: ClassVar[bool] = False
     """Whether expert parallelism may give some GPUs one more expert than the rest."""
-    cut_over_replicas: ClassVar[tuple[Component, ...]] = ()
-    """What it cuts over all the replicas of a server, beside the experts."""
+    sharded_over_replicas: ClassVar[tuple[Component, ...]] = ()
+    """What it shards across all the data-parallel replicas of a server, as it does experts."""
     needs_room_for_context: ClassVar[bool] = True
     """Whether it starts only if its cache holds a sequence of its whole context."""
     timed_parts: ClassVar[tuple[str, ...]] = ("attention", "mlp", "moe")
@@ -108,7 +108,7 @@ class Engine(ABC):
     sequence_limit: int | None = None
     """The most sequences that one replica runs at once, whatever its memory."""
     concurrency_limit: int | None = None
-    """The same, where no flag raises it. It also holds down the concurrency that is reported."""
+    """The same, where no flag raises it. It also caps the concurrency that is reported."""
     speculation: Speculation | None = None
     dcp: int = 1
     is_eager: bool = False
@@ -153,12 +153,15 @@ class Engine(ABC):
         """How many times its command line is to be run."""
         return deployment.layout.servers
 
-    def mending(self, deployment: Deployment, workload: Workload) -> Mapping[str, object]:
-        """Options that lift an obstacle which turns on the memory, and so on any other change."""
+    def obstacle_fix(self, deployment: Deployment, workload: Workload) -> Mapping[str, object]:
+        """Options that clear an obstacle that depends on the free memory.
+
+        Any other change to the request moves that too, so each remedy asks for them again.
+        """
         return {}
 
     def rank_groups(self, layout: Layout) -> tuple[int, ...]:
-        """The sizes of the runs of GPUs that belong together: here a stage, and a replica."""
+        """The sizes of its process groups of adjacent ranks: here the TP group, and a replica."""
         return layout.tp, layout.tp * layout.pp
 
     def replica_limit(self, deployment: Deployment) -> int | None:
@@ -166,7 +169,7 @@ class Engine(ABC):
         return self.sequence_limit
 
     def planned(self, deployment: Deployment, workload: Workload) -> Deployment:
-        """With the choices made that the user left to llmsize, and that the workload decides."""
+        """With the settings that depend on the workload filled in, such as `--offload auto`."""
         return deployment
 
     @abstractmethod

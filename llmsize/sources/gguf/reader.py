@@ -131,7 +131,7 @@ def _with_towers_named(model: Model, tower_bytes: Counter[str]) -> Model:
 
 
 def _mismatch(model: Model, form: Gguf, tensors: Tensors) -> Iterator[Problem]:
-    """The model comes from the metadata, so the tensors are a second witness."""
+    """The model is built from the metadata, so its parameters are checked against the tensors."""
     per_element = {**dict.fromkeys(_ROPE_DIVISORS, 0), **form.parameters_per_element}
     # Checkpoints keep key and value weights for layers that read another layer's cache.
     sharing = {

@@ -16,7 +16,7 @@ _REAL_KEYS = frozenset(
     | {"bits", "lm_head", "mm_hidden_size", "mtp_layer_types", "num_beams", "num_labels"}
     | {name for key, names in EVERY_ALIAS.items() for name in (key, *names)}
 )
-_SHAPING_KEYS = (
+_SIZE_KEYS = (
     *("hidden_size", "num_hidden_layers", "num_attention_heads", "num_key_value_heads"),
     *("num_experts", "num_experts_per_tok", "n_shared_experts"),
 )
@@ -63,7 +63,7 @@ def _within(left: str, right: str, edits: int) -> bool:
 
 def rival_spellings(config: Config) -> Iterator[Problem]:
     """Two names for one size that disagree. Which one transformers heeds depends on the family."""
-    for key in _SHAPING_KEYS:
+    for key in _SIZE_KEYS:
         given = [name for name in (key, *config.aliases.get(key, ())) if name in config.data]
         if key not in config.asked or not given:
             continue

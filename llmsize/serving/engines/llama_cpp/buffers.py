@@ -23,8 +23,8 @@ _MASK_BYTES = 4 + 2
 _PIPELINE_COPIES = 4
 _PIPELINED_MASK_BYTES_FIRST = _PIPELINE_COPIES * 4 + 2
 _PIPELINED_MASK_BYTES_LATER = _PIPELINE_COPIES * 2
-# The share of its usual buffer that is alive while the first GPU borrows a tensor from the host.
-_ALIVE_WHILE_BORROWING = 0.4
+# The share of its usual buffer that is alive while the first GPU runs a tensor of the host's.
+_ALIVE_DURING_OP_OFFLOAD = 0.4
 # How far the graph allocator's buffer may be from the largest tensors that it must hold.
 _SPREAD = Estimate(1, 0.8, 1.5)
 
@@ -40,7 +40,7 @@ class ComputeBuffers(NamedTuple):
         is_first = share is self.deployment.placement.stages[0]
         size = sum(self._own_bytes(holding, is_first) for holding in share.holdings)
         if is_first and not self.offload.is_all_on_gpus:
-            size = self._with_borrowed_work(size)
+            size = self._with_op_offload(size)
         return _SPREAD * size
 
     def on_host(self) -> Estimate:
@@ -68,7 +68,7 @@ class ComputeBuffers(NamedTuple):
         input_bytes = cell_bytes * self._cells(ALL) + hidden_bytes
         return self.micro_batch * (input_bytes + max(layer_bytes, head_bytes))
 
-    def _with_borrowed_work(self, own_bytes: float) -> float:
+    def _with_op_offload(self, own_bytes: float) -> float:
         """For a prompt, the first GPU copies in each host tensor and runs it (`offload_op`)."""
         host = self.deployment.placement.host.holdings[0]
         usual_bytes = max(own_bytes, self._own_bytes(host, is_first=True))
@@ -77,7 +77,7 @@ class ComputeBuffers(NamedTuple):
             tensor_bytes = max(_largest_matrix_bytes(host), self._largest_cache_bytes(host))
         if host.inventory.outputs:
             return usual_bytes + tensor_bytes
-        return max(usual_bytes, tensor_bytes + _ALIVE_WHILE_BORROWING * usual_bytes)
+        return max(usual_bytes, tensor_bytes + _ALIVE_DURING_OP_OFFLOAD * usual_bytes)
 
     def _largest_cache_bytes(self, holding: Holding) -> float:
         """Of one layer, for all the sequences."""

@@ -123,7 +123,7 @@ class LlamaCpp(Engine):
 
     def notes(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
         model, _, storage, _ = deployment.target
-        yield f"For llama.cpp with flash attention, and {self._where(deployment)}."
+        yield f"For llama.cpp with flash attention, and {self._placement_words(deployment)}."
         if storage.label == "F16" and (shipped := model.settings.quantization):
             yield f"llama.cpp does not read {shipped[0].format}, so this is F16; see --quant."
         if self.chosen and deployment.runs_on != "gpu":
@@ -185,7 +185,7 @@ class LlamaCpp(Engine):
         assert isinstance(deployment.placement, OffloadedPlacement)
         return ComputeBuffers(deployment, deployment.placement.offload, workload, micro_batch)
 
-    def _where(self, deployment: Deployment) -> str:
+    def _placement_words(self, deployment: Deployment) -> str:
         offload, layers = self._offload(deployment), deployment.target.model.layers
         if not deployment.gpus:
             return "no GPU"

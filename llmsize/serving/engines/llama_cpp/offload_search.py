@@ -21,6 +21,8 @@ from llmsize.serving.step_time import decode_rate
 
 
 class _Move(NamedTuple):
+    """What goes to the host: the first slots whole, and the experts of the first layers."""
+
     host_slots: int
     cpu_moe_layers: int
 
@@ -28,24 +30,24 @@ class _Move(NamedTuple):
 class _SlotBytes(NamedTuple):
     """What each slot puts on its GPU."""
 
-    whole: list[float]
-    rest: list[float]
-    """Without its experts."""
+    with_experts: list[float]
+    without_experts: list[float]
 
     def under(self, move: _Move) -> list[float]:
         """For the slots that stay on the GPUs."""
-        first_whole = max(move)
-        return self.rest[move.host_slots : first_whole] + self.whole[first_whole:]
+        first_with_experts = max(move.host_slots, move.cpu_moe_layers)
+        lighter = self.without_experts[move.host_slots : first_with_experts]
+        return lighter + self.with_experts[first_with_experts:]
 
 
 class _Placed(NamedTuple):
     deployment: Deployment
     use: MemoryUse
 
-    def holds(self, end: EstimateEnd) -> bool:
+    def fits_gpus(self, end: EstimateEnd) -> bool:
         return all(end(gpu.spare_bytes) >= 0 for gpu in self.use.gpus)
 
-    def rooms(self, end: EstimateEnd) -> list[float]:
+    def room_bytes(self, end: EstimateEnd) -> list[float]:
         """What each GPU has for weights and cache."""
         return [end(gpu.spare_bytes) + gpu.weights_bytes + gpu.kv_bytes for gpu in self.use.gpus]
 
@@ -63,24 +65,26 @@ class OffloadSearch:
         """`placed` gives the deployment for a placement. `start` has every slot on the GPUs."""
         self.placed, self.start, self.workload = placed, start, workload
         self.micro_batch = micro_batch
-        self.whole = self._judged(start)
+        self.all_on_gpus = self._judged(start)
         # Like GPUs are filled evenly, but layers that share a cache are best kept on one.
-        fills_in_order = shares_caches(self.whole.deployment.target)
+        fills_in_order = shares_caches(self.all_on_gpus.deployment.target)
         self.ranks = [
             (gpu.bandwidth_gb_s or 0, -index if fills_in_order else 0)
-            for index, gpu in enumerate(self.whole.deployment.gpus)
+            for index, gpu in enumerate(self.all_on_gpus.deployment.gpus)
         ]
 
     def quickest(self) -> Deployment:
         """One that surely fits, else one that probably does, else the nearest."""
-        if len(set(self.ranks)) == 1 and all(gpu.verdict == "fits" for gpu in self.whole.use.gpus):
-            return self.whole.deployment
+        if len(set(self.ranks)) == 1 and all(
+            gpu.verdict == "fits" for gpu in self.all_on_gpus.use.gpus
+        ):
+            return self.all_on_gpus.deployment
         slots = self._slot_bytes()
         if (sure := self._quickest_within(slots, lambda spare: spare.low)) and sure.use.fits:
             return sure.deployment
         # Nothing is sure to fit the GPUs, or RAM is short and filling them further may be enough.
         probable = self._quickest_within(slots, lambda spare: spare.value)
-        return (probable or self.whole).deployment
+        return (probable or self.all_on_gpus).deployment
 
     def _quickest_within(self, slots: _SlotBytes, end: EstimateEnd) -> _Placed | None:
         found: list[_Placed] = []
@@ -89,34 +93,37 @@ class OffloadSearch:
                 if placed.deployment.runs_on == "gpu":
                     return placed
                 found.append(placed)
-        return max(found, key=self._merit) if len(found) > 1 else next(iter(found), None)
+        if len(found) > 1:  # Timing a placement is slow, so it is done only to choose.
+            return max(found, key=self._merit)
+        return found[0] if found else None
 
     def _merit(self, placed: _Placed) -> tuple[bool, float]:
         return placed.use.fits, decode_rate(placed.deployment, self.workload).value
 
     def _orders(self, slots: _SlotBytes) -> Iterator[list[_Move]]:
         """The ways to move ever more to the host: experts before layers, or layers alone."""
-        counts = range(len(slots.rest) + 1)
-        if with_experts := [n + 1 for n in counts[:-1] if slots.whole[n] > slots.rest[n]]:
-            every = self.whole.deployment.target.model.layers
-            experts = [_Move(0, layers) for layers in (0, *with_experts)]
-            yield experts + [_Move(host_slots, every) for host_slots in counts[1:]]
+        counts = range(len(slots.with_experts) + 1)
+        moe_slots = [n for n in counts[:-1] if slots.with_experts[n] > slots.without_experts[n]]
+        if moe_slots:
+            layers = self.all_on_gpus.deployment.target.model.layers
+            experts_first = [_Move(0, 0), *(_Move(0, slot + 1) for slot in moe_slots)]
+            yield experts_first + [_Move(host_slots, layers) for host_slots in counts[1:]]
         yield [_Move(host_slots, 0) for host_slots in counts]
 
     def _first_within(
         self, moves: list[_Move], slots: _SlotBytes, end: EstimateEnd
     ) -> _Placed | None:
         """A GPU's room depends on its buffer, and so on the placement. Each trial corrects it."""
-        rooms = self.whole.rooms(end)
+        rooms = self.all_on_gpus.room_bytes(end)
         for index, move in enumerate(moves):
             if not (placed := self._packed(move, slots, rooms, end)):
                 continue
-            rooms = placed.rooms(end)
-            if placed.holds(end):
+            rooms = placed.room_bytes(end)
+            if placed.fits_gpus(end):
                 # The moves before were packed into rooms that may since have grown.
                 for earlier in reversed(moves[:index]):
-                    better = self._packed(earlier, slots, placed.rooms(end), end)
-                    if not (better and better.holds(end)):
+                    better = self._packed(earlier, slots, placed.room_bytes(end), end)
+                    if not (better and better.fits_gpus(end)):
                         break
                     placed = better
                 return placed
@@ -135,9 +142,9 @@ class OffloadSearch:
                     host_slots=move.host_slots, gpu_slots=counts, cpu_moe_layers=move.cpu_moe_layers
                 )
             )
-            if placed.holds(end):
+            if placed.fits_gpus(end):
                 break
-            rooms = placed.rooms(end)
+            rooms = placed.room_bytes(end)
         return placed
 
     def _judged(self, offload: Offload) -> _Placed:
@@ -145,8 +152,8 @@ class OffloadSearch:
         return _Placed(deployment, memory_use(deployment, self.workload))
 
     def _slot_bytes(self) -> _SlotBytes:
-        served = self.whole.deployment.target
-        sequences = 0 if self.start.is_cache_on_host else self.whole.use.host.sequences
+        served = self.all_on_gpus.deployment.target
+        sequences = 0 if self.start.is_cache_on_host else self.all_on_gpus.use.host.sequences
         experts, rest = [0.0] * slot_count(served), [0.0] * slot_count(served)
         for group in served.inventory.groups:
             one_layer = Holding(served, Inventory((), (group._replace(layers=(0,)),), ()))
@@ -162,6 +169,6 @@ class OffloadSearch:
         for slot, size in loose_bytes_by_slot(served).items():
             rest[slot] += size
         # The head's slot has all else that is on the GPUs: in unified memory, the tables too.
-        all_bytes = sum(gpu.weights_bytes + gpu.kv_bytes for gpu in self.whole.use.gpus)
+        all_bytes = sum(gpu.weights_bytes + gpu.kv_bytes for gpu in self.all_on_gpus.use.gpus)
         rest[-1] += all_bytes - sum(rest) - sum(experts)
         return _SlotBytes(list(map(add, rest, experts)), rest)

@@ -35,7 +35,7 @@ class Sglang(GpuServer):
     needs_room_for_context = False
     timed_parts = (*GpuServer.timed_parts, "mla")
     # Under attention DP, as in models/deepseek_v2.py.
-    cut_over_replicas = ("mlp", "shared_experts", "head")
+    sharded_over_replicas = ("mlp", "shared_experts", "head")
 
     options: SglangOptions
 

@@ -123,12 +123,12 @@ def _compressed_pools(holdings: tuple[Holding, ...], rules: PoolRules) -> Pools:
         token_bytes += layers * ratio * entry_bytes
         if not part.ratio:
             continue
-        waiting_bytes = compressor_token_bytes(part, part.head_dim)
+        compressor_bytes = compressor_token_bytes(part, part.head_dim)
         if part.indexer:
             entry_bytes += packed_fp8_bytes(part.indexer.head_dim)
-            waiting_bytes += compressor_token_bytes(part, part.indexer.head_dim)
+            compressor_bytes += compressor_token_bytes(part, part.indexer.head_dim)
         token_bytes += layers * entry_bytes / part.ratio
-        ring_bytes = spans_pooled(part) * part.ratio * waiting_bytes
+        ring_bytes = spans_pooled(part) * part.ratio * compressor_bytes
         if rules.draft_states:  # Speculation doubles the rings, so that it can undo its tokens.
             ring_bytes *= 2
         if part.overlap:

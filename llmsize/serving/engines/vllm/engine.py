@@ -93,14 +93,17 @@ class Vllm(GpuServer):
     def obstacles(self, deployment: Deployment, workload: Workload) -> Iterator[str]:
         yield from super().obstacles(deployment, workload)
         yield from limits.obstacles(deployment, self.options)
-        if self.mending(deployment, workload):
+        if self.obstacle_fix(deployment, workload):
             yield (
                 f"vLLM needs a cache block for each of the {self.options.max_num_seqs:,} sequences "
                 "of --max-num-seqs, and has fewer; lower it"
             )
 
-    def mending(self, deployment: Deployment, workload: Workload) -> Mapping[str, object]:
-        """Before it captures graphs, it checks that every sequence can have a recurrent state."""
+    def obstacle_fix(self, deployment: Deployment, workload: Workload) -> Mapping[str, object]:
+        """A lower `max_num_seqs`, where the cache has fewer blocks of recurrent state than that.
+
+        vLLM checks this before it captures CUDA graphs.
+        """
         given = self.options.max_num_seqs
         is_checked = self.release.checks_state_blocks and not self.is_eager
         if not (given and is_checked and deployment.target.model.has_part(AnyRecurrent)):
