@@ -72,12 +72,12 @@ class LayoutSearch:
 
     def candidate(self, gpu: Gpu, layout: Layout, workload: Workload) -> Deployment | None:
         """A deployment worth sizing. None if it is plainly too big, or the engine may refuse it."""
-        if not self._may_fit(gpu, layout, workload.batch):
-            return None
         engine, trial = self.deployment.engine, self.deployment.on(gpu, layout)
-        for objections in (engine.refusals, engine.obstacles, engine.warnings):
-            if any(objections(trial, workload)):
-                return None
+        # An engine may be unable even to place a layout that it refuses.
+        if any(engine.refusals(trial, workload)) or not self._may_fit(gpu, layout, workload.batch):
+            return None
+        if any(engine.obstacles(trial, workload)) or any(engine.warnings(trial, workload)):
+            return None
         return trial
 
     def in_usual_servers(self, layout: Layout) -> Layout:

@@ -193,10 +193,8 @@ class RemedySearch(NamedTuple):
         """An engine that can offload also runs what this one has no room for."""
         for engine in ENGINES:
             if engine.can_offload and not isinstance(self.deployment.engine, engine):
-                trials = (
-                    self._tried(f"use {engine.name}", **one) for one in self._ways_to_run(engine)
-                )
-                yield _first(trials)
+                ways = self._ways_to_run(engine)
+                yield _first(self._tried(f"use {engine.name}", **options) for options in ways)
 
     def _ways_to_run(self, engine: type[Engine]) -> Iterator[Mapping[str, object]]:
         """To run it with that engine, from the smallest change to the largest."""
@@ -239,10 +237,9 @@ class RemedySearch(NamedTuple):
             # The size that was given is what those weights left on those GPUs.
             return self._tried(change, **options, kv_cache_memory="auto")
         use = memory_use(trial, workload)
-        if (
-            obstacle_fix := trial.engine.obstacle_fix(trial, workload)
-        ) and not obstacle_fix.keys() & options:
-            return self._tried(change, **options, **obstacle_fix)
+        fix = trial.engine.obstacle_fix(trial, workload)
+        if fix and not fix.keys() & options:
+            return self._tried(change, **options, **fix)
         if not use.fits or trial.obstacles(workload):
             return None
         if _warnings(trial, workload) - _warnings(self.deployment, self.workload):

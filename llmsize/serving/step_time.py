@@ -163,11 +163,11 @@ class StepTimer:
         drafted = engine.speculation.tokens if engine.speculation else 0
         step = self._pipeline_hops(sequences * (1 + drafted), efficiencies)
         for stage in self._stages:
-            step_work = self._decode_work(stage, sequences, 1 + drafted, position)
-            step = step.plus(self._step(stage, step_work, efficiencies))
+            work = self._decode_work(stage, sequences, 1 + drafted, position)
+            step = step.plus(self._step(stage, work, efficiencies))
         for stage in self._drafts:
-            step_work = self._decode_work(stage, sequences, 1, position)
-            step = step.plus(self._step(stage, step_work, efficiencies), drafted)
+            work = self._decode_work(stage, sequences, 1, position)
+            step = step.plus(self._step(stage, work, efficiencies), drafted)
         if not engine.speculation:
             return step
         return StepTime().plus(step, 1 / engine.speculation.tokens_per_step)
@@ -185,12 +185,12 @@ class StepTimer:
         total = self._pipeline_hops(tokens, efficiencies)
         for stage in (*stages, *self._drafts):
             flops = sum(
-                layers * work.flops_per_token * tokens
-                + layers * work.flops_per_position * work.reach.attended_total(tokens)
-                for work, layers in stage.work()
+                layers * one.flops_per_token * tokens
+                + layers * one.flops_per_position * one.reach.attended_total(tokens)
+                for one, layers in stage.work()
             )
-            step_work = _StepWork(tokens / steps, replicas * tokens / steps, 0, flops / steps)
-            total = total.plus(self._step(stage, step_work, efficiencies), steps)
+            work = _StepWork(tokens / steps, replicas * tokens / steps, 0, flops / steps)
+            total = total.plus(self._step(stage, work, efficiencies), steps)
         return total
 
     def with_error(self, seconds: float, *, of_prefill: bool = False) -> Estimate:
@@ -221,26 +221,26 @@ class StepTimer:
         return _StepWork(tokens, server_tokens, sequences * cache_bytes, tokens * flops)
 
     def _step(
-        self, stage: _TimedStage, step_work: _StepWork, efficiencies: Efficiencies | None
+        self, stage: _TimedStage, work: _StepWork, efficiencies: Efficiencies | None
     ) -> StepTime:
         processor = stage.processor
         efficiency = (efficiencies or self.deployment.engine.efficiency)(processor.device)
         bytes_per_s = (processor.bandwidth_gb_s or inf) * 1e9
         total = StepTime()
         for matrices in stage.matrices:
-            tokens = step_work.server_tokens if matrices.is_shared else step_work.tokens
+            tokens = work.server_tokens if matrices.is_shared else work.tokens
             total = total.plus(_matmul_time(matrices, tokens, bytes_per_s, efficiency))
 
-        reading = step_work.cache_bytes / (bytes_per_s * efficiency.cache_bandwidth)
-        computing = step_work.attention_flops / (processor.peak_flops() * efficiency.compute)
+        reading = work.cache_bytes / (bytes_per_s * efficiency.cache_bandwidth)
+        computing = work.attention_flops / (processor.peak_flops() * efficiency.compute)
         attention = StepTime(cache=reading) if reading >= computing else StepTime(compute=computing)
 
         layers = stage.parts / 2  # A layer of the usual kind has two parts.
-        moved_bytes = layers * efficiency.activation_passes * self._hidden_bytes(step_work.tokens)
+        moved_bytes = layers * efficiency.activation_passes * self._hidden_bytes(work.tokens)
         total = total.plus(attention).plus(
             StepTime(
                 compute=moved_bytes / bytes_per_s,
-                communication=self._all_reduce_seconds(stage, step_work, efficiency),
+                communication=self._all_reduce_seconds(stage, work, efficiency),
                 overhead=layers * efficiency.layer_us * 1e-6,
             )
         )
@@ -250,13 +250,13 @@ class StepTimer:
         return total.plus(StepTime(overhead=max(0, launching - total.total)))
 
     def _all_reduce_seconds(
-        self, stage: _TimedStage, step_work: _StepWork, efficiency: Efficiency
+        self, stage: _TimedStage, work: _StepWork, efficiency: Efficiency
     ) -> float:
         """Each part ends in an all-reduce. Gathering tokens for the experts comes to the same."""
         gpu, layout = stage.processor.device, self.deployment.layout
         if isinstance(gpu, Host):
             return 0
-        own_bytes, all_bytes = map(self._hidden_bytes, (step_work.tokens, step_work.server_tokens))
+        own_bytes, all_bytes = map(self._hidden_bytes, (work.tokens, work.server_tokens))
         other_parts = stage.parts - stage.expert_parts
         seconds = other_parts * all_reduce_seconds(gpu, layout.tp, own_bytes, efficiency)
         if stage.expert_parts:

@@ -7,6 +7,7 @@ import llmsize
 from llmsize.analysis.workload import Workload
 from llmsize.hardware.devices import parse_gpu
 from llmsize.hardware.machine import parse_machine
+from llmsize.serving.engines.vllm.engine import Vllm
 from llmsize.serving.memory import memory_use
 from llmsize.serving.request import FitRequest
 from tests.samples import LLAMA_TOTAL
@@ -337,3 +338,18 @@ def test_a_deployment_holds_several_models_on_unlike_gpus():
 
 def test_a_fixed_cache_beside_weights_that_do_not_fit_holds_no_sequence():
     assert fit("deepseek-r1", gpu="4090", kv_cache_memory="10GiB").max_concurrency == 0
+
+
+@pytest.mark.parametrize("name", ["qwen3.5-397b-a17b", "deepseek-v4-flash"])
+def test_a_survey_pages_few_of_the_layouts_and_stages_that_it_could(name, monkeypatch):
+    """A count stands in for time. A recurrent and a compressed cache are the slowest to size."""
+    calls, paging = [], Vllm.paging
+    monkeypatch.setattr(Vllm, "paging", lambda *args: calls.append(1) or paging(*args))
+    assert llmsize.fit(name, batch=1000).setups
+    assert len(calls) < 2000
+
+
+def test_a_survey_places_no_layout_that_its_engine_refuses():
+    """MLX has no pipeline stages, and the bound on a compressed cache is from the stages."""
+    with pytest.raises(llmsize.LlmsizeError, match="no common Mac serves this"):
+        llmsize.fit("deepseek-v4-pro", engine="mlx", quant="mlx")

@@ -75,9 +75,8 @@ class OffloadSearch:
 
     def quickest(self) -> Deployment:
         """One that surely fits, else one that probably does, else the nearest."""
-        if len(set(self.ranks)) == 1 and all(
-            gpu.verdict == "fits" for gpu in self.all_on_gpus.use.gpus
-        ):
+        surely_fits = all(gpu.verdict == "fits" for gpu in self.all_on_gpus.use.gpus)
+        if surely_fits and len(set(self.ranks)) == 1:
             return self.all_on_gpus.deployment
         slots = self._slot_bytes()
         if (sure := self._quickest_within(slots, lambda spare: spare.low)) and sure.use.fits:
