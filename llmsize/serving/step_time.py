@@ -298,14 +298,14 @@ class StepTimer:
     def _matrices(self, processor: _Processor, holding: Holding) -> list[_Matrices]:
         size_bytes: dict[tuple[float, bool], float] = defaultdict(float)
         seconds: dict[tuple[float, bool], float] = defaultdict(float)
-        shared = ("experts", *self.deployment.engine.sharded_over_replicas)
+        layout, engine = self.deployment.layout, self.deployment.engine
+        shared = ("experts", *engine.sharded_over_replicas) if layout.attention_dp > 1 else ()
         for stored in holding.stored:
             weight = stored.weight
             if weight.use == "lookup":
                 continue
-            ep = self.deployment.layout.ep if weight.component == "experts" else 1
-            is_shared = weight.component in shared and self.deployment.layout.attention_dp > 1
-            kind = (weight.used / (weight.copies * ep), is_shared)
+            ep = layout.ep if weight.component == "experts" else 1
+            kind = (weight.used / (weight.copies * ep), weight.component in shared)
             size_bytes[kind] += stored.copy_bytes * weight.copies
             peak_flops = processor.peak_flops(*stored.format.arithmetic)
             seconds[kind] += weight.flops_per_token * stored.layers / ep / peak_flops

@@ -11,6 +11,8 @@ from llmsize.specs.model import Model
 from llmsize.storage.formats import Format
 
 T = TypeVar("T")
+_WeightKey = tuple[str, int, str, str]
+"""Its block, the index of its part there, its component and its name."""
 
 # The layer indices of a weight that is in no layer, such as the embedding. It counts once.
 _OUTSIDE_THE_LAYERS = (-1,)
@@ -86,7 +88,8 @@ class Storage(ABC):
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._formats: dict[tuple[str, int, str, str], dict[int, Format]] = {}
+        self._formats: dict[_WeightKey, dict[int, Format]] = {}
+        self._grouped_layers: dict[tuple[_WeightKey, tuple[int, ...]], dict[Format, list[int]]] = {}
 
     @abstractmethod
     def choose(self, weight: Weight, place: Place) -> Format:
@@ -125,15 +128,15 @@ class Storage(ABC):
         """A search asks about the same weights on every stage of every layout that it tries."""
         if not self.varies_by_layer:
             return {self._format(weight, Place(group.layers[0])): group.layers}
-        formats = self._formats.setdefault(
-            (group.name, piece_index, weight.component, weight.name), {}
-        )
-        if not all(layer in formats for layer in group.layers):
-            for layer, place in zip(
-                group.layers, places_of(group, group.pieces[piece_index]), strict=True
-            ):
-                formats[layer] = self._format(weight, place)
-        return layers_by(formats, group.layers)
+        key = (group.name, piece_index, weight.component, weight.name)
+        if (key, group.layers) not in self._grouped_layers:
+            formats = self._formats.setdefault(key, {})
+            if not formats.keys() >= set(group.layers):
+                places = places_of(group, group.pieces[piece_index])
+                for layer, place in zip(group.layers, places, strict=True):
+                    formats[layer] = self._format(weight, place)
+            self._grouped_layers[key, group.layers] = layers_by(formats, group.layers)
+        return self._grouped_layers[key, group.layers]
 
     def _format(self, weight: Weight, place: Place) -> Format:
         if weight.role is Role.HEAD and self.model.tie_embeddings:

@@ -6,7 +6,7 @@ llama.cpp gives out slots: one for each block of the file, and a last one for th
 import struct
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
@@ -88,8 +88,9 @@ def place(deployment: Deployment, offload: Offload) -> OffloadedPlacement:
         if served is not target:
             whole = offload._replace(cpu_moe_layers=0)
             rules = _Rules([head_device] * slot_count(served), table_device, whole)
+        groups = rules.groups_by_device(served.inventory)
         for device in (HOST, *range(len(deployment.gpus))):
-            holding = rules.holding(served, device)
+            holding = rules.holding(served, device, groups[device])
             if served is target or holding.inventory.groups or holding.inventory.inputs:
                 holdings[device].append(holding)
     stages = [Share(gpu, tuple(holdings[index])) for index, gpu in enumerate(deployment.gpus)]
@@ -112,35 +113,51 @@ class _Rules(NamedTuple):
     table_device: int
     offload: Offload
 
-    def holding(self, served: ServedModel, device: int) -> Holding:
+    def holding(self, served: ServedModel, device: int, groups: Sequence[Group]) -> Holding:
         inventory, first, head = served.inventory, self.slot_devices[0], self.slot_devices[-1]
         inputs = tuple(w for w in inventory.inputs if self._device_of(w, first, first) == device)
         outputs = inventory.outputs if device == head else ()
         if head != self.table_device:  # A tied head is then a copy of its own.
             outputs = tuple(weight._replace(tied=False) for weight in outputs)
-        groups = tuple(held for group in inventory.groups for held in self._held(group, device))
         loose = loose_bytes_by_slot(served).items()
         loose_bytes = sum(size for slot, size in loose if self.slot_devices[slot] == device)
-        return Holding(served, Inventory(inputs, groups, outputs), loose_bytes)
+        return Holding(served, Inventory(inputs, tuple(groups), outputs), loose_bytes)
 
-    def _held(self, group: Group, device: int) -> list[Group]:
-        """What `device` has of the group, for each set of its layers that are placed alike."""
-        alike: dict[tuple[int, int], list[int]] = defaultdict(list)
+    def groups_by_device(self, inventory: Inventory) -> defaultdict[int, list[Group]]:
+        """What each device has of the layers."""
+        held = defaultdict(list)
+        for group in inventory.groups:
+            for (slot_device, expert_device), layers in self._placed_alike(group).items():
+                for device, pieces in self._pieces(group, slot_device, expert_device).items():
+                    held[device].append(Group(group.name, tuple(layers), pieces))
+        return held
+
+    def _placed_alike(self, group: Group) -> dict[tuple[int, int], list[int]]:
+        """Its layers, by the device of their slot and that of their experts."""
+        alike = defaultdict(list)
         for layer in group.layers:
             slot_device = self.slot_devices[layer]
             expert_device = HOST if layer < self.offload.cpu_moe_layers else slot_device
             alike[slot_device, expert_device].append(layer)
-        held = []
-        for (slot_device, expert_device), layers in alike.items():
-            has_cache = device == (HOST if self.offload.is_cache_on_host else slot_device)
-            keep = self._is_on(device, slot_device, expert_device)
-            pieces = tuple(_part_of(piece, keep, has_cache) for piece in group.pieces)
-            if any(piece.weights or piece.caches for piece in pieces):
-                held.append(Group(group.name, tuple(layers), pieces))
-        return held
+        return alike
 
-    def _is_on(self, device: int, slot_device: int, expert_device: int) -> Callable[[Weight], bool]:
-        return lambda weight: self._device_of(weight, slot_device, expert_device) == device
+    def _pieces(
+        self, group: Group, slot_device: int, expert_device: int
+    ) -> dict[int, tuple[Piece, ...]]:
+        """One layer's pieces, for each device that has some of its weights or its cache."""
+        weights: dict[int, list[list[Weight]]] = defaultdict(lambda: [[] for _ in group.pieces])
+        for index, piece in enumerate(group.pieces):
+            for weight in piece.weights:
+                weights[self._device_of(weight, slot_device, expert_device)][index].append(weight)
+        cache_device = HOST if self.offload.is_cache_on_host else slot_device
+        devices = {*weights, cache_device} if group.caches else set(weights)
+        return {
+            device: tuple(
+                _part_of(piece, held, has_cache=device == cache_device)
+                for piece, held in zip(group.pieces, weights[device], strict=True)
+            )
+            for device in devices
+        }
 
     def _device_of(self, weight: Weight, slot_device: int, expert_device: int) -> int:
         if weight.use == "lookup":
@@ -152,9 +169,9 @@ class _Rules(NamedTuple):
         return slot_device
 
 
-def _part_of(piece: Piece, keep: Callable[[Weight], bool], has_cache: bool) -> Piece:
+def _part_of(piece: Piece, held: list[Weight], *, has_cache: bool) -> Piece:
     """Attention runs where its cache is."""
-    weights = tuple(filter(keep, piece.weights))
+    weights = tuple(held)
     return piece._replace(weights=weights) if has_cache else Piece(piece.part, weights)
 
 
