@@ -106,7 +106,7 @@ def start_up(config: Path) -> None:
     ours = [LLMSIZE, "count", "llama3-8b"]
     count, minimal = best_of(25, ours, [sys.executable, "-c", MINIMAL_PROGRAM, "llama3-8b"])
     [theirs] = best_of(3, [sys.executable, "-c", f"{META_BUILD}\nprint(build({str(config)!r}))"])
-    show("`count`, against a minimal program", count.seconds, minimal.seconds, "at most 1.25")
+    show("`count`, against a minimal program", count.seconds, minimal.seconds, "at most 1.1")
     show("transformers, against `count`", theirs.seconds, count.seconds, "at least 15")
 
 
@@ -141,7 +141,7 @@ def from_python(config: Path) -> None:
 
 def surveying() -> None:
     """`fit` with no GPU tries every common one, in many layouts."""
-    for model in ("llama3-8b", "llama3-70b", "deepseek-v3"):
+    for model in ("llama3-8b", "llama3-70b", "deepseek-v3", "qwen3.5-397b-a17b", "kimi-k3"):
         fit, count = best_of(
             5, [LLMSIZE, "fit", model, "--batch", "1000"], [LLMSIZE, "count", model]
         )

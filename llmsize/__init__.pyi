@@ -196,7 +196,7 @@ def count(
 ) -> CountResult:
     """Count parameters as `torch.nn.Module.parameters()` does: tied weights once, no buffers.
 
-    dtype: The weights' format: fp32, bf16 or fp16. Default: as the model ships.
+    dtype: The weights' format: fp32, bf16 or fp16. Default: the model's own.
     vary: Answer once for each value of a flag, a spec field or model, as in layers=16,32.
         Repeat it for a grid.
     explain: Show each formula with its numbers.
@@ -311,7 +311,7 @@ def fit(
     ctx: Tokens in each sequence, where 8k is 8192. Default: 8k, or the model's context if
         that is shorter.
     max_model_len: The same as --ctx, in whole numbers.
-    dtype: The weights' format: fp32, bf16 or fp16. Default: as the model ships.
+    dtype: The weights' format: fp32, bf16 or fp16. Default: the model's own.
     quant, quantization: Quantize the weights: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4,
         nvfp4, mlx, or a GGUF mix such as Q4_K_M. Default: as the model ships.
     kv_dtype, kv_cache_dtype: The KV cache's format, such as bf16, fp8, q8_0 or q4_0.
@@ -525,7 +525,7 @@ def plan(
     allow: Also try these in 8 bits: weights, cache or weights,cache.
     max_gpus: The most GPUs in a set-up. Default: 64, or 8 of a card not sold in servers.
     engine: The server, such as vllm (default) or sglang.
-    dtype: The weights' format: fp32, bf16 or fp16. Default: as the model ships.
+    dtype: The weights' format: fp32, bf16 or fp16. Default: the model's own.
     quant, quantization: Quantize the weights: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4,
         nvfp4, mlx, or a GGUF mix such as Q4_K_M. Default: as the model ships.
     kv_dtype, kv_cache_dtype: The KV cache's format, such as bf16, fp8, q8_0 or q4_0.
@@ -645,6 +645,7 @@ def speed(
     vary: None = None,
     explain: bool | str | None = None,
     price: float | str | None = None,
+    max_tpot: float | str | None = None,
     quantization: str | None = None,
     kv_cache_dtype: str | None = None,
     tensor_parallel_size: float | str | None = None,
@@ -659,7 +660,7 @@ def speed(
     prompt: Tokens in a prompt. Default: 1024.
     output: Tokens in an answer. Default: 256.
     ctx: The prompt and the answer together, in place of --prompt.
-    dtype: The weights' format: fp32, bf16 or fp16. Default: as the model ships.
+    dtype: The weights' format: fp32, bf16 or fp16. Default: the model's own.
     quant, quantization: Quantize the weights: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4,
         nvfp4, mlx, or a GGUF mix such as Q4_K_M. Default: as the model ships.
     kv_dtype, kv_cache_dtype: The KV cache's format, such as bf16, fp8, q8_0 or q4_0.
@@ -715,6 +716,7 @@ def speed(
         Repeat it for a grid.
     explain: Show each formula with its numbers.
     price: What one GPU costs for an hour.
+    max_tpot: A limit for each output token. The report then gives the most users within it.
     """
 
 @overload
@@ -920,7 +922,7 @@ def weights(
 ) -> WeightsResult:
     """Stored bytes, scales included. With no format given: as it ships, and in common formats.
 
-    dtype: The weights' format: fp32, bf16 or fp16. Default: as the model ships.
+    dtype: The weights' format: fp32, bf16 or fp16. Default: the model's own.
     quant, quantization: Quantize the weights: fp8, fp8-block, int8, awq, gptq, nf4, mxfp4,
         nvfp4, mlx, or a GGUF mix such as Q4_K_M. Default: as the model ships.
     vary: Answer once for each value of a flag, a spec field or model, as in layers=16,32.

@@ -103,7 +103,7 @@ class Request(BaseModel):
 
     def flags_among(self, names: Iterable[str]) -> list[str]:
         """Of those options, the ones that were given. `auto`, or a switch that is off, is not."""
-        values = {name: self.given.get(name) for name in names}
+        values = {name: getattr(self, name) for name in names if name in self.model_fields_set}
         return [
             flag_of(name) for name, one in values.items() if one is not None and one is not False
         ]

@@ -81,6 +81,14 @@ def parse_share(value: object) -> float:
     return share
 
 
+def parse_milliseconds(value: object) -> float:
+    """As `40`, `40ms` or `2s`."""
+    text = str(value).strip().lower()
+    if text.endswith("s") and not text.endswith("ms"):
+        return 1000 * parse_positive(text.removesuffix("s").strip())
+    return parse_positive(text.removesuffix("ms").strip())
+
+
 def _is_large(count: float) -> bool:
     return _LARGE_COUNT <= count <= MAX_NUMBER
 

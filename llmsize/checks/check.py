@@ -31,6 +31,7 @@ _LAUNCH_SETTINGS = (
     "A launch file is held only to the machine and the batch. To change its settings, give it "
     "after --from."
 )
+_SERVING_ONLY = "A model must fit for serving. To guard its training, check a recipe too."
 _RECIPE_SETTINGS = "A recipe is held only to the machine, and keeps its own batch and layout."
 
 
@@ -128,6 +129,8 @@ class _Tally:
         else:
             held_to = self._policy(label)
             self._add(label, held_to, review(file, held_to, was_found=may_be_other))
+            if "must-fit" in held_to.budgets() and _SERVING_ONLY not in self.notes:
+                self.notes.append(_SERVING_ONLY)
 
     def add_launch(self, launch: Launch) -> None:
         from llmsize.checks.launches import review_launches

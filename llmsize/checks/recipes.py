@@ -106,13 +106,11 @@ def _one_card(request: CheckRequest) -> TrainRequest:
     flags = request.only(request.given.keys() & _MACHINE).narrowed(TrainRequest)
     if not (flags.gpu and flags.cards and (gpu := flags.chosen_gpu)):
         return flags
-    return flags.model_copy(update={"gpu": flags.gpu._replace(gpus=(gpu,))})
+    return flags.model_copy(update={"gpu": flags.gpu.as_kind(gpu)})
 
 
 def _gpus_at_hand(request: CheckRequest) -> int | None:
-    """One card alone says only what kind they are."""
-    cards = len(request.gpu.gpus) if request.gpu else 0
-    return request.num_gpus or (cards if cards > 1 else None)
+    return request.num_gpus or (request.gpu.cards if request.gpu else None)
 
 
 def _misfits(

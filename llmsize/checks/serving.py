@@ -48,7 +48,7 @@ def misfits(model: Model, request: CheckRequest) -> Iterator[str]:
     yield from (f"would not start on {where}: {obstacle}" for obstacle in result.obstacles)
     if not (result.fits or result.obstacles):
         workload = f"{result.batch:,} x {result.ctx:,} tokens"
-        yield f"{workload} on {where}: about {_shortfall(model, asked)}; {_remedy(result)}"
+        yield f"{workload} on {where}: {_shortfall(model, asked)}; {_remedy(result)}"
 
 
 def unread_settings(model: Model, request: CheckRequest) -> list[Problem]:
@@ -97,7 +97,11 @@ def _shortfall(model: Model, request: "FitRequest") -> str:
     question = question_of(model, request)
     machine, workload = question.request.machine, question.workload
     assert machine
-    return memory_use(question.deployment(machine, workload), workload).shortfall
+    deployment = question.deployment(machine, workload)
+    if (use := memory_use(deployment, workload)).tightest.fits:
+        engine = deployment.engine
+        return f"{engine.name} runs at most {engine.concurrency_limit:,} sequences at once"
+    return f"about {use.shortfall}"
 
 
 def _remedy(result: "FitResult") -> str:

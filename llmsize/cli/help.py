@@ -9,7 +9,7 @@ from inspect import cleandoc
 from textwrap import wrap
 from typing import Any, NamedTuple
 
-from llmsize.render.command_line import wrapped_command
+from llmsize.render.wrapping import wrapped_command
 from llmsize.request import MODEL_PANEL, OTHER_NAMES_PANEL, OUTPUT_PANEL
 
 _EXAMPLE = "Example: "

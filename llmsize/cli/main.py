@@ -44,7 +44,7 @@ COMMANDS = {
 }
 
 
-class _Command(TyperCommand):
+class _Subcommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         try:
             return super().parse_args(ctx, args)
@@ -107,7 +107,7 @@ def build_app(commands: Sequence[str]) -> typer.Typer:
     app.callback()(_root)
     for name in commands:
         command = import_module(f"llmsize.cli.{name}").command
-        app.command(name, cls=_Command, rich_help_panel=COMMANDS[name])(flattened(command))
+        app.command(name, cls=_Subcommand, rich_help_panel=COMMANDS[name])(flattened(command))
     return app
 
 

@@ -28,9 +28,19 @@ def card_counts(value: object, folder: Path | None = None) -> list[tuple[str, in
     return counts
 
 
+def is_counted(value: object) -> bool:
+    """Whether it says how many cards there are. `1xh100` is one, and `h100` is only a kind."""
+    typed = value if isinstance(value, list | tuple) else [value]
+    return any(
+        _COUNTED.fullmatch(str(text).strip()) and not _gpu_file(str(text), None) for text in typed
+    )
+
+
 def anchored_gpu_files(value: object, folder: Path) -> object:
     """The same cards, with the path of each file starting at `folder`."""
     try:
+        if is_counted(value):
+            return [f"{count}x{name}" for name, count in card_counts(value, folder)]
         return [name for name, count in card_counts(value, folder) for _ in range(count)]
     except ValueError:
         return value  # It is refused when it is parsed, where the key can be named.

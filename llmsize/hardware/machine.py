@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Annotated, NamedTuple
 
 from llmsize.errors import LlmsizeError, either
-from llmsize.hardware.cards import card_counts
+from llmsize.hardware.cards import card_counts, is_counted
 from llmsize.hardware.devices import Gpu, Host, parse_gpu, parse_gpu_memory
 from llmsize.hardware.rates import parse_ram_bandwidth
 from llmsize.hardware.table import entries_reported_as
@@ -22,6 +22,21 @@ class Machine(NamedTuple):
     host: Host = Host()
     notes: tuple[str, ...] = ()
     """What detection found, and what a name was taken to mean."""
+    has_count: bool = False
+    """The user said how many cards there are."""
+
+    @property
+    def is_one_kind(self) -> bool:
+        """One card with no count stands for as many as a layout needs."""
+        return len(self.gpus) == 1 and not self.has_count
+
+    @property
+    def cards(self) -> int | None:
+        """How many there are, unless only their kind was given."""
+        return None if self.is_one_kind else len(self.gpus) or None
+
+    def as_kind(self, card: Gpu) -> "Machine":
+        return self._replace(gpus=(card,), has_count=False)
 
     @property
     def has_unlike_gpus(self) -> bool:
@@ -42,7 +57,8 @@ class Machine(NamedTuple):
         """In place of what was assumed or found."""
         gpus = (self.gpus[0].with_memory(memory),) if self.is_unified else self.gpus
         notes = tuple(note for note in self.notes if note != self.host.finding)
-        return Machine(gpus, self.host._replace(memory=memory, usable=None, finding=""), notes)
+        host = self.host._replace(memory=memory, usable=None, finding="")
+        return self._replace(gpus=gpus, host=host, notes=notes)
 
 
 def parse_machine(value: object) -> Machine:
@@ -56,7 +72,7 @@ def parse_machine(value: object) -> Machine:
     by_name = {name: parse_gpu(name) for name in dict(counts)}
     gpus = tuple(by_name[name] for name, count in counts for _ in range(count))
     notes = (note for name, gpu in by_name.items() for note in _namesake_notes(name, gpu))
-    return Machine(gpus, _host_of(gpus), tuple(dict.fromkeys(notes)))
+    return Machine(gpus, _host_of(gpus), tuple(dict.fromkeys(notes)), is_counted(value))
 
 
 def _this_machine(*, has_gpus: bool) -> Machine:

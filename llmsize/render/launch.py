@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from llmsize.render.command_line import wrapped_command
 from llmsize.render.report import Figure, Section
+from llmsize.render.wrapping import wrapped_command
 from llmsize.serving.result import ServingResult
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from llmsize.errors import printable
-from llmsize.render.formulas import wrapped_formula
 from llmsize.render.report import WIDTH, Figure, Report, Section
+from llmsize.render.wrapping import wrapped_formula
 
 # An underscore inside a word is already literal, and is left readable.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~&#$@!]|(?<![^\W_])_|_(?![^\W_])|(?<=:):|^[-+]")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from textwrap import wrap
 
-from llmsize.render.command_line import wrapped_command
 from llmsize.render.report import DARK, DOT, FULL, LIGHT, MEDIUM, WIDTH, Figure, Section, Table
+from llmsize.render.wrapping import wrapped_command
 from llmsize.result import Remedy, Verdict
 from llmsize.units import format_bytes
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 
-from llmsize.render.command_line import wrapped_command
 from llmsize.render.plot import PLOT_HEIGHT, Canvas
 from llmsize.render.report import DOT, Column, Figure, Report, Section, Table, report, subject
+from llmsize.render.wrapping import wrapped_command
 from llmsize.serving.plan import PlannedSetup, PlanResult
 from llmsize.serving.result import machine_words
 from llmsize.units import format_number, plural

@@ -67,7 +67,7 @@ def report(
     elif result.ranges or has_estimates:
         certainty = "~ marks an estimate; other figures are exact."
     else:
-        certainty = "All figures are exact."
+        certainty = f"All figures are exact{', given what follows' * bool(result.assumptions)}."
     return Report(headline, sections, (certainty, *result.assumptions), result.explanation)
 
 

@@ -1,5 +1,7 @@
 """The report of `speed`."""
 
+from collections.abc import Iterator
+
 from llmsize.render.launch import launch_sections
 from llmsize.render.report import Column, Report, Table, bar, figure, report, subject
 from llmsize.serving.result import machine_words
@@ -63,10 +65,13 @@ def speed_report(result: SpeedResult) -> Report:
     if not result.fits:
         verdict = "Would not start" if result.obstacles else "Does not fit"
         headline = f"{verdict}: {subject(result)} on {machine}. If it did: {rates}"
+    elif result.meets_limit is not None:
+        headline = f"{'Within' if result.meets_limit else 'Past'} the limit: {headline}"
     if result.offload_flags:
         title += f"; {result.offload_flags}"
     sections = [
         *launch_sections(result),
+        *_users_within_limit(result),
         Table(("Figure", "Estimate", "Range"), rows, "lrr", title),
         Table(("Waiting for", "ms a token", ""), parts, "lrl", bound),
         Table(("Batch", "ms a token", "Tokens/s", ""), batches, "rrrl"),
@@ -74,8 +79,16 @@ def speed_report(result: SpeedResult) -> Report:
     return report(result, headline, sections)
 
 
+def _users_within_limit(result: SpeedResult) -> Iterator[str]:
+    if result.max_tpot_ms:
+        users = figure(result, "max_batch_within_limit", "{:,.0f}".format, span=True)
+        limit = format_number(result.max_tpot_ms)
+        yield f"Most users that fit, within {limit} ms a token: {users}."
+
+
 SWEEP_COLUMNS = (
     Column("Fits", "fits", read=lambda result: "yes" if result.fits else "no"),
+    Column("Users in limit", "max_batch_within_limit", "{:,.0f}".format),
     Column("Tokens/s", "decode_tokens_per_s", format_number),
     Column("ms a token", "tpot_ms", format_number),
     Column("First token, ms", "loaded_ttft_ms", format_number),

@@ -9,8 +9,8 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from llmsize.errors import printable
-from llmsize.render.formulas import wrapped_formula
 from llmsize.render.report import ASCII_GLYPHS, COLUMN_GAP, Figure, Report, Table
+from llmsize.render.wrapping import wrapped_formula
 
 
 class _Console(Console):

@@ -5,9 +5,21 @@ from itertools import groupby
 
 from llmsize.errors import listed
 from llmsize.render.memory import remedies_section, short_verdict, verdict_words
-from llmsize.render.report import Column, Report, Section, Table, bar, figure, report, subject
+from llmsize.render.report import (
+    WIDTH,
+    Column,
+    Figure,
+    Report,
+    Section,
+    Table,
+    bar,
+    figure,
+    report,
+    subject,
+)
 from llmsize.render.train_layouts import layout_sections, quickest_layout, search_headline
 from llmsize.render.train_time import duration_of, time_sections
+from llmsize.render.wrapping import wrapped_edits
 from llmsize.training.result import TrainResult
 from llmsize.units import format_bytes, format_count, format_number, format_share
 
@@ -90,11 +102,11 @@ def _remedies(result: TrainResult) -> Iterator[Section]:
     if not (result.remedies and all(one.recipe_edits for one in result.remedies)):
         yield remedies_section(result.remedies)
         return
-    # In a table's narrow column, a long key or value would be broken.
-    yield "Any one of these makes it fit."
+    lines = []
     for number, one in enumerate(result.remedies, start=1):
         verdict = "" if one.verdict == "fits" else ", which probably fits"
-        yield f"{number}. For {one.change}{verdict}: {one.recipe_edits}"
+        lines += wrapped_edits(f"{number}. For {one.change}{verdict}: {one.recipe_edits}", WIDTH)
+    yield Figure(lines, "Any one of these makes it fit")
 
 
 def _summary(result: TrainResult) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from textwrap import wrap
 
-from llmsize.render.command_line import wrapped_command
 from llmsize.render.report import Figure, Section, Table, subject
+from llmsize.render.wrapping import wrapped_command
 from llmsize.training.result import RankedLayout, TrainResult, degrees_in_words
 from llmsize.units import GIB, format_bytes, format_share
 

@@ -17,7 +17,7 @@ from llmsize.serving.request import FitRequest, TrafficOptions
 from llmsize.specs.model import Model
 from llmsize.storage.choice import WeightFormatOptions, is_worth_trying
 from llmsize.sweeps.option import VaryOption
-from llmsize.units import parse_positive, parse_size
+from llmsize.units import parse_milliseconds, parse_positive, parse_size
 
 MAX_PLANNED_GPUS = 4096
 
@@ -56,13 +56,6 @@ def _parse_offers(value: object) -> tuple[Offer, ...]:
     return tuple(offers.values())
 
 
-def _parse_milliseconds(value: object) -> float:
-    text = str(value).strip().lower()
-    if text.endswith("s") and not text.endswith("ms"):
-        return 1000 * parse_positive(text.removesuffix("s").strip())
-    return parse_positive(text.removesuffix("ms").strip())
-
-
 def _parse_allowed(value: object) -> frozenset[str]:
     return frozenset(map(one_of(("weights", "cache")), _items(value)))
 
@@ -76,12 +69,12 @@ def _parse_most_gpus(value: object) -> int:
 class _LimitOptions(Request):
     max_tpot: Annotated[
         float | None,
-        Option(_parse_milliseconds, "MS", "The most milliseconds for each output token.", _PANEL),
+        Option(parse_milliseconds, "MS", "The most milliseconds for each output token.", _PANEL),
     ] = None
     max_ttft: Annotated[
         float | None,
         Option(
-            _parse_milliseconds,
+            parse_milliseconds,
             "MS",
             "The most milliseconds to the first token, under load.",
             _PANEL,

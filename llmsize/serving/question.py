@@ -142,6 +142,8 @@ def _on_its_own_cards(request: FitRequest, launch: Launch) -> FitRequest:
     if needed > len(machine.gpus):
         return request
     cards = machine.gpus[:needed]
-    if not machine.has_unlike_gpus:  # One stands for them all, so that a remedy may take more.
-        cards = (min(cards, key=lambda card: card.usable_bytes.value),)
-    return request.model_copy(update={"gpu": machine._replace(gpus=cards)})
+    if machine.has_unlike_gpus:
+        return request.model_copy(update={"gpu": machine._replace(gpus=cards)})
+    # One stands for them all, so that a remedy may take more.
+    smallest = min(cards, key=lambda card: card.usable_bytes.value)
+    return request.model_copy(update={"gpu": machine.as_kind(smallest)})

@@ -127,7 +127,7 @@ class RemedySearch(NamedTuple):
         return self._tried("use the container's GPUs", **self.question.request.changes_to(found))
 
     def _with_more_gpus(self) -> ServingRemedy | None:
-        if len(self.machine.gpus) != 1:
+        if not self.machine.is_one_kind:
             return self._with_more_cards()
         gpu, present = self.deployment.gpus[0], self.deployment.num_gpus
         search = self._layout_search()

@@ -19,7 +19,7 @@ from llmsize.serving.launches.option import LaunchOption
 from llmsize.specs.model import Model
 from llmsize.storage.choice import WeightFormatOptions
 from llmsize.sweeps.option import VaryOption
-from llmsize.units import parse_size, parse_tokens
+from llmsize.units import parse_milliseconds, parse_size, parse_tokens, plural
 
 DEFAULT_PROMPT, DEFAULT_OUTPUT = 1024, 256
 
@@ -62,7 +62,7 @@ class ServingOptions(
         engine = self.chosen_engine(model, self.quant, machine)
         served = self.served(model, engine, machine.gpus)
         inventory = served.inventory
-        layout = self._layout_on(machine.gpus, engine, inventory)
+        layout = self._layout_on(machine, engine, inventory)
         deployment = Deployment(
             engine,
             (served, *engine.drafts(served)),
@@ -91,10 +91,9 @@ class ServingOptions(
             changes["ep"] = layout.ep
         return changes
 
-    def _layout_on(self, gpus: tuple[Gpu, ...], engine: Engine, inventory: Inventory) -> Layout:
-        """One card stands for as many as the layout needs. Several are all that there are."""
-        asked = self.narrowed(ServingLayoutOptions)
-        if len(gpus) == 1:
+    def _layout_on(self, machine: Machine, engine: Engine, inventory: Inventory) -> Layout:
+        asked, gpus = self.narrowed(ServingLayoutOptions), machine.gpus
+        if machine.is_one_kind:
             return asked.layout
         if not gpus:
             if asked.layout != Layout():
@@ -108,7 +107,8 @@ class ServingOptions(
         if (layout := asked.layout).num_gpus != len(gpus):
             flags = as_flags(self.narrowed(ServingLayoutOptions).given)
             raise LlmsizeError(
-                f"--gpu gives {len(gpus)} cards, and {flags} takes {layout.num_gpus}; change one"
+                f"--gpu gives {plural(len(gpus), 'card')}, and {flags} takes {layout.num_gpus}; "
+                "change one"
             )
         return layout
 
@@ -175,3 +175,11 @@ class TrafficOptions(Request):
 
 class SpeedRequest(ExplainOption, VaryOption, ServingOptions, TrafficOptions, LaunchOption):
     price: Price = None
+    max_tpot: Annotated[
+        float | None,
+        Option(
+            parse_milliseconds,
+            "MS",
+            "A limit for each output token. The report then gives the most users within it.",
+        ),
+    ] = None

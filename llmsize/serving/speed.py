@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
+from math import inf
 
 from llmsize.analysis.workload import Workload
 from llmsize.errors import LlmsizeError, either
 from llmsize.hardware.devices import Host
 from llmsize.hardware.links import ASSUMED_INTERCONNECT_GB_S, ASSUMED_NODE_NETWORK_GB_S
 from llmsize.hardware.machine import Machine
-from llmsize.result import central, ranges_of
+from llmsize.result import Estimate, central, ranges_of
 from llmsize.serving.engines.constants import fitted_queue
+from llmsize.serving.engines.gpu_server.engine import GpuServer
 from llmsize.serving.memory import MemoryUse, memory_use
 from llmsize.serving.question import Question, question_of
 from llmsize.serving.request import FitRequest, SpeedRequest
@@ -24,9 +27,10 @@ from llmsize.serving.result import (
 from llmsize.serving.step_time import IDEAL, StepTime, StepTimer
 from llmsize.serving.traffic import Traffic, cost_per_million_tokens
 from llmsize.specs.model import Model
-from llmsize.units import format_bytes
+from llmsize.units import format_bytes, largest_count
 
 _BATCHES = (1, 4, 16, 64, 256)
+_MOST_USERS = 2**24
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,10 @@ class SpeedResult(ServingResult):
     cost_per_million_tokens: float | None
     """Of output, at `price` for each GPU-hour."""
     batches: tuple[BatchSpeed, ...]
+    max_tpot_ms: float | None
+    meets_limit: bool | None
+    """It fits, and `tpot_ms` is within `max_tpot_ms`. None with no limit, as is the next."""
+    max_batch_within_limit: int | None
 
 
 def speed_question(model: Model | None, request: SpeedRequest) -> Question:
@@ -103,6 +111,9 @@ def speed(model: Model | None, request: SpeedRequest) -> SpeedResult:
     obstacles, misfits = deployment.obstacles(at_start), tuple(_launch_misfits(question, traffic))
     runs = not (obstacles or misfits)
     use = memory_use(deployment, workload)
+    limit_ms, users = request.max_tpot, None
+    if limit_ms:
+        users = _most_users(traffic, limit_ms) if runs else Estimate.exactly(0)
     return SpeedResult(
         **deployment_fields(question, deployment, at_start, obstacles),
         prompt=traffic.prompt,
@@ -117,7 +128,11 @@ def speed(model: Model | None, request: SpeedRequest) -> SpeedResult:
         tpot_parts_ms={name: seconds * 1e3 for name, seconds in token._asdict().items()},
         cost_per_million_tokens=central(cost),
         batches=tuple(_other_batches(traffic, runs)),
+        max_tpot_ms=limit_ms,
+        meets_limit=runs and use.fits and tpot_ms.value <= limit_ms if limit_ms else None,
+        max_batch_within_limit=int(users.value) if users else None,
         ranges=ranges_of(
+            max_batch_within_limit=users,
             ttft_ms=ttft_ms,
             loaded_ttft_ms=loaded_ttft_ms,
             tpot_ms=tpot_ms,
@@ -159,6 +174,25 @@ def _launch_misfits(question: Question, traffic: Traffic) -> Iterator[str]:
         yield f"the launch is about {use.shortfall} for its context, so it would not start"
 
 
+def _most_users(traffic: Traffic, limit_ms: float) -> Estimate:
+    """The largest batch that the engine runs, that fits, and that is within the limit."""
+    deployment, asked = traffic.timer.deployment, traffic.timer.workload
+
+    @cache
+    def tpot_ms(batch: int) -> Estimate:
+        workload = asked._replace(batch=batch)
+        is_refused = any(deployment.engine.refusals(deployment, workload))
+        if is_refused or not memory_use(deployment, workload).fits:
+            return Estimate.exactly(inf)
+        return traffic.at_batch(batch).tpot_ms(batch)
+
+    return Estimate(
+        largest_count(lambda batch: tpot_ms(batch).value <= limit_ms, _MOST_USERS),
+        largest_count(lambda batch: tpot_ms(batch).high <= limit_ms, _MOST_USERS),
+        largest_count(lambda batch: tpot_ms(batch).low <= limit_ms, _MOST_USERS),
+    )
+
+
 def _other_batches(traffic: Traffic, runs: bool) -> Iterator[BatchSpeed]:
     deployment, asked = traffic.timer.deployment, traffic.timer.workload
     for batch in sorted({*_BATCHES, asked.batch}):
@@ -174,7 +208,7 @@ def _notes(traffic: Traffic, request: FitRequest, use: MemoryUse) -> Iterator[st
     engine, model, layout = deployment.engine, deployment.target.model, deployment.layout
     yield from machine_notes(request.machine) if request.machine else ()
     yield from speculation_notes(deployment)
-    yield "A range held 8 in 10 published measurements."
+    yield "An estimate's range is wide enough for 8 in 10 published measurements."
     for gpu in {gpu.id: gpu for gpu in deployment.gpus}.values():
         if not gpu.peak_flops():
             yield f"{gpu.id} has no known peak FLOPs, so decode is from bandwidth alone."
@@ -192,17 +226,21 @@ def _notes(traffic: Traffic, request: FitRequest, use: MemoryUse) -> Iterator[st
     efficiencies = [engine.efficiency(device) for device in traffic.timer.devices]
     is_prefill_measured = all(one.prefill_error for one in efficiencies)
     gaps = {
-        "this engine's first token here": traffic.knows_peak_flops and not is_prefill_measured,
+        "the time to the first token in this engine": traffic.knows_peak_flops
+        and not is_prefill_measured,
         "pipeline stages": layout.pp > 1,
         "replicas that share experts": deployment.layer_gpus > layout.tp,
         "links between nodes": deployment.spans_nodes,
+        "speculation": bool(engine.speculation),
+        "several users in this engine": traffic.timer.workload.batch > 1
+        and not isinstance(engine, GpuServer),
         "DCP": engine.dcp > 1,
         "eager mode": engine.is_eager,
         "LoRA, which is taken to cost no time": bool(request.lora_slots),
         "this make of device": any(
             gpu.kind in ("amd", "intel", "tpu") and not gpu.unified for gpu in deployment.gpus
         ),
-        "whole layers on a CPU": use.host.paging is not None,
+        "whole layers or the cache on a CPU": use.host.paging is not None,
         "this model's kind of layers": any(
             part.key not in engine.timed_parts or getattr(part, "indexer", None)
             for _, part in model.parts()

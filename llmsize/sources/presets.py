@@ -1,6 +1,7 @@
 """The data files that ship with llmsize."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 from llmsize.errors import suggestion
@@ -34,10 +35,14 @@ def preset_advice(name: str, otherwise: str) -> str:
 
 def preset_of(repository: str) -> Path | None:
     """The preset whose `source` is that repository. The Hub ignores letter case."""
-    for path in preset_files().values():
-        if str(read_document(path).data.get("source")).lower() == repository.lower():
-            return path
-    return None
+    return _presets_by_source().get(repository.lower())
+
+
+@cache
+def _presets_by_source() -> dict[str, Path]:
+    """Of two with one source, the first by name."""
+    paths = reversed(preset_files().values())
+    return {str(read_document(path).data.get("source")).lower(): path for path in paths}
 
 
 def bare(name: str) -> str:

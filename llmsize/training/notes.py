@@ -13,7 +13,7 @@ from llmsize.training.recipe import Recipe
 from llmsize.training.request import TrainRequest, shipped_formats
 from llmsize.training.result import TrainResult
 from llmsize.training.throughput import Throughput
-from llmsize.units import format_bytes
+from llmsize.units import format_bytes, plural
 
 _PRECISIONS = {
     "bf16": "bf16: weights, gradients and optimizer state are 16-bit.",
@@ -175,6 +175,9 @@ def time_notes(recipe: Recipe, request: TrainRequest, rate: Throughput | None) -
         f"Time is for full sequences, and is fitted on {recipe.framework.speed.fitted_on}. "
         "Give your own with --mfu or --tokens-per-s."
     )
+    if recipe.frozen_format:
+        name = recipe.frozen_format.name
+        yield f"Unpacking {name} weights is timed as memory traffic alone; it is often slower."
     if recipe.rollouts:
         yield "GRPO's time leaves out generation, which is usually most of a step."
     if recipe.compute_dtype not in ("bf16", *gpu.tflops):
@@ -200,7 +203,7 @@ def gpu_notes(request: TrainRequest, result: TrainResult) -> Iterator[str]:
         )
         yield f"{said} {request.chosen_framework.flags_note}".rstrip()
     if request.cards and not (result.fits or request.search):
-        yield f"Remedies keep to these {request.cards} GPUs. To try more, give --gpu just one."
+        yield f"Remedies keep to {plural(request.cards, 'GPU')}. To try more, give --gpu no count."
 
 
 def training_warnings(footprint: Footprint, request: TrainRequest) -> Iterator[str]:

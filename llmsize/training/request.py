@@ -95,9 +95,7 @@ class TrainRequest(
 
     @property
     def cards(self) -> int | None:
-        """How many GPUs `--gpu` gives. One alone says only what kind they are."""
-        count = len(self.gpu.gpus) if self.gpu else 0
-        return count if count > 1 else None
+        return self.gpu.cards if self.gpu else None
 
     @property
     def _replica_degrees(self) -> dict[str, int]:

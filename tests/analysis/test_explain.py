@@ -6,7 +6,7 @@ import re
 import pytest
 
 import llmsize
-from llmsize.render.formulas import wrapped_formula
+from llmsize.render.wrapping import wrapped_formula
 from llmsize.sources.presets import preset_files
 
 

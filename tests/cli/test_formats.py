@@ -95,6 +95,11 @@ def test_csv_has_a_line_for_each_item_of_a_list(run):
     assert no_findings.out == "path,line,column,code,name,severity,message\n"
 
 
+def test_shows_lines_add_up_to_the_model(run):
+    lines = lines_of(run("show", "--format", "csv"))
+    assert sum(int(line["layers"]) * int(line["parameters"]) for line in lines) == LLAMA_TOTAL
+
+
 def test_a_point_with_no_set_up_keeps_its_line(run):
     call = ("plan", "--among", "h100=2", "--vary", "max-tpot=0.01,50", "--format", "csv")
     first, second, *_ = lines_of(run(*call))
@@ -139,6 +144,7 @@ def test_a_result_has_a_short_repr_and_a_table_for_a_notebook(run, named):
     result = llmsize.count("llama3-8b")
     assert repr(result) == "<CountResult llama3-8b: 8.03B parameters, 15 GiB in bf16>"
     assert Page(result._repr_html_()).text.split() == run("count").out.split()
+    assert str(result) == run("count").out.rstrip()
     assert "script" not in Page(llmsize.count(named(MARKUP))._repr_html_()).tags
     assert repr(llmsize.load("gpt2")) == "<Model gpt2: 12 layers of width 768>"
 

@@ -42,7 +42,7 @@ def test_it_plans_on_free_memory_and_says_what_it_found(computer):
 )
 def test_a_card_is_known_by_its_name_and_memory(computer, name, mib, device, gb_s):
     computer.nvidia(f"{name}, {mib}, {mib - 300}, GPU-1, 8.9")
-    (gpu,), _, notes = computer.machine()
+    (gpu,), _, notes, _ = computer.machine()
     assert (gpu.id, gpu.bandwidth_gb_s, gpu.usable) == (device, gb_s, (mib - 300) * MIB)
     assert any("YAML file" in note for note in notes) == (gb_s is None)
     assert list(gpu.notes()) == []
@@ -56,7 +56,7 @@ def test_a_full_card_has_no_room(computer):
 @pytest.mark.parametrize(("name", "device"), [("NVIDIA GB10", "dgx-spark"), ("Orin", "Orin")])
 def test_no_memory_of_its_own_is_unified(computer, name, device):
     computer.nvidia(f"{name}, [N/A], [N/A], GPU-1, 12.1")
-    (gpu,), host, _ = computer.machine()
+    (gpu,), host, *_ = computer.machine()
     assert (gpu.id, gpu.unified, gpu.usable) == (device, True, 50 * GIB)
     assert gpu.memory == host.memory == 64 * GIB
 
@@ -102,7 +102,7 @@ def test_an_old_driver_has_no_compute_cap(computer):
 )
 def test_a_tool_that_fails_is_reported(computer, body, says):
     computer.script("nvidia-smi", body)
-    gpus, _, notes = computer.machine()
+    gpus, _, notes, _ = computer.machine()
     assert (gpus, says in notes[0], "for the CPU" in notes[1]) == ((), True, True)
     assert notes[0].isprintable()
 
@@ -149,7 +149,7 @@ def test_cpu_looks_for_no_gpu_and_options_win(computer):
     assert computer.machine("cpu").gpus == ()
     assert computer.machine("cpu").host.memory == 64 * GIB
     assert computer.machine("cpu", ram="16GiB").notes == ()
-    (gpu,), host, _ = computer.machine(ram="128GiB", gpu_memory="24GiB")
+    (gpu,), host, *_ = computer.machine(ram="128GiB", gpu_memory="24GiB")
     assert (gpu.usable, host.memory, host.usable) == (24 * GIB, 128 * GIB, None)
 
 
@@ -167,7 +167,7 @@ def test_a_mac(computer, chip, cores, device):
     computer.program("sysctl", {"brand_string hw.memsize": f"{chip}\n38654705664", "wired": "0"})
     displays = f"Graphics/Displays:\n\n    {chip}:\n\n      Total Number of Cores: {cores}"
     computer.program("system_profiler", {"SPDisplaysDataType": displays} if cores else {})
-    (gpu,), host, notes = computer.machine()
+    (gpu,), host, notes, _ = computer.machine()
     assert (gpu.id, gpu.usable_bytes.value, host.memory) == (device, 27 * GIB, 36 * GIB)
     assert any("slower is assumed" in note for note in notes) == (cores is None)
 

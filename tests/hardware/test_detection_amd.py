@@ -42,7 +42,7 @@ def test_amd_smi(computer, version):
 def test_without_usage_a_card_is_sized_by_its_total(computer):
     static = [{"asic": {"market_name": "AMD Radeon RX 7900 XTX"}, "vram": {"size": "24560 MB"}}]
     computer.program("amd-smi", {"static": json.dumps(static)})
-    (gpu,), _, notes = computer.machine()
+    (gpu,), _, notes, _ = computer.machine()
     assert (gpu.id, gpu.memory, gpu.usable) == ("rx-7900-xtx", 24560 * MIB, None)
     assert "free part is not known" in notes[0]
 
@@ -64,7 +64,7 @@ def test_only_a_vague_name_is_settled_by_the_target(computer, card, device):
 @pytest.mark.parametrize("name", ["AMD Radeon 8060S Graphics", "AMD Radeon Graphics"])
 def test_strix_halo_has_its_firmware_share_and_gtt(computer, name):
     amd_smi(computer, (name, "gfx1151", 65_536))
-    (gpu,), host, _ = computer.machine()
+    (gpu,), host, *_ = computer.machine()
     assert (gpu.id, gpu.usable) == ("ryzen-ai-max-395", (65_536 - 200 + 30_720) * MIB)
     assert gpu.memory == host.memory == 128 * GIB
 

@@ -149,7 +149,7 @@ def test_trains_remedies_hold_on_the_cards_named(run):
     call = ("train", "llama3-8b", "--gpu", "2x4090", "--ctx", "2k", "--json")
     result = run(*call).json
     assert result["remedies"]
-    assert any("keep to these 2 GPUs" in note for note in result["assumptions"])
+    assert any("keep to 2 GPUs" in note for note in result["assumptions"])
     for remedy in result["remedies"]:
         changed = run(*call, *remedy["flags"].split()).json
         assert (changed["fits"], changed["num_gpus"]) == (True, 2)

@@ -86,7 +86,9 @@ def test_the_command_writes_a_config_and_says_what_it_leaves_out(run):
     assert outcome.json == llmsize.hf_config("deepseek-v3")
     assert outcome.json["architectures"] == ["DeepseekV3ForCausalLM"]
     assert "without its quantization, mtp" in outcome.err
-    assert run("spec", "llama3-8b", "--format", "hf").err == ""
+    [note] = run("spec", "llama3-8b", "--format", "hf").err.splitlines()
+    assert note.startswith("note: It needs transformers 5.")
+    assert run("spec", "gpt2", "--format", "hf").err == ""  # It has no RoPE to lose.
 
 
 def test_a_config_keeps_its_own_type():

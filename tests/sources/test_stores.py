@@ -127,8 +127,8 @@ def test_a_preset_with_a_colon_stays_the_preset(root, f16):
     model = llmsize.load("qwen3:8b")
     assert model == llmsize.load("qwen3-8b")
     assert model.origin.warnings == (
-        "qwen3:8b: is read as the preset qwen3-8b; for Ollama's copy, give ollama:qwen3:8b, "
-        "or --quant Q4_K_M",
+        "qwen3:8b: is read as the preset qwen3-8b; for Ollama's copy, which is usually Q4_K_M, "
+        "give ollama:qwen3:8b",
     )
 
 

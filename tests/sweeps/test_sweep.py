@@ -134,6 +134,44 @@ def test_values_that_only_clash_together_are_listed_and_warned_of(run):
     assert "at num_gpus=2, tp=4: there is no answer: --num-gpus" in outcome.err
 
 
+def test_a_refused_value_leaves_the_other_rows_and_is_a_no(run):
+    outcome = run("fit", "--gpu", "h100", "--vary", "tp=1,3")
+    assert outcome.status == 1
+    assert "There is no answer at tp=3." in outcome.out
+    assert "32 heads do not divide" in outcome.err
+
+
+def test_a_rows_own_assumption_is_shown_with_its_value(run):
+    axes = ("--vary", "framework=transformers,megatron", "--vary", "batch=1,2")
+    text = run("train", "gpt2", "--gpu", "h100", *axes).text
+    assert "At framework=megatron: The peak is live tensors, as Megatron holds them" in text
+
+
+@pytest.mark.parametrize(
+    ("call", "says"),
+    [
+        ("count --set layers=4 --vary layers=8,16", "--set layers is varied"),
+        ("kvcache --vary context=8k,16k", "for the tokens in a sequence, vary ctx"),
+    ],
+)
+def test_a_likely_slip_draws_a_warning(run, call, says):
+    assert says in run(*call.split()).err
+
+
+def test_only_a_terminal_leaves_columns_out(run):
+    call = ("train", "--gpu", "h100", "--vary", "lora=none,16", "--vary", "checkpointing=off,on")
+    assert "No room for: " in run(*call).out
+    for kind in ("markdown", "html"):
+        text = run(*call, "--format", kind).out
+        assert "Model state" in text
+        assert "No room" not in text
+
+
+def test_the_plot_is_of_a_figure_that_both_axes_move(run):
+    axes = ("--vary", "moe.experts=64,128,256", "--vary", "moe.top_k=4,8")
+    assert "Active against moe.experts" in run("count", "qwen3-30b-a3b", *axes).out
+
+
 def test_a_warning_says_where_it_applies(run):
     assert run("kvcache", "--vary", "ctx=8k,16k").err.startswith("warning: at ctx=16k: 16,384")
     everywhere = run("kvcache", "--ctx", "16k", "--vary", "batch=1,2").err
@@ -154,7 +192,10 @@ def test_a_warning_says_where_it_applies(run):
         ("count --vary layers=[1,2", "brackets"),
         ("count gpt2 --vary model=phi4,gpt2", "leave MODEL out"),
         ("fit --vary tp=1,2 --vary tensor_parallel_size=4", "twice"),
-        ("fit --gpu h100 --vary tp=1,3", "--vary tp=3: "),
+        ("fit --gpu h100 --vary tp=3,5", "--vary tp=3: "),
+        ("train --vary sequence_len=1k,2k", "did you mean ctx?"),
+        ("count --vary num_key_value_heads=1,2", "did you mean attention.kv_heads?"),
+        ("train --seq-len 1k", "there is no --seq-len; did you mean --ctx?"),
         ("speed --vary batch=1,2", "error: speed needs --gpu"),
         ("count nothing --vary layers=1,2", "error: nothing: "),
     ],

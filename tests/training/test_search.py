@@ -108,7 +108,7 @@ def test_a_format_that_the_gpu_lacks_leaves_no_layout(run):
 def test_the_report_fits_80_columns(run, framework):
     line = "train qwen3-235b-a22b --gpu h200 --num-gpus 1024 --global-batch 8192 --search"
     outcome = run(*line.split(), "--framework", framework)
-    assert f"The first, for {framework}" in outcome.out
+    assert f"Flags for the first layout, in {framework}" in outcome.out
     assert max(map(len, outcome.out.splitlines())) <= 80
 
 

@@ -82,7 +82,8 @@ class EngineOptions(MlxOptions, LlamaCppOptions, SglangOptions, VllmOptions):
             return Mlx
         if self._flags_of(Sglang, but_for=Vllm):
             return Sglang
-        is_gguf = quant in MIXES if quant else bool(model.origin.file_bytes)
+        # BF16 is a GGUF type, and also what people call a model that is not quantized.
+        is_gguf = quant in MIXES if quant not in (None, "BF16") else bool(model.origin.file_bytes)
         if is_gguf or machine.is_mac or self._flags_of(LlamaCpp) or not machine.gpus:
             return LlamaCpp
         return LlamaCpp if machine.has_unlike_gpus and not quant else Vllm

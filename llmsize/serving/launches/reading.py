@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
 from llmsize.errors import LlmsizeError, listed, shortened
-from llmsize.request import options_of
+from llmsize.request import flag_of, options_of
 from llmsize.serving.engines.table import EngineChoice, parse_engine
 from llmsize.serving.launches.dialects import DIALECTS
 from llmsize.serving.launches.flags import FlagTable, flag_table
@@ -189,7 +190,10 @@ def _judge_retired_flags(
 def _warnings(reader: LaunchReader, unread: tuple[str, ...]) -> Iterator[str]:
     launch = reader.launch
     if variables := [shortened(name) for name in reader.defaulted]:
-        yield f"{launch.label}: not set here, so taken at its default: {listed(variables)}"
+        yield (
+            f"{launch.label}: the environment and .env are not read, so this is taken at its "
+            f"default: {listed(variables)}"
+        )
     if launch.cut_off_line:
         yield (
             f"{launch.label}:{launch.cut_off_line}: these flags are no part of the command, so are "
@@ -200,4 +204,7 @@ def _warnings(reader: LaunchReader, unread: tuple[str, ...]) -> Iterator[str]:
     unknown = [one.name for one in launch.strays if one.name not in unread]
     if unknown and not launch.log:
         names = listed([shortened(name) for name in unknown], 10)
-        yield f"{launch.label}: not known as a flag, so not read: {names}"
+        known = map(flag_of, sorted(flag_table(launch.program).sizing))
+        nearest = get_close_matches(shortened(unknown[0]), list(known), n=1, cutoff=0.9)
+        advice = f"; did you mean {nearest[0]}? A misspelt flag stops the server" if nearest else ""
+        yield f"{launch.label}: not known as a flag, so not read: {names}{advice}"

@@ -40,7 +40,8 @@ class FileEdit(NamedTuple):
     def joined(self, other: "FileEdit") -> "FileEdit":
         keys = {(one.key.label, one.key.path): one for one in (*self.keys, *other.keys)}
         gpus = other.launch_gpus or self.launch_gpus
-        return FileEdit(tuple(keys.values()), gpus, other.then or self.then)
+        stale_flags = tuple(dict.fromkeys((*self.stale_flags, *other.stale_flags)))
+        return FileEdit(tuple(keys.values()), gpus, other.then or self.then, stale_flags)
 
     def describe(self, recipe_label: str) -> str:
         """As in "set `a: 1` and `b: 2`, and launch on 4 GPUs"."""

@@ -84,6 +84,8 @@ class GpuServer(Engine):
 
     def storage(self, model: Model, options: WeightFormatOptions, gpus: Sequence[Gpu]) -> Storage:
         dtype, quant = options.dtype, options.quant
+        if quant == "BF16" and not (dtype or model.origin.file_bytes):
+            dtype, quant = "bf16", None
         if dtype == "fp32" and quant not in (None, "none", *MIXES):
             raise LlmsizeError(f"{self.name} runs quantized weights in 16 bits; leave out --dtype")
         running = self.options.activation_dtype or self.usual_dtype(model, gpus)

@@ -120,9 +120,9 @@ class Vllm(GpuServer):
         sequences = self._started_num_seqs(deployment, workload)
         share = f"{self.utilization(gpu):.0%} of the GPU"
         if self.release.margin and self.utilization(gpu) == 1:
-            share = "all but a margin"
+            share = "the whole GPU but a safety margin"
         steps = f"{tokens:,} tokens and {sequences:,} sequences"
-        yield f"{self.label} takes {share}, for steps of {steps}."
+        yield f"{self.label} takes {share}, and runs steps of up to {steps}."
         if self.version > self.constants.logged_until:
             logged = format_version(self.constants.logged_until)
             yield f"Overhead after vLLM {logged} is read from its code, and no log confirms it."
