@@ -18,10 +18,10 @@ from llmsize.request import as_flags
 from llmsize.specs.feedforward import Moe
 from llmsize.training.conflicts import obstacles, require_runnable
 from llmsize.training.footprint import Footprint
+from llmsize.training.ranking import LayoutRanking, changes_for
 from llmsize.training.recipe import Recipe
 from llmsize.training.request import TrainRequest
 from llmsize.training.result import TrainingRemedy, degrees_in_words
-from llmsize.training.search import LayoutRanking, changes_for
 from llmsize.training.trainee import Trainee
 from llmsize.units import ceil_div, format_bytes
 

@@ -12,10 +12,10 @@ from llmsize.training.conflicts import obstacles, require_runnable
 from llmsize.training.explain import explain
 from llmsize.training.footprint import Footprint
 from llmsize.training.notes import gpu_notes, memory_notes, time_notes, training_warnings
-from llmsize.training.ranking import searched
 from llmsize.training.remedies import TrainingRemedies
 from llmsize.training.request import TrainRequest
 from llmsize.training.result import StageMemory, TrainResult
+from llmsize.training.search import searched
 from llmsize.training.throughput import (
     Duration,
     Throughput,
