@@ -1,6 +1,6 @@
 """Several models' figures side by side."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from llmsize.analysis.count import CountRequest, count
@@ -13,6 +13,7 @@ from llmsize.errors import LlmsizeError
 from llmsize.request import ExplainOption
 from llmsize.result import Result
 from llmsize.sources.choice import ModelChoice
+from llmsize.sources.load import CHANGED
 from llmsize.specs.model import Model
 from llmsize.sweeps.grid import Case, Grid, Plain, Point, refusal
 from llmsize.sweeps.option import VaryOption
@@ -46,6 +47,7 @@ class CompareResult(Result):
     ctx: int
     varied: str | None
     overrides: tuple[str, ...]
+    """What `--set` changed in every model."""
     models: tuple[ModelFigures, ...]
 
 
@@ -58,24 +60,30 @@ def compare(*models: Model, request: CompareRequest) -> CompareResult:
 
     All are measured at one context: by default, the shortest that any of them would get alone.
     """
-    notes = [f"{model.name}: {note}" for model in models for note in model.origin.notes]
-    if len({model.name for model in models}) < len(models):
-        # An edited copy keeps the name of its original.
-        models = tuple(one.with_settings(name=one.origin.label or one.name) for one in models)
+    return compare_choices([ModelChoice(model) for model in models], request)
+
+
+def compare_choices(subjects: Sequence[ModelChoice], request: CompareRequest) -> CompareResult:
+    """`--set` is applied together with `--vary`, so this takes the models before either."""
     grid = Grid(request)
     if "model" in grid.names:
         raise LlmsizeError("--vary: compare takes its models as arguments; list them there")
-    cases = [
-        _case(grid, point, model, is_alone=len(models) == 1)
-        for model in models
-        for point in grid.points
-    ]
-    if len(cases) < 2:
+    by_subject = [[_case(grid, point, subject) for point in grid.points] for subject in subjects]
+    if len(subjects) * len(grid.points) < 2:
         raise LlmsizeError("compare needs two models, or one with --vary NAME=A,B")
+    models = [own[0].model for own in by_subject]
+    names = [model.name for model in models]
+    if len(set(names)) < len(names):  # An edited copy keeps the name of its original.
+        names = [model.origin.label or model.name for model in models]
+    cases = [
+        (_heading(name if len(names) > 1 else "", point), case)
+        for name, own in zip(names, by_subject, strict=True)
+        for point, case in zip(grid.points, own, strict=True)
+    ]
     shortest = min(default_ctx(case.model) for _, case in cases)
 
     columns: list[ModelFigures] = []
-    warnings = list(grid.warnings(ModelChoice(None)))
+    warnings = list(grid.warnings(subjects[0]))
     explanation: list[str] = []
     for name, (model, asked, varied) in cases:
         at_ctx = asked.changed(ctx=asked.given_ctx or shortest)
@@ -106,12 +114,18 @@ def compare(*models: Model, request: CompareRequest) -> CompareResult:
             explanation += (
                 f"  {x}" for one in (counts, cost, cache, turns) for x in one.explanation
             )
-    names = ", ".join(model.name for model in models)
+    # A column's heading says what was varied in it.
+    notes = [
+        f"{model.name}: {note}"
+        for model in models
+        for note in model.origin.notes
+        if not (note.startswith(CHANGED) and any(f"{axis}=" in note for axis in grid.names))
+    ]
     return CompareResult(
         batch=columns[0].batch,
         ctx=columns[0].ctx,
-        varied=f"{names}: {', '.join(grid.names)}" if request.vary else None,
-        overrides=tuple(dict.fromkeys(one for model in models for one in model.origin.overrides)),
+        varied=f"{', '.join(names)}: {', '.join(grid.names)}" if request.vary else None,
+        overrides=grid.fixed_overrides(models),
         models=tuple(columns),
         assumptions=("Sizes are unquantized, each in the model's own dtype.", *notes),
         warnings=tuple(dict.fromkeys(warnings)),
@@ -119,17 +133,21 @@ def compare(*models: Model, request: CompareRequest) -> CompareResult:
     )
 
 
-def _case(
-    grid: Grid[CompareRequest], point: Point, model: Model, *, is_alone: bool
-) -> tuple[str, Case[CompareRequest]]:
-    """With the name of its column."""
+def _case(grid: Grid[CompareRequest], point: Point, subject: ModelChoice) -> Case[CompareRequest]:
     try:
-        case = grid.case(point, ModelChoice(model))
+        return grid.case(point, subject)
     except LlmsizeError as error:
-        raise refusal(point, error) from None
-    words = [] if is_alone and point else [model.name]
-    words += (f"{choice.name.rpartition('.')[2]}={choice.label}" for choice in point)
-    return ", ".join(words), case
+        raise (refusal(point, error) if point else error) from None
+
+
+def _heading(model_name: str, point: Point) -> str:
+    """A field is called by its last key, unless another axis ends in the same."""
+    keys = [choice.name.rpartition(".")[2] for choice in point]
+    words = [
+        f"{key if keys.count(key) == 1 else choice.name}={choice.label}"
+        for key, choice in zip(keys, point, strict=True)
+    ]
+    return ", ".join(filter(None, (model_name, *words)))
 
 
 def _ratios(column: ModelFigures, first: ModelFigures) -> dict[str, float | None]:

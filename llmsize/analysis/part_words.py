@@ -59,4 +59,4 @@ def details_of(part: AnyPart) -> Iterator[str]:
         whose = "its indexer" if part.indexer else "an earlier layer's indexer"
         yield f"{whose} picks {part.top_k:,} entries to attend to"
     if isinstance(part, Attention) and part.qk_norm:
-        yield "q and k have norms of their own"
+        yield "q has a norm of its own" if part.shared_kv else "q and k have norms of their own"

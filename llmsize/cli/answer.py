@@ -22,17 +22,21 @@ def answer(
     subject: ModelChoice,
     request: Asked,
     output: Output,
-    is_yes: Callable[[Answer], bool] | None = None,
+    verdict: Callable[[Answer], bool | None] = lambda result: None,
 ) -> int:
-    """Shows the answer, and returns the exit status. With `is_yes`, every point must be a yes."""
+    """Shows the answer, and returns the exit status.
+
+    `verdict` is None where the call asks no question of yes or no. Where it does ask one, a point
+    that was refused counts as a no.
+    """
     if not request.vary:
         output.show(result := command(subject.load(request), request))
-        return 1 if is_yes and not is_yes(result) else 0
+        return 1 if verdict(result) is False else 0
     from llmsize.sweeps.sweep import sweep
 
     output.show(swept := sweep(command, subject, request, _progress()))
-    rows = cast(Sequence[Answer], swept.rows)
-    return 1 if is_yes and (swept.refused or not all(map(is_yes, rows))) else 0
+    verdicts = {verdict(row) for row in cast(Sequence[Answer], swept.rows)} - {None}
+    return 1 if False in verdicts or (verdicts and swept.refused) else 0
 
 
 def _progress() -> Callable[[int, int], None]:

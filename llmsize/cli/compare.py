@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from llmsize.analysis.compare import CompareRequest, compare
+from llmsize.analysis.compare import CompareRequest, compare_choices
 from llmsize.cli.models import Reading, complete_preset
 from llmsize.cli.output import Output
 
@@ -31,5 +31,4 @@ def command(subjects: Subjects, request: CompareRequest, output: Output) -> None
     Example: llmsize compare llama3-8b --vary attention.kv_heads=32,8,1
     """
     sources: Sequence[str | None] = subjects.models or [None]
-    models = [subjects.choice_of(source).load() for source in sources]
-    output.show(compare(*models, request=request))
+    output.show(compare_choices([subjects.choice_of(source) for source in sources], request))

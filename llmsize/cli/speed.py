@@ -2,7 +2,7 @@ from llmsize.cli.answer import answer
 from llmsize.cli.launches import ModelOrLine
 from llmsize.cli.output import Output
 from llmsize.serving.request import SpeedRequest
-from llmsize.serving.speed import SpeedResult, speed
+from llmsize.serving.speed import speed
 
 COMMON_FLAGS = (
     "--gpu",
@@ -27,9 +27,4 @@ def command(source: ModelOrLine, request: SpeedRequest, display: Output) -> int:
 
     Example: llmsize speed qwen3-32b --gpu h100 --vary batch=1,4,16,32
     """
-    has_limit = request.max_tpot or any("tpot" in axis.name for axis in request.vary or ())
-    return answer(speed, *source.choice_and(request), display, _meets_limit if has_limit else None)
-
-
-def _meets_limit(result: SpeedResult) -> bool:
-    return result.meets_limit is not False
+    return answer(speed, *source.choice_and(request), display, lambda result: result.meets_limit)

@@ -33,4 +33,4 @@ def command(source: ModelSource, request: TrainRequest, output: Output) -> int:
 
     Example: llmsize train llama3-70b --gpu h100 --num-gpus 256 --global-batch 1024 --search
     """
-    return answer(train, source.choice, request, output, lambda result: result.fits is not False)
+    return answer(train, source.choice, request, output, lambda result: result.fits)

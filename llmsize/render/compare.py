@@ -33,10 +33,9 @@ def compare_report(result: CompareResult) -> Report:
         tables.append(
             Table(("", *(model.model for model in models)), rows, "l" + "r" * len(models))
         )
-    headline = result.varied or plural(len(result.models), "model")
-    if result.overrides:
-        names, colon, axes = headline.rpartition(": ") if result.varied else (headline, "", "")
-        headline = changed_name(names, result.overrides) + colon + axes
+    names, colon, axes = (result.varied or "").rpartition(": ")
+    subject = names or plural(len(result.models), "model")
+    headline = changed_name(subject, result.overrides, in_full=bool(axes)) + colon + axes
     if len({(model.batch, model.ctx) for model in result.models}) == 1:
         headline += f", at {plural(result.batch, 'sequence')} of {result.ctx:,} tokens"
     elif len({model.ctx for model in result.models}) == 1:

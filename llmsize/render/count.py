@@ -46,7 +46,8 @@ def matrix_groups(tensors: Sequence[TensorCount]) -> Iterator[tuple[str, str, in
         roles = _COMPONENT_PREFIXES.get(component, "") + ", ".join(one.role for one in alike)
         yield roles, shape, sum(tensor.parameters for tensor in alike)
     if rest := sum(tensor.parameters for tensor in tensors if len(tensor.shape) == 1):
-        yield "norms, vectors", "", rest
+        has_norms = any(tensor.component == "norm" for tensor in tensors)
+        yield "norms, vectors" if has_norms else "biases, vectors", "", rest
 
 
 def _block(block: BlockCount) -> Table:

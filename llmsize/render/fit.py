@@ -252,11 +252,13 @@ def _fewest_gpus(result: FitResult) -> str | None:
 
 
 def _spare_bytes(result: FitResult) -> int | None:
-    return None if result.obstacles else result.spare_bytes
+    """With no GPU given, each row's would be on a different one."""
+    return None if result.obstacles or result.setups else result.spare_bytes
 
 
 SWEEP_COLUMNS = (
     Column("Fewest GPUs", "setups", read=_fewest_gpus),
+    Column("GPUs", "chosen_gpus", format_number, lambda one: one.num_gpus if one.setups else None),
     Column("Verdict", "verdict", read=_short_verdict),
     Column("Free", "spare_bytes", format_bytes, _spare_bytes),
     Column("Sequences", "max_concurrency", _count),

@@ -9,7 +9,8 @@ from llmsize.result import Result
 
 def command_of(result: Result) -> str:
     """A result's class is named for its command: `KvCacheResult` is that of `kvcache`."""
-    return type(result).__name__.removesuffix("Result").lower()
+    ours = next(kind for kind in type(result).__mro__ if kind.__module__.startswith("llmsize."))
+    return ours.__name__.removesuffix("Result").lower()
 
 
 def renderer_of(result: Result) -> ModuleType:

@@ -136,15 +136,15 @@ def _workings(result: ShowResult, part: ShownPart) -> Iterator[str]:
         yield f"a token goes through {format_count(part.active)} of these"
     yield from part.details
     if part.rope:
-        yield _rope(part.rope)
+        yield _rope(part.rope, "q" if any(cache.shared for cache in part.caches) else "q and k")
     elif any(cache.kind in ("kv", "latent") for cache in part.caches):
         yield "no RoPE"
     yield from _caches(result, part.caches)
 
 
-def _rope(rope: RopeUse) -> str:
+def _rope(rope: RopeUse, rotated: str) -> str:
     dims = f"{rope.rotary_dims} of {rope.head_dim}" if rope.rotary_dims < rope.head_dim else None
-    words = f"RoPE on q and k: {dims or rope.head_dim} channels, base {format_number(rope.base)}"
+    words = f"RoPE on {rotated}: {dims or rope.head_dim} channels, base {format_number(rope.base)}"
     return f"{words}, {rope.scaling}" if rope.scaling else words
 
 

@@ -48,7 +48,7 @@ def _lines(result: Any) -> list[Line]:
         return [
             _line({"varied": row.varied}) | line
             for row in result.rows
-            for line in _lines(row) or [{}]
+            for line in _lines(row) or [dict.fromkeys(_fields_of_an_item(row))]
         ]
     if command == "show":
         return list(_tensor_lines(result))

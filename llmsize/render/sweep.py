@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from llmsize.errors import listed, shortened
+from llmsize.errors import listed
 from llmsize.render.report import Column, Report, Section, Table, changed_name, report
 from llmsize.render.reports import command_of, renderer_of
 from llmsize.render.sweep_plot import sweep_plot
@@ -31,9 +31,9 @@ def sweep_report(result: SweepResult) -> Report:
 def _headline(result: SweepResult) -> str:
     first = result.rows[0]
     names = listed(list(dict.fromkeys(row.model for row in result.rows)), _MOST_NAMED)
-    fixed = [one for one in first.overrides if one.partition("=")[0] not in result.axes]
     axes = " and ".join(result.axes)
-    headline = f"{changed_name(names, fixed, in_full=True)}: {command_of(first)} for each {axes}"
+    subject = changed_name(names, result.overrides, in_full=True)
+    headline = f"{subject}: {command_of(first)} for each {axes}"
     left_out = dict.fromkeys(
         name
         for row in result.rows
@@ -62,16 +62,19 @@ def _table(result: SweepResult, columns: Sequence[Column]) -> Table:
     """The figures come in order of importance."""
     settings = _settings(result)
     shared = [f"{name} {cells[0]}" for name, cells in settings.items() if len(set(cells)) == 1]
-    cells = {
-        name: [shortened(labels[name], _LONGEST_LABEL) for labels in result.labels]
-        for name in result.axes
-    }
+    cells = {name: _short([labels[name] for labels in result.labels]) for name in result.axes}
     cells |= {name: values for name, values in settings.items() if len(set(values)) > 1}
     title = f"With {', '.join(shared)}" if shared else ""
     align = "l" * len(cells) + "".join("r" if column.show else "l" for column in columns)
     cells |= {column.heading: [column.cell(row) for row in result.rows] for column in columns}
     rows = list(zip(*cells.values(), strict=True))
     return Table(list(cells), rows, align, title, optional_columns=max(0, len(columns) - 2))
+
+
+def _short(labels: list[str]) -> list[str]:
+    """Paths differ at their ends. No two labels may come to look the same."""
+    ends = [one if len(one) <= _LONGEST_LABEL else f"...{one[-_LONGEST_LABEL:]}" for one in labels]
+    return ends if len(set(ends)) == len(set(labels)) else labels
 
 
 def _refused(result: SweepResult) -> Iterator[str]:

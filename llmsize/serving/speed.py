@@ -11,6 +11,7 @@ from llmsize.hardware.devices import Host
 from llmsize.hardware.links import ASSUMED_INTERCONNECT_GB_S, ASSUMED_NODE_NETWORK_GB_S
 from llmsize.hardware.machine import Machine
 from llmsize.result import Estimate, central, ranges_of
+from llmsize.serving.deployment import Deployment
 from llmsize.serving.engines.constants import fitted_queue
 from llmsize.serving.engines.gpu_server.engine import GpuServer
 from llmsize.serving.memory import MemoryUse, memory_use
@@ -112,8 +113,11 @@ def speed(model: Model | None, request: SpeedRequest) -> SpeedResult:
     runs = not (obstacles or misfits)
     use = memory_use(deployment, workload)
     limit_ms, users = request.max_tpot, None
+    # A launch runs with its own flags. Without one, `fit` would raise the engine's default.
+    most_users = _default_users(deployment) if question.reading else _MOST_USERS
     if limit_ms:
-        users = _most_users(traffic, limit_ms) if runs else Estimate.exactly(0)
+        users = _most_users(traffic, limit_ms, most_users) if runs else Estimate.exactly(0)
+    is_served = runs and use.fits and workload.batch <= most_users
     return SpeedResult(
         **deployment_fields(question, deployment, at_start, obstacles),
         prompt=traffic.prompt,
@@ -129,7 +133,7 @@ def speed(model: Model | None, request: SpeedRequest) -> SpeedResult:
         cost_per_million_tokens=central(cost),
         batches=tuple(_other_batches(traffic, runs)),
         max_tpot_ms=limit_ms,
-        meets_limit=runs and use.fits and tpot_ms.value <= limit_ms if limit_ms else None,
+        meets_limit=is_served and tpot_ms.value <= limit_ms if limit_ms else None,
         max_batch_within_limit=int(users.value) if users else None,
         ranges=ranges_of(
             max_batch_within_limit=users,
@@ -142,6 +146,7 @@ def speed(model: Model | None, request: SpeedRequest) -> SpeedResult:
         assumptions=(
             *question.notes(deployment),
             *_notes(traffic, question.request, use),
+            *_default_users_notes(deployment, max(workload.batch, users.high if users else 0)),
             *question.model.origin.notes,
         ),
         warnings=(
@@ -174,7 +179,22 @@ def _launch_misfits(question: Question, traffic: Traffic) -> Iterator[str]:
         yield f"the launch is about {use.shortfall} for its context, so it would not start"
 
 
-def _most_users(traffic: Traffic, limit_ms: float) -> Estimate:
+def _default_users(deployment: Deployment) -> int:
+    """The engine's own cap on the batch. One that a flag sets is among its refusals instead."""
+    engine = deployment.engine
+    default = None if engine.replica_limit(deployment) else engine.default_sequences(deployment)
+    return default * deployment.layout.dp if default else _MOST_USERS
+
+
+def _default_users_notes(deployment: Deployment, users: float) -> Iterator[str]:
+    if users >= (default := _default_users(deployment)):
+        yield (
+            f"By default {deployment.engine.name} runs {default:,} users at once. For more, `fit` "
+            "gives the flag that raises that."
+        )
+
+
+def _most_users(traffic: Traffic, limit_ms: float, most_users: int) -> Estimate:
     """The largest batch that the engine runs, that fits, and that is within the limit."""
     deployment, asked = traffic.timer.deployment, traffic.timer.workload
 
@@ -187,9 +207,9 @@ def _most_users(traffic: Traffic, limit_ms: float) -> Estimate:
         return traffic.at_batch(batch).tpot_ms(batch)
 
     return Estimate(
-        largest_count(lambda batch: tpot_ms(batch).value <= limit_ms, _MOST_USERS),
-        largest_count(lambda batch: tpot_ms(batch).high <= limit_ms, _MOST_USERS),
-        largest_count(lambda batch: tpot_ms(batch).low <= limit_ms, _MOST_USERS),
+        largest_count(lambda batch: tpot_ms(batch).value <= limit_ms, most_users),
+        largest_count(lambda batch: tpot_ms(batch).high <= limit_ms, most_users),
+        largest_count(lambda batch: tpot_ms(batch).low <= limit_ms, most_users),
     )
 
 

@@ -1,6 +1,6 @@
 """A model as a call names it, before it is read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from typing import Any, Self
 
@@ -24,6 +24,14 @@ class ModelChoice:
         """Another model, with the same `--set` and `--as`."""
         other = copy(self)
         other.source = source
+        return other
+
+    def without(self, is_dropped: Callable[[str], bool]) -> Self:
+        """Without the overrides of those paths."""
+        other = copy(self)
+        other.overrides = {
+            path: one for path, one in self.overrides.items() if not is_dropped(path)
+        }
         return other
 
     def load(

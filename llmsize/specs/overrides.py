@@ -14,6 +14,8 @@ from llmsize.specs.shorten import shorten, stated
 _Editable = dict[str, Any]
 KeyPath = tuple[str, ...]
 
+_RIVALS = {"expand": "width", "fraction": "dims"}
+
 
 def with_overrides(model: Model, overrides: Mapping[str, object]) -> Model:
     """`attention.heads` and `rope.base` change every block; `blocks.NAME.mlp.width` changes one."""
@@ -26,6 +28,14 @@ def with_overrides(model: Model, overrides: Mapping[str, object]) -> Model:
         sparse = _with_experts(changed, of_experts)
         changed = _with_shared_experts(sparse, _applied(sparse, of_experts), of_experts)
     return replace(changed, origin=model.origin)
+
+
+def field_set_by(path: str) -> str:
+    """One path for all that set the same field, as `mlp.expand` and `mlp.width` do."""
+    *parents, key = path.strip().split(".")
+    if parents[1:2] == ["rope"] and parents[0] in PART_TYPES:
+        del parents[0]
+    return ".".join((*parents, _RIVALS.get(key, key)))
 
 
 def stated_value(model: Model, path: str) -> object:
@@ -161,5 +171,5 @@ def _assign(settings: _Editable, keys: list[str], value: object) -> None:
         settings = settings[key]
     settings[keys[-1]] = dict(value) if isinstance(value, Mapping) else value
     # Of two fields that say the same thing, the one just set must be the one that holds.
-    if rival := {"expand": "width", "fraction": "dims"}.get(keys[-1]):
+    if rival := _RIVALS.get(keys[-1]):
         settings.pop(rival, None)

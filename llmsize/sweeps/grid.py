@@ -1,6 +1,6 @@
 """From the axes of `--vary` to a model and a request for each point of their grid."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Generic, Literal, NamedTuple, TypeVar
 
@@ -11,7 +11,7 @@ from llmsize.sources.load import parse_value
 from llmsize.specs.expand import SPEC_KEYS
 from llmsize.specs.fields import spellings_of
 from llmsize.specs.model import PART_TYPES, Model
-from llmsize.specs.overrides import stated_value
+from llmsize.specs.overrides import field_set_by, stated_value
 from llmsize.sweeps.option import Axis, VaryOption
 
 AnyRequest = TypeVar("AnyRequest", bound=VaryOption)
@@ -57,15 +57,37 @@ class Grid(Generic[AnyRequest]):
         self._request_type = type(request)
         self.axes = [list(self._choices(axis)) for axis in request.vary or ()]
         self.names = tuple(axis[0].name for axis in self.axes)
-        varied = [self._fields.get(name, name) for name in self.names]
-        for name in self.names:
-            if varied.count(self._fields.get(name, name)) > 1:
-                raise LlmsizeError(f"--vary: {name} is there twice; give its values together")
-        self._fixed = request.only(name for name in request.given if name not in (*varied, "vary"))
-        self._overruled_flags = request.flags_among(varied)
+        self._varied = [self._setting(name) for name in self.names]
+        for name, setting in zip(self.names, self._varied, strict=True):
+            if self._varied.count(setting) > 1:
+                raise LlmsizeError(f"--vary: {name} is there twice, or under two names; give one")
+        overruled = [name for name in request.given if self._setting(name) in self._varied]
+        self._fixed = request.only(request.given.keys() - {*overruled, "vary"})
+        self._overruled_flags = request.flags_among(overruled)
+
+    def _setting(self, name: str) -> str:
+        """One name for all the ways to set the same thing, as `ctx` is for `max_model_len`."""
+        if name not in self._fields:
+            return field_set_by(name)
+        field = self._fields[name]
+        return options_of(self._request_type)[field].stands_for or field
+
+    def is_varied(self, path: str) -> bool:
+        """Whether an axis sets this spec field."""
+        fields = [axis[0].name for axis in self.axes if axis[0].kind == "field"]
+        return field_set_by(path) in map(field_set_by, fields)
+
+    def fixed_overrides(self, models: Sequence[Model]) -> tuple[str, ...]:
+        """The changes that all those models have, and that no axis made."""
+        return tuple(
+            change
+            for change in models[0].origin.overrides
+            if all(change in model.origin.overrides for model in models)
+            if not self.is_varied(change.partition("=")[0])
+        )
 
     def warnings(self, subject: ModelChoice) -> Iterator[str]:
-        overruled = [f"--set {name}" for name in self.names if name in subject.overrides]
+        overruled = [f"--set {path}" for path in subject.overrides if self.is_varied(path)]
         for given in (*self._overruled_flags, *overruled):
             yield f"{given} is varied, so its own value is not used"
         if "context" in self.names and "ctx" in self._fields:
@@ -77,22 +99,24 @@ class Grid(Generic[AnyRequest]):
         return list(product(*self.axes))
 
     def case(self, point: Point, subject: ModelChoice) -> Case[AnyRequest]:
-        request, fields = self._fixed, {}
+        request = self._fixed
+        fields: dict[str, object] = {}
         for choice in point:
             if choice.kind == "model":
                 subject = subject.of(choice.value)
             elif choice.kind == "field":
-                fields[choice.name] = choice.value
+                if choice.value != _LEFT_OUT:
+                    fields[choice.name] = choice.value
             else:
                 assert isinstance(choice.value, self._request_type)
                 request = request.overridden_by(choice.value)
-        model = subject.load(request, fields)
+        model = subject.without(self.is_varied).load(request, fields)
         return Case(model, request, {one.name: self._plain(one, model) for one in point})
 
     def _choices(self, axis: Axis) -> Iterator[Choice]:
         as_flag = axis.name.lstrip("-").replace("-", "_")
         for value in axis.values:
-            label = _label(value)
+            label = _model_label(value) if isinstance(value, Model) else str(value)
             if axis.name.lower() == _MODEL:
                 yield Choice(_MODEL, "model", label, value)
             elif as_flag in self._fields:
@@ -122,7 +146,8 @@ class Grid(Generic[AnyRequest]):
         if choice.kind == "flag":
             value = getattr(value, self._fields[choice.name])
         elif choice.kind == "field" and isinstance(value, str):
-            value = stated_value(model, choice.name) or value  # So that 8k is 8,192.
+            # So that 8k is 8,192, and default is the model's own.
+            value = stated_value(model, choice.name) or (None if value == _LEFT_OUT else value)
         return value if isinstance(value, str | int | float | None) else choice.label
 
     def _unknown(self, name: str) -> str:
@@ -159,9 +184,5 @@ def _flag_fields(request: type[VaryOption]) -> dict[str, str]:
     return {spelling: name for spelling, name in fields.items() if name not in _NOT_VARIED}
 
 
-def _label(value: object) -> str:
-    if value is None:
-        return _LEFT_OUT
-    if isinstance(value, Model):
-        return value.name
-    return str(value).lower() if isinstance(value, bool) else str(value)
+def _model_label(model: Model) -> str:
+    return " ".join((model.name, *model.origin.overrides))

@@ -23,13 +23,11 @@ class Axis(NamedTuple):
 
 def parse_axes(value: object) -> tuple[Axis, ...] | None:
     """`NAME=A,B`, a list of those, or a mapping from each name to its values."""
-    if not value:
-        return None
     entries = value if isinstance(value, list | tuple) else [value]
-    axes = tuple(axis for entry in entries for axis in _axes_in(entry))
+    axes = tuple(axis for entry in entries if entry for axis in _axes_in(entry))
     if prod(len(axis.values) for axis in axes) > MAX_POINTS:
         raise ValueError(f"the grid is past the limit of {MAX_POINTS:,} points; give fewer values")
-    return axes
+    return axes or None
 
 
 def _axes_in(entry: object) -> Iterator[Axis]:
@@ -45,7 +43,10 @@ def _axes_in(entry: object) -> Iterator[Axis]:
         tried = tuple(islice(values, MAX_POINTS + 1)) if isinstance(values, Iterable) else ()
         if not (str(name).strip() and tried):
             raise ValueError(f"{_USAGE}, not {quoted(name)}")
-        yield Axis(str(name).strip(), tried)
+        # A NumPy or torch scalar gives Python's own number.
+        yield Axis(
+            str(name).strip(), tuple(one.item() if hasattr(one, "item") else one for one in tried)
+        )
 
 
 def _split(text: str) -> list[str]:

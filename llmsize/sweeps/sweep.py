@@ -29,6 +29,8 @@ class SweepResult(Result):
     """Each of its warnings and assumptions says where it applies, unless that is everywhere."""
 
     axes: tuple[str, ...]
+    overrides: tuple[str, ...]
+    """What `--set` changed at every point."""
     rows: tuple[ModelResult, ...]
     """The command's own result at each point, with `varied` set."""
     labels: tuple[Mapping[str, str], ...]
@@ -66,6 +68,7 @@ def sweep(
     ]
     return SweepResult(
         axes=grid.names,
+        overrides=grid.fixed_overrides([case.model for _, case in cases]),
         rows=tuple(row for _, row in answered),
         labels=tuple(_labels(point) for point, _ in answered),
         refused=tuple(RefusedPoint(_labels(point), reason_of(error)) for point, error in refused),

@@ -33,7 +33,7 @@ from llmsize.training.recipe import (
     zero_in_effect,
 )
 from llmsize.training.recipes.option import RecipeOption
-from llmsize.units import ceil_div
+from llmsize.units import ceil_div, plural
 
 _ADAPTER_SETTINGS = ("lora_targets", "modules_to_save", "lora_dropout", "adapter_dtype")
 _GRPO_SETTINGS = ("output", "colocate_vllm", "vllm_server")
@@ -109,12 +109,12 @@ class TrainRequest(
         if (self.num_gpus or self.dp) and asked != cards:
             flag = "--num-gpus" if self.num_gpus else f"{degrees} x --dp"
             raise LlmsizeError(
-                f"--gpu gives {cards} GPUs, and {flag} is {asked:,}; make them agree, or give "
-                "--gpu just one"
+                f"--gpu gives {plural(cards, 'GPU')}, and {flag} is {asked:,}; make them agree, or "
+                "give --gpu no count"
             )
         if cards % self._replica_gpus:
             raise LlmsizeError(
-                f"--gpu gives {cards} GPUs, which is no multiple of {degrees}, "
+                f"--gpu gives {plural(cards, 'GPU')}, which is no multiple of {degrees}, "
                 f"{self._replica_gpus:,}"
             )
         return cards

@@ -1,5 +1,6 @@
 import pytest
 
+import llmsize
 from tests.samples import LLAMA_SPEC
 
 
@@ -19,6 +20,23 @@ def test_varying_a_flag_and_a_field_for_two_models(run):
         for ctx in (1024, 2048)
         for layers in (1, 3)
     ]
+
+
+def test_set_and_vary_change_the_model_together(run):
+    call = ("compare", "--set", "attention.heads=4", "--vary", "attention.kv_heads=2,4")
+    assert run(*call).out.startswith("llama3-8b (changed: attention.heads=4): attention.kv_heads")
+    models = run(*call, "--json").json["models"]
+    assert [model["kv_bytes_per_token"] for model in models] == [
+        2 * 32 * n * 1024 * 2 for n in (2, 4)
+    ]
+
+
+def test_columns_are_named_as_the_values_were_given(run):
+    columns = llmsize.compare("llama3-8b", vary={"attention.window": [None, 1024]}).models
+    assert [column.model for column in columns] == ["window=None", "window=1024"]
+    widths = ("--vary", "mlp.width=1024,2048", "--vary", "moe.width=512")
+    assert "mlp.width=1024, moe.width=512" in run("compare", "deepseek-v3", *widths).out
+    assert run("compare", "gpt2", "phi4", "--vary", "").status == 0
 
 
 def test_models_are_measured_at_one_context(run):

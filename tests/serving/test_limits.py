@@ -23,6 +23,16 @@ def test_a_launchs_own_cap_bounds_the_users():
     assert llmsize.speed(from_file=line, gpu="h100", max_tpot="1s").max_batch_within_limit == 12
 
 
+def test_a_launch_with_no_cap_is_held_to_the_engines_default():
+    call = {"gpu": "h200", "prompt": 128, "output": 128, "max_tpot": 100, "batch": 5000}
+    line = ["vllm", "serve", "llama3.2-1b", "--max-model-len", "1024"]
+    launched = llmsize.speed(from_file=line, **call)
+    assert (launched.meets_limit, launched.max_batch_within_limit) == (False, 1024)
+    planned = llmsize.speed("llama3.2-1b", **call)
+    assert planned.meets_limit
+    assert any("By default vLLM runs 1,024 users" in note for note in planned.assumptions)
+
+
 def test_speed_says_no_only_to_a_limit(run):
     call = ("speed", "qwen3-32b", "--gpu", "h100", "--tp", "2", "--batch", "200")
     assert (run(*call).status, run(*call, "--max-tpot", "1s").status) == (0, 0)

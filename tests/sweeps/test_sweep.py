@@ -151,11 +151,42 @@ def test_a_rows_own_assumption_is_shown_with_its_value(run):
     ("call", "says"),
     [
         ("count --set layers=4 --vary layers=8,16", "--set layers is varied"),
+        ("compare --set layers=4 --vary layers=8,16", "--set layers is varied"),
+        ("rope --set rope.base=1000 --vary attention.rope.base=1e4,1e5", "rope.base is varied"),
+        ("kvcache --ctx 4k --vary max-model-len=1024,2048", "--ctx is varied"),
         ("kvcache --vary context=8k,16k", "for the tokens in a sequence, vary ctx"),
     ],
 )
 def test_a_likely_slip_draws_a_warning(run, call, says):
-    assert says in run(*call.split()).err
+    outcome = run(*call.split())
+    assert says in outcome.err
+    assert "changed" not in outcome.out
+
+
+def test_default_is_a_fields_own_value(run):
+    rows = run("count", "--vary", "layers=default,16", "--json").json["rows"]
+    assert [(row["varied"]["layers"], row["overrides"]) for row in rows] == [
+        (32, []),
+        (16, ["layers=16"]),
+    ]
+
+
+def test_long_paths_stay_apart_in_the_table(run, write):
+    paths = [write(f"{name}.yaml", LLAMA_SPEC) for name in ("first", "second")]
+    table = run("count", "--vary", f"model={paths[0]},{paths[1]}").out
+    assert "/first.yaml " in table
+    assert "/second.yaml " in table
+
+
+def test_one_changed_model_among_others_is_named_in_its_own_row():
+    text = str(llmsize.count(vary={"model": [llmsize.load("gpt2", overrides="layers=2"), "phi4"]}))
+    assert "changed" not in text
+    assert "\ngpt2 layers=2 " in text
+
+
+def test_numpy_values_are_numbers():
+    rows = llmsize.count(vary={"layers": pytest.importorskip("numpy").arange(2, 4)}).rows
+    assert [row.varied for row in rows] == [{"layers": 2}, {"layers": 3}]
 
 
 def test_only_a_terminal_leaves_columns_out(run):
@@ -195,6 +226,8 @@ def test_a_warning_says_where_it_applies(run):
         ("fit --gpu h100 --vary tp=3,5", "--vary tp=3: "),
         ("train --vary sequence_len=1k,2k", "did you mean ctx?"),
         ("count --vary num_key_value_heads=1,2", "did you mean attention.kv_heads?"),
+        ("fit --vary ctx=4k,8k --vary max-model-len=1024,2048", "under two names"),
+        ("count --vary mlp.width=1024,2048 --vary mlp.expand=2,4", "under two names"),
         ("train --seq-len 1k", "there is no --seq-len; did you mean --ctx?"),
         ("speed --vary batch=1,2", "error: speed needs --gpu"),
         ("count nothing --vary layers=1,2", "error: nothing: "),

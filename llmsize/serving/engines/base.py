@@ -168,6 +168,10 @@ class Engine(ABC):
         """`sequence_limit`, for an engine where that depends on the layout."""
         return self.sequence_limit
 
+    def default_sequences(self, deployment: Deployment) -> int | None:
+        """What one replica runs at once where no flag sets a limit, if there is such a default."""
+        return None
+
     def planned(self, deployment: Deployment, workload: Workload) -> Deployment:
         """With the settings that depend on the workload filled in, such as `--offload auto`."""
         return deployment

@@ -172,7 +172,7 @@ class Sglang(GpuServer):
             free = gpu.usable_bytes - self._taken_before_loading_bytes(deployment, gpu)
             static = min(1, ceil(1000 * (pool_bytes + fullest.weights_bytes) / free.value) / 1000)
         options = self.options.changed(mem_fraction_static=static)
-        if (batch := deployment.replica_batch(workload)) > self._usual_requests(deployment):
+        if (batch := deployment.replica_batch(workload)) > self.default_sequences(deployment):
             requests = options.max_running_requests or batch * deployment.layout.attention_dp
             options = options.changed(max_running_requests=requests)
         usual_kv_dtype = self.usual_kv_dtype(deployment.target.storage, deployment.gpus)
@@ -191,7 +191,7 @@ class Sglang(GpuServer):
             states=self._states_per_sequence(deployment),
             fixed_states=limit if options.no_prefix_caching else None,
             draft_states=self.draft_tokens + 1 if self.speculation else 0,
-            requests=limit or max(batch, self._usual_requests(deployment)),
+            requests=limit or max(batch, self.default_sequences(deployment)),
             dcp=self.dcp,
         )
         return pools_of(share.holdings, rules)
@@ -216,7 +216,7 @@ class Sglang(GpuServer):
         family = deployment.target.model.family
         return 3 if family in self.constants.no_buffer_families or deployment.layout.pp > 1 else 5
 
-    def _usual_requests(self, deployment: Deployment) -> int:
+    def default_sequences(self, deployment: Deployment) -> int:
         """The fewest that one replica runs at once without `--max-running-requests`."""
         if deployment.target.model.has_part(CompressedAttention):
             return self.constants.compressed_requests // deployment.layout.attention_dp

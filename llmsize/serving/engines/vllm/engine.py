@@ -238,12 +238,14 @@ class Vllm(GpuServer):
         """vLLM looks only at the first GPU."""
         return self.constants.scheduler_defaults(deployment.gpus[0], self.version)
 
+    def default_sequences(self, deployment: Deployment) -> int:
+        return self._scheduler_defaults(deployment).sequences
+
     def _max_num_seqs(self, deployment: Deployment, workload: Workload) -> int:
         """Unless it is given, it rises from vLLM's default to the batch."""
         if self.options.max_num_seqs:
             return self.options.max_num_seqs
-        default = self._scheduler_defaults(deployment).sequences
-        wanted = max(default, deployment.replica_batch(workload))
+        wanted = max(self.default_sequences(deployment), deployment.replica_batch(workload))
         return min(wanted, self.sequence_limit or wanted)
 
     def _started_num_seqs(self, deployment: Deployment, workload: Workload) -> int:
