@@ -57,11 +57,11 @@ class Grid(Generic[AnyRequest]):
         self._request_type = type(request)
         self.axes = [list(self._choices(axis)) for axis in request.vary or ()]
         self.names = tuple(axis[0].name for axis in self.axes)
-        self._varied = [self._setting(name) for name in self.names]
-        for name, setting in zip(self.names, self._varied, strict=True):
-            if self._varied.count(setting) > 1:
+        varied = [self._setting(name) for name in self.names]
+        for name, setting in zip(self.names, varied, strict=True):
+            if varied.count(setting) > 1:
                 raise LlmsizeError(f"--vary: {name} is there twice, or under two names; give one")
-        overruled = [name for name in request.given if self._setting(name) in self._varied]
+        overruled = [name for name in request.given if self._setting(name) in varied]
         self._fixed = request.only(request.given.keys() - {*overruled, "vary"})
         self._overruled_flags = request.flags_among(overruled)
 
