@@ -10,7 +10,6 @@ from llmsize.request import Request, field_names, options_of
 from llmsize.sources.choice import ModelChoice
 from llmsize.sources.load import Source, load
 from llmsize.specs.model import Model
-from llmsize.sweeps.sweep import sweep
 
 
 def with_keywords(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -32,6 +31,8 @@ def with_keywords(command: Callable[..., Any]) -> Callable[..., Any]:
         bound = own.bind(*args, **keywords)
         bound.apply_defaults()
         if "model" in parameters and getattr(extra.get("request"), "vary", None):
+            from llmsize.sweeps.sweep import sweep
+
             return sweep(command, ModelChoice(bound.arguments["model"]), extra["request"])
         for name, value in bound.arguments.items():
             bound.arguments[name] = _argument(parameters[name], value)

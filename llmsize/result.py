@@ -116,7 +116,7 @@ class Result:
 
     def to_json(self) -> str:
         """What the command prints with `--json`."""
-        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+        return json_of(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,6 +133,10 @@ class ModelResult(Result):
         data = super().to_dict()
         varied = data.pop("varied")
         return {"varied": varied} | data if varied else data
+
+
+def json_of(answer: object) -> str:
+    return json.dumps(plain(answer), indent=2, allow_nan=False)
 
 
 def plain(value: Any) -> Any:

@@ -69,8 +69,8 @@ def entry_formulas(inventory: Inventory, hidden_size: int) -> Iterator[tuple[Cac
     for group in inventory.groups:
         for piece in group.pieces:
             for cache in piece.caches:
-                stored = cache._replace(reach=cache.reach._replace(top_k=None))
-                layers[stored, _factors(cache, piece.part, hidden_size)] += len(group.layers)
+                factors = _factors(cache, piece.part, hidden_size)
+                layers[cache.as_stored, factors] += len(group.layers)
     for (cache, factors), count in layers.items():
         yield cache, count, factors.format(layers=plural(count, "layer"))
 

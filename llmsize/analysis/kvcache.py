@@ -103,7 +103,7 @@ def kvcache(model: Model, request: KvCacheRequest) -> KvCacheResult:
     formats = cache_formats(model, request.kv_dtype, request.state_dtype)
     layers: Counter[Cache] = Counter()
     for cache, count in lower(model).caches():
-        layers[cache._replace(reach=cache.reach._replace(top_k=None))] += count
+        layers[cache.as_stored] += count
     kinds = tuple(cache_kind(cache, count, formats, ctx) for cache, count in layers.items())
     sequence = sum(kind.bytes_per_sequence for kind in kinds)
     state = sum(kind.bytes_per_sequence for kind in kinds if kind.retention == "fixed")

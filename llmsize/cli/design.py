@@ -1,8 +1,7 @@
 import json
 from typing import Annotated
 
-from llmsize.cli.flags import flag
-from llmsize.cli.output import Output, complain, write
+from llmsize.cli.output import Output, complain, output_flag, write
 from llmsize.designer.design import DesignResult, design
 from llmsize.designer.request import DesignRequest
 from llmsize.errors import LlmsizeError
@@ -19,7 +18,7 @@ def command(
     output: Output,
     number: Annotated[
         str | None,
-        flag("--spec", metavar="N", panel="Output", help="Print only shape N, as a spec to save."),
+        output_flag("--spec", "Print only shape N, as a spec to save.", "N"),
     ] = None,
 ) -> None:
     """Which shapes meet this budget of parameters or FLOPs?

@@ -1,6 +1,5 @@
 """The output flags, and writing an answer as they ask."""
 
-import json
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +12,7 @@ from llmsize.errors import printable
 from llmsize.render.report import Report
 from llmsize.render.reports import report_of
 from llmsize.request import OUTPUT_PANEL, one_of, parse_flag
-from llmsize.result import Result, plain
+from llmsize.result import Result, json_of
 
 _SHORT_NAMES = {"md": "markdown"}
 
@@ -45,7 +44,7 @@ class Output:
         for warning in warnings:
             complain("warning", warning)
         if self.format == "json":
-            write(json.dumps(plain(answer), indent=2, allow_nan=False))
+            write(json_of(answer))
         elif self.format == "csv":
             _write_csv(answer)
         else:

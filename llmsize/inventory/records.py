@@ -92,6 +92,11 @@ class Cache(NamedTuple):
     mha_elements: int = 0
     """What a token would take here with a key and a value for every query head."""
 
+    @property
+    def as_stored(self) -> "Cache":
+        """Sparse attention reads less of it, and stores the same."""
+        return self._replace(reach=self.reach._replace(top_k=None))
+
 
 class Work(NamedTuple):
     """Products with no weight matrix: attention scores, indexers, scans and convolutions."""

@@ -10,7 +10,6 @@ from llmsize.result import Remedy, Verdict
 from llmsize.units import format_bytes
 
 _WIDTH = 72
-_VERDICTS = {"fits": "fits", "tight": "probably fits"}
 _GLYPHS = (FULL, DARK, MEDIUM, LIGHT)
 
 
@@ -64,7 +63,7 @@ def stacked_bar(used: Sequence[float], spare: float) -> str:
 def remedies_section(remedies: Sequence[Remedy]) -> Section:
     if not remedies:
         return "No single change makes it fit. It needs a larger GPU, or a smaller model."
-    rows = [(one.change, one.flags, _VERDICTS[one.verdict]) for one in remedies]
+    rows = [(one.change, one.flags, short_verdict(one.verdict, fits=True)) for one in remedies]
     title = "Any one of these, added to the call, makes it fit"
     table = Table(("Change", "Flags", "Verdict"), rows, "lll", title)
     if table.width <= WIDTH:
@@ -76,7 +75,7 @@ def remedy_list(remedies: Sequence[tuple[Remedy, str]], title: str) -> Figure:
     """For flags that a table's column would break in the middle."""
     lines = []
     for remedy, flags in remedies:
-        lines += wrap(f"{remedy.change} ({_VERDICTS[remedy.verdict]}):", WIDTH)
+        lines += wrap(f"{remedy.change} ({short_verdict(remedy.verdict, fits=True)}):", WIDTH)
         lines += (f"  {line}" for line in wrapped_command(flags))
     return Figure(lines, title)
 

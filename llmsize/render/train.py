@@ -85,15 +85,11 @@ def _need(result: TrainResult) -> Iterator[str]:
 
 
 def _needed(result: TrainResult) -> str:
-    return f"~{format_bytes(_needed_bytes(result))}"
-
-
-def _needed_bytes(result: TrainResult) -> int:
-    return result.peak_bytes + result.overhead_bytes
+    return f"~{format_bytes(result.needed_bytes)}"
 
 
 def _share_of_gpu(result: TrainResult) -> float | None:
-    return _needed_bytes(result) / result.usable_bytes if result.usable_bytes else None
+    return result.needed_bytes / result.usable_bytes if result.usable_bytes else None
 
 
 def _remedies(result: TrainResult) -> Iterator[Section]:
@@ -195,7 +191,7 @@ def _short_verdict(result: TrainResult) -> str | None:
 SWEEP_COLUMNS = (
     Column("Verdict", "verdict", read=_short_verdict),
     Column("Quickest layout", "layouts", read=quickest_layout),
-    Column("Needs", "needed_bytes", format_bytes, _needed_bytes, is_estimate=True),
+    Column("Needs", "needed_bytes", format_bytes, is_estimate=True),
     Column("Of the GPU", "share", "{:.0%}".format, _share_of_gpu, is_estimate=True),
     Column("Tokens/s a GPU", "tokens_per_s_per_gpu", format_number),
     Column("Days", "days", format_number),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from textwrap import wrap
 
+from llmsize.render.memory import short_verdict
 from llmsize.render.report import Figure, Section, Table, subject
 from llmsize.render.wrapping import wrapped_command
 from llmsize.training.result import RankedLayout, TrainResult, degrees_in_words
@@ -16,7 +17,7 @@ def search_headline(result: TrainResult) -> str:
     if not result.layouts:
         return f"No layout fits: {where}"
     best = result.layouts[0]
-    fits = "fits" if best.verdict == "fits" else "probably fits"
+    fits = short_verdict(best.verdict, fits=True)
     return f"The quickest that {fits} is {_degrees(best)}: {where}"
 
 

@@ -56,6 +56,8 @@ class Grid(Generic[AnyRequest]):
         self._fields = _flag_fields(type(request))
         self._request_type = type(request)
         self.axes = [list(self._choices(axis)) for axis in request.vary or ()]
+        self.points: list[Point] = list(product(*self.axes))
+        """The last axis changes fastest."""
         self.names = tuple(axis[0].name for axis in self.axes)
         varied = [self._setting(name) for name in self.names]
         for name, setting in zip(self.names, varied, strict=True):
@@ -92,11 +94,6 @@ class Grid(Generic[AnyRequest]):
             yield f"{given} is varied, so its own value is not used"
         if "context" in self.names and "ctx" in self._fields:
             yield "context is the model's own limit; for the tokens in a sequence, vary ctx"
-
-    @property
-    def points(self) -> list[Point]:
-        """The last axis changes fastest."""
-        return list(product(*self.axes))
 
     def case(self, point: Point, subject: ModelChoice) -> Case[AnyRequest]:
         request = self._fixed

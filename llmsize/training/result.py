@@ -129,9 +129,13 @@ class TrainResult(ModelResult):
     unread: tuple[str, ...] = ()
 
     @property
+    def needed_bytes(self) -> int:
+        return self.peak_bytes + self.overhead_bytes
+
+    @property
     def shortfall(self) -> str:
         """Empty where the central estimate fits."""
-        short_bytes = self.peak_bytes + self.overhead_bytes - (self.usable_bytes or 0)
+        short_bytes = self.needed_bytes - (self.usable_bytes or 0)
         if self.usable_bytes and short_bytes > 0:
             which = "the fullest" if self.pp > 1 else "each"
             return f"about {format_bytes(short_bytes)} short on {which} GPU"

@@ -34,11 +34,11 @@ def train(model: Model | None, request: TrainRequest) -> TrainResult:
 
     With `from_file`, the model and the settings are a recipe's, unless they are given too.
     """
+    model = model or request.default_model(load)
     if not request.from_file:
-        return _answer(model or load(), request, None)
-    from llmsize.training.recipes.reading import base_model, read_recipe
+        return _answer(model, request, None)
+    from llmsize.training.recipes.reading import read_recipe
 
-    model = model or base_model(request.from_file)
     return train_recipe(read_recipe(model, request))
 
 

@@ -198,9 +198,9 @@ class RecipeReading:
         return self.key_of(flag[1].replace("-", "_"))
 
 
-def base_model(files: Sequence[DocumentFile], read: Callable[[str | None], Model] = load) -> Model:
-    """Where the user names none: the recipe's, or with no file, the default."""
-    return named_model(recipe_files(files), read) if files else read(None)
+def base_model(files: Sequence[DocumentFile], read: Callable[[str], Model] = load) -> Model:
+    """The model that the recipe among those files names."""
+    return named_model(recipe_files(files), read)
 
 
 def read_recipe(model: Model, flags: TrainRequest) -> RecipeReading:

@@ -82,7 +82,7 @@ def _kinds_in(piece: Piece, served: ServedModel, draft_tokens: int) -> Iterator[
             continue
         entry_bytes = _entry_bytes(piece, cache, served, draft_tokens)
         if not has_pooled_indexer:
-            sizes[cache.reach._replace(top_k=None)] += entry_bytes
+            sizes[cache.as_stored.reach] += entry_bytes
         elif cache.reach != FIXED:  # The few tokens that wait to be pooled are left out.
             sizes[ALL] += ceil_div(entry_bytes, cache.reach.span)
     return (LayerKind(reach, size) for reach, size in sizes.items())
